@@ -1,1 +1,3 @@
 //! The Kelvin compiler.
+
+mod ir;

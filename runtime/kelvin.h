@@ -1,0 +1,147 @@
+/* What compiled Kelvin code and the runtime know about each other. src/backend/abi.rs is the other side. */
+#ifndef KELVIN_H
+#define KELVIN_H
+
+#include <stdint.h>
+
+/* ---- Programs ---- */
+
+enum { KELVIN_ALLOC_STATS = 1 };
+
+/* Why a check failed, numbered as `Fault` in src/ir/op.rs. */
+enum kelvin_fault {
+    KELVIN_INDEX,
+    KELVIN_SLICE,
+    KELVIN_NEGATIVE_LENGTH,
+    KELVIN_POP_EMPTY,
+    KELVIN_DIVISION_BY_ZERO,
+    KELVIN_UNWRAPPED_NIL,
+    KELVIN_BUSY,
+    KELVIN_NOT_DONE,
+    KELVIN_ZERO_STEP,
+    KELVIN_ASSERTION,
+    KELVIN_USER_PANIC, /* the message is in the scratch sink */
+};
+
+/* A place that may panic. */
+struct kelvin_site {
+    uint32_t fault;
+    uint32_t file; /* the offset of its path in `paths` */
+    uint32_t line; /* 0 if there is no position */
+    uint32_t column;
+};
+
+/* One for each object file, in writable memory. */
+struct kelvin_program {
+    uint64_t started;   /* set by the runtime before it calls `init` */
+    uint64_t *counters; /* set by the runtime before it calls `init`, if `counter_count` is not 0 */
+    uint64_t flags;
+    void (*init)(void);    /* initializes the globals; may be null */
+    int64_t (*main)(void); /* null in a library */
+    void *globals;         /* roots for the collector */
+    uint64_t globals_size;
+    const struct kelvin_site *sites;
+    const char *paths; /* each ends in a NUL */
+    /* The rest is 0 unless the program is instrumented. */
+    uint64_t counter_count;
+    const uint8_t *profile_header; /* how every profile of this build starts; a multiple of 8 bytes */
+    uint64_t profile_header_size;
+    const char *profile_path; /* null for the executable's path plus ".kprof" */
+};
+
+/* The whole of a Kelvin executable's C `main`. */
+int kelvin_main(int argc, char **argv, struct kelvin_program *program);
+
+/* An exported function calls this first while `started` is 0. */
+void kelvin_start_library(struct kelvin_program *program);
+
+_Noreturn void kelvin_panic(uint64_t site, int64_t a, int64_t b, int64_t c, const struct kelvin_program *program);
+_Noreturn void kelvin_exit(int64_t status);
+
+/* ---- Memory ---- */
+
+/* Compiled code allocates objects up to this size inline:
+ *
+ *     struct kelvin_run *run = &kelvin_runs[scanned][size / 8 - 1];
+ *     if (run->next == run->end) kelvin_refill(run);
+ *     object = run->next;
+ *     run->next += size;
+ *
+ * It then writes every byte, so a run need not be zeroed. */
+enum { KELVIN_INLINE_LIMIT = 256 };
+
+/* Adjacent free cells of one size. */
+struct kelvin_run {
+    char *next;
+    char *end;
+};
+
+extern struct kelvin_run kelvin_runs[2][KELVIN_INLINE_LIMIT / 8];
+
+/* Leaves at least one cell in the run. May collect. */
+void kelvin_refill(struct kelvin_run *run);
+
+/* A zeroed object of any size. `scanned` is 1 if it may hold pointers, else 0. */
+void *kelvin_allocate(uint64_t size, uint64_t scanned);
+
+/* An element's layout is `stride << 1 | scanned`. The stride may be 0. */
+struct kelvin_array {
+    char *data; /* may be null while `cap` is 0 */
+    int64_t len;
+    int64_t cap;
+};
+
+/* Zeroed room for `count` elements, which is not negative but may be far too large. */
+void *kelvin_new_buffer(int64_t count, uint64_t layout);
+
+/* Moves the array to a buffer for at least `needed` elements, which is above `cap`. */
+void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout);
+
+/* As memcpy and memset to 0, but the pointers may be null when `size` is 0. */
+void kelvin_copy(void *to, const void *from, uint64_t size);
+void kelvin_wipe(void *to, uint64_t size);
+
+/* ---- The routines of src/ir/routine.rs ---- */
+
+/* Both targets return these in two integer registers. */
+struct kelvin_text {
+    const uint8_t *bytes; /* never null in a string, even an empty one; may point inside an object */
+    int64_t length;
+};
+
+struct kelvin_parsed {
+    int64_t valid;
+    int64_t value;
+};
+
+enum kelvin_sink { KELVIN_STDOUT, KELVIN_STDERR, KELVIN_SCRATCH };
+
+void kelvin_write_int(int64_t sink, int64_t value);
+void kelvin_write_float(int64_t sink, double value);
+void kelvin_write_byte(int64_t sink, int64_t value);
+void kelvin_write_text(int64_t sink, const uint8_t *bytes, int64_t length);
+void kelvin_write_fixed(int64_t sink, double value, int64_t digits);
+struct kelvin_text kelvin_take_text(void);
+
+const uint8_t *kelvin_text_from_bytes(const uint8_t *bytes, int64_t length);
+const uint8_t *kelvin_concat(const uint8_t *a, int64_t a_length, const uint8_t *b, int64_t b_length);
+int64_t kelvin_text_equal(const uint8_t *a, const uint8_t *b, int64_t length);
+int64_t kelvin_text_compare(const uint8_t *a, int64_t a_length, const uint8_t *b, int64_t b_length);
+int64_t kelvin_text_hash(const uint8_t *bytes, int64_t length);
+struct kelvin_parsed kelvin_parse_int(const uint8_t *bytes, int64_t length);
+struct kelvin_parsed kelvin_parse_float(const uint8_t *bytes, int64_t length);
+
+int64_t kelvin_arg_count(void);
+struct kelvin_text kelvin_arg(int64_t index);
+struct kelvin_text kelvin_read_line(void);
+struct kelvin_text kelvin_read_file(const uint8_t *path, int64_t path_length);
+int64_t kelvin_write_file(const uint8_t *path, int64_t path_length, const uint8_t *bytes, int64_t length);
+double kelvin_clock(void);
+
+double kelvin_sin(double x);
+double kelvin_cos(double x);
+double kelvin_exp(double x);
+double kelvin_log(double x);
+double kelvin_pow(double x, double y);
+
+#endif

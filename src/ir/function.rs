@@ -1,0 +1,354 @@
+//! Functions: blocks of instructions over SSA values, with a count on every edge.
+
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::{Block, CSignature, Const, CoroType, Flow, Name, Op, Pos, Signature, Type, Value};
+
+pub type Values = SmallVec<[Value; 4]>;
+
+/// Between passes every block is reachable, and no edge leads to the entry block.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// As the source would say it (`Queue[int].push`), and unique in the module.
+    pub name: String,
+    pub pos: Pos,
+    /// The entry block's parameters, and what `return` takes.
+    pub signature: Signature,
+    /// Set for a coroutine that has not been split yet.
+    pub coroutine: Option<CoroType>,
+    pub export: Option<CSignature>,
+    pub attributes: Attributes,
+    /// How often the function was called, or the coroutine started running.
+    pub entry_count: f64,
+    /// Whether the counts come from a profile. If not they are estimates, and 0 does not mean "never ran".
+    pub measured: bool,
+    /// In the order of the final code; the first is the entry. Empty once the function has been removed.
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub values: PrimaryMap<Value, ValueData>,
+    constants: FxHashMap<Const, Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Default)]
+pub struct Attributes {
+    pub cold: bool,
+    pub inline: bool,
+    pub noinline: bool,
+    /// The compiler made it up, so it is not worth a remark.
+    pub synthetic: bool,
+    /// Optimize for size.
+    pub small: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ValueData {
+    pub ty: Type,
+    pub constant: Option<Const>,
+    /// The source variable that holds it.
+    pub name: Option<Name>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub params: Values,
+    pub insts: Vec<Inst>,
+    pub terminator: Terminator,
+    /// Emit it out of line and as small as may be.
+    pub cold: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub args: Values,
+    pub results: Values,
+    pub pos: Pos,
+}
+
+#[derive(Clone, Debug)]
+pub struct Terminator {
+    pub flow: Flow,
+    pub args: Values,
+    pub edges: SmallVec<[Edge; 2]>,
+    pub pos: Pos,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    pub target: Block,
+    /// For the target's parameters.
+    pub args: Values,
+    /// How often control took this edge.
+    pub count: f64,
+}
+
+impl Edge {
+    pub fn new(target: Block, args: &[Value]) -> Edge {
+        Edge { target, args: args.into(), count: 0.0 }
+    }
+
+    pub fn with_count(self, count: f64) -> Edge {
+        Edge { count, ..self }
+    }
+}
+
+impl Inst {
+    pub fn new(op: Op, args: &[Value], results: &[Value], pos: Pos) -> Inst {
+        Inst { op, args: args.into(), results: results.into(), pos }
+    }
+
+    /// `to = from`, for [`restore_ssa`](super::restore_ssa) to resolve.
+    pub fn copy(to: Value, from: Value) -> Inst {
+        Inst::new(Op::Copy, &[from], &[to], Pos::NONE)
+    }
+}
+
+impl Default for Terminator {
+    fn default() -> Terminator {
+        Terminator::leave(Flow::Unreachable, &[], Pos::NONE)
+    }
+}
+
+impl Terminator {
+    pub fn jump(edge: Edge) -> Terminator {
+        Terminator { flow: Flow::Jump, args: smallvec![], edges: smallvec![edge], pos: Pos::NONE }
+    }
+
+    pub fn branch(condition: Value, if_true: Edge, if_false: Edge, pos: Pos) -> Terminator {
+        Terminator { flow: Flow::Branch, args: smallvec![condition], edges: smallvec![if_true, if_false], pos }
+    }
+
+    /// A switch on distinct cases, given in any order.
+    pub fn switch(value: Value, mut cases: Vec<(i64, Edge)>, default: Edge, pos: Pos) -> Terminator {
+        cases.sort_by_key(|(case, _)| *case);
+        let flow = Flow::Switch(cases.iter().map(|(case, _)| *case).collect());
+        let edges = cases.into_iter().map(|(_, edge)| edge).chain([default]).collect();
+        Terminator { flow, args: smallvec![value], edges, pos }
+    }
+
+    /// One with no edges.
+    pub fn leave(flow: Flow, args: &[Value], pos: Pos) -> Terminator {
+        Terminator { flow, args: args.into(), edges: smallvec![], pos }
+    }
+
+    /// Its own operands, then the arguments of its edges.
+    pub fn uses(&self) -> impl Iterator<Item = Value> + '_ {
+        self.args.iter().chain(self.edges.iter().flat_map(|edge| &edge.args)).copied()
+    }
+
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.args.iter_mut().chain(self.edges.iter_mut().flat_map(|edge| &mut edge.args))
+    }
+
+    /// The sum of the counts that leave, abandoned suspends included.
+    pub fn outflow(&self) -> f64 {
+        self.edges.iter().map(|edge| edge.count).sum::<f64>() + self.flow.suspend().map_or(0.0, |s| s.abandoned)
+    }
+
+    pub fn scale_counts(&mut self, factor: f64) {
+        for edge in &mut self.edges {
+            edge.count *= factor;
+        }
+        if let Some(suspend) = self.flow.suspend_mut() {
+            suspend.abandoned *= factor;
+        }
+    }
+}
+
+impl BlockData {
+    pub fn uses(&self) -> impl Iterator<Item = Value> + '_ {
+        self.insts.iter().flat_map(|inst| inst.args.iter().copied()).chain(self.terminator.uses())
+    }
+
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.insts.iter_mut().flat_map(|inst| &mut inst.args).chain(self.terminator.uses_mut())
+    }
+
+    /// Its parameters, then the results of its instructions.
+    pub fn definitions(&self) -> impl Iterator<Item = Value> + '_ {
+        self.params.iter().chain(self.insts.iter().flat_map(|inst| &inst.results)).copied()
+    }
+
+    pub fn successors(&self) -> impl Iterator<Item = Block> + '_ {
+        self.terminator.edges.iter().map(|edge| edge.target)
+    }
+}
+
+impl Function {
+    /// A function whose entry block has its parameters and nothing else.
+    pub fn new(name: String, signature: Signature, pos: Pos) -> Function {
+        let mut function = Function {
+            name,
+            pos,
+            signature: signature.clone(),
+            coroutine: None,
+            export: None,
+            attributes: Attributes::default(),
+            entry_count: 0.0,
+            measured: false,
+            blocks: PrimaryMap::new(),
+            values: PrimaryMap::new(),
+            constants: FxHashMap::default(),
+        };
+        function.add_block(&signature.params);
+        function
+    }
+
+    pub fn entry(&self) -> Block {
+        Block::new(0)
+    }
+
+    pub fn params(&self) -> &[Value] {
+        &self.blocks[self.entry()].params
+    }
+
+    pub fn is_defined(&self) -> bool {
+        !self.blocks.is_empty()
+    }
+
+    /// Drops the body. The function keeps its number, so no other needs rewriting.
+    pub fn remove_body(&mut self) {
+        (self.blocks, self.values, self.constants) = Default::default();
+    }
+
+    pub fn add_block(&mut self, params: &[Type]) -> Block {
+        let params = params.iter().map(|&ty| self.add_value(ty)).collect();
+        self.blocks.push(BlockData { params, ..BlockData::default() })
+    }
+
+    pub fn add_value(&mut self, ty: Type) -> Value {
+        self.values.push(ValueData { ty, constant: None, name: None })
+    }
+
+    /// A new value with the type and source name of another.
+    pub fn add_value_like(&mut self, model: Value) -> Value {
+        self.values.push(ValueData { constant: None, ..self.values[model] })
+    }
+
+    /// The one value of this function that stands for the constant.
+    pub fn constant(&mut self, constant: Const) -> Value {
+        let data = ValueData { ty: constant.ty(), constant: Some(constant), name: None };
+        *self.constants.entry(constant).or_insert_with(|| self.values.push(data))
+    }
+
+    pub fn int(&mut self, value: i64) -> Value {
+        self.constant(Const::Int(value))
+    }
+
+    pub fn bool(&mut self, value: bool) -> Value {
+        self.constant(Const::Bool(value))
+    }
+
+    pub fn zero(&mut self, ty: Type) -> Value {
+        self.constant(Const::zero(ty))
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    pub fn as_const(&self, value: Value) -> Option<Const> {
+        self.values[value].constant
+    }
+
+    pub fn is_const(&self, value: Value) -> bool {
+        self.as_const(value).is_some()
+    }
+
+    pub fn as_int(&self, value: Value) -> Option<i64> {
+        match self.as_const(value) {
+            Some(Const::Int(int)) => Some(int),
+            _ => None,
+        }
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.values().flat_map(|block| &block.insts)
+    }
+
+    /// How often each block ran: the sum of the counts that enter it.
+    pub fn block_counts(&self) -> SecondaryMap<Block, f64> {
+        let mut counts = SecondaryMap::with_capacity(self.blocks.len());
+        counts[self.entry()] = self.entry_count;
+        for edge in self.blocks.values().flat_map(|block| &block.terminator.edges) {
+            counts[edge.target] += edge.count;
+        }
+        counts
+    }
+
+    /// Renumbers the blocks to this order, which starts with the entry, and drops those that it leaves out.
+    pub fn reorder_blocks(&mut self, order: &[Block]) {
+        let mut old = std::mem::replace(&mut self.blocks, PrimaryMap::with_capacity(order.len()));
+        let mut renumbered = vec![None; old.len()];
+        for &block in order {
+            renumbered[block.index()] = Some(self.blocks.push(std::mem::take(&mut old[block])));
+        }
+        for edge in self.blocks.values_mut().flat_map(|block| &mut block.terminator.edges) {
+            edge.target = renumbered[edge.target.index()].expect("an edge leads to a dropped block");
+        }
+    }
+
+    /// Drops the blocks that the entry does not reach, and says whether there were any. Renumbers the rest.
+    pub fn remove_unreachable_blocks(&mut self) -> bool {
+        let mut reached = vec![false; self.blocks.len()];
+        let mut pending = vec![self.entry()];
+        while let Some(block) = pending.pop() {
+            if !std::mem::replace(&mut reached[block.index()], true) {
+                pending.extend(self.blocks[block].successors());
+            }
+        }
+        let any = reached.contains(&false);
+        if any {
+            let kept: Vec<Block> = self.blocks.keys().filter(|block| reached[block.index()]).collect();
+            self.reorder_blocks(&kept);
+        }
+        any
+    }
+}
+
+/// Values that stand for others, collected during a pass and applied in one sweep.
+#[derive(Default)]
+pub struct Replacements {
+    to: SecondaryMap<Value, Option<Value>>,
+    any: bool,
+}
+
+impl Replacements {
+    pub fn insert(&mut self, old: Value, new: Value) {
+        let new = self.resolve(new);
+        if old != new {
+            self.to[old] = Some(new);
+            self.any = true;
+        }
+    }
+
+    /// Follows replacements to their end, and shortens the chain for next time.
+    pub fn resolve(&mut self, value: Value) -> Value {
+        let mut end = value;
+        while let Some(next) = self.to[end] {
+            end = next;
+        }
+        let mut link = value;
+        while let Some(next) = self.to[link] {
+            self.to[link] = Some(end);
+            link = next;
+        }
+        end
+    }
+
+    /// Rewrites every use, and says whether anything was replaced. A replacement without a source name inherits one.
+    pub fn apply(mut self, function: &mut Function) -> bool {
+        if !self.any {
+            return false;
+        }
+        for used in function.blocks.values_mut().flat_map(BlockData::uses_mut) {
+            let new = self.resolve(*used);
+            if new != *used && function.values[new].name.is_none() && function.values[new].constant.is_none() {
+                function.values[new].name = function.values[*used].name;
+            }
+            *used = new;
+        }
+        true
+    }
+}

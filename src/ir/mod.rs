@@ -1,0 +1,26 @@
+//! The SSA intermediate representation: its data, builder, text form, verifier and interpreter.
+//!
+//! Values are machine scalars; tuples, optionals, enums, strings and closures are spread over several. Memory keeps
+//! its meaning: every access names a [`Field`], and two accesses can only alias if they name the same one.
+//! `docs/ir.md` is the reference.
+
+mod builder;
+mod cfg;
+mod dominators;
+mod eval;
+mod function;
+mod module;
+mod op;
+mod routine;
+mod ssa;
+mod types;
+
+pub use builder::Builder;
+pub use cfg::Cfg;
+pub use dominators::Dominators;
+pub use function::*;
+pub use module::*;
+pub use op::*;
+pub use routine::{Routine, Sink};
+pub use ssa::restore_ssa;
+pub use types::*;

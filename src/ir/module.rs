@@ -1,0 +1,233 @@
+//! A whole program: its functions, and the declarations that they share.
+
+use std::cmp::Reverse;
+use std::hash::Hash;
+use std::ops::Index;
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use rustc_hash::FxHashMap;
+
+use super::{
+    CSignature, CoroType, Extern, Field, File, Func, Function, Name, Record, Sig, Signature, Storage, Text, Type,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// Kept apart from the functions, so that many threads can read these while each rewrites one of those.
+    pub decls: Declarations,
+    pub functions: PrimaryMap<Func, Function>,
+    /// Initializes the globals: no parameters, no results.
+    pub init: Option<Func>,
+    /// No parameters; returns nothing or the exit status.
+    pub main: Option<Func>,
+    /// How many profile counters `Op::Count` may name.
+    pub counters: u32,
+}
+
+impl Module {
+    /// The functions that still have a body.
+    pub fn defined(&self) -> impl Iterator<Item = (Func, &Function)> {
+        self.functions.iter().filter(|(_, function)| function.is_defined())
+    }
+
+    /// The functions that are called from outside the module.
+    pub fn roots(&self) -> impl Iterator<Item = Func> {
+        let exports = self.defined().filter(|(_, function)| function.export.is_some()).map(|(func, _)| func);
+        self.init.into_iter().chain(self.main).chain(exports)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Declarations {
+    pub files: PrimaryMap<File, FileData>,
+    pub records: PrimaryMap<Record, RecordData>,
+    pub fields: PrimaryMap<Field, FieldData>,
+    pub externs: PrimaryMap<Extern, CSignature>,
+    pub coro_types: Interner<CoroType, CoroSignature>,
+    pub signatures: Interner<Sig, Signature>,
+    pub texts: Interner<Text, Vec<u8>>,
+    pub names: Interner<Name, String>,
+    /// Its fields are the program's globals. Always the first record.
+    pub globals: Record,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct FileData {
+    /// As the user would type it: for messages and panics.
+    pub path: String,
+    /// Relative to the root file's folder: for profiles, which must survive a moved project.
+    pub stable_name: String,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct CoroSignature {
+    pub yields: Vec<Type>,
+    pub results: Vec<Type>,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct RecordData {
+    /// Unique in the module.
+    pub name: String,
+    pub kind: RecordKind,
+    /// Its own fields, whose names are unique in the record.
+    pub fields: Vec<Field>,
+    /// In bytes. For an element this is the stride, and may be 0; otherwise it is a positive multiple of 8.
+    pub size: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum RecordKind {
+    /// A struct, a closure's captures, a boxed payload or the globals.
+    Object,
+    /// An array, whose fields are `data`, `len` and `cap`.
+    Array { element: Record },
+    /// One element of a buffer.
+    Element,
+    /// A view of a coroutine's frame, which starts with the fields of `header`. Fields that are never alive together
+    /// may overlap, so an access must not move past a store to another field of a frame.
+    Frame { header: Option<Record> },
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct FieldData {
+    pub record: Record,
+    pub name: String,
+    pub storage: Storage,
+    pub offset: u32,
+}
+
+/// The parts of an array's record.
+#[derive(Clone, Copy, Debug)]
+pub struct ArrayParts {
+    pub element: Record,
+    pub data: Field,
+    pub len: Field,
+    pub cap: Field,
+}
+
+impl Default for Declarations {
+    fn default() -> Declarations {
+        let mut records = PrimaryMap::new();
+        let globals =
+            records.push(RecordData { name: "globals".into(), kind: RecordKind::Object, fields: vec![], size: 8 });
+        Declarations {
+            files: PrimaryMap::new(),
+            records,
+            fields: PrimaryMap::new(),
+            externs: PrimaryMap::new(),
+            coro_types: Interner::default(),
+            signatures: Interner::default(),
+            texts: Interner::default(),
+            names: Interner::default(),
+            globals,
+        }
+    }
+}
+
+impl Declarations {
+    /// Declares a record with these fields in this order, laid out widest first so that there are no holes.
+    pub fn add_record(&mut self, name: String, kind: RecordKind, fields: Vec<(String, Storage)>) -> Record {
+        let mut by_width: Vec<usize> = (0..fields.len()).collect();
+        by_width.sort_by_key(|&index| Reverse(fields[index].1.size()));
+        let mut offsets = vec![0; fields.len()];
+        let mut end = 0;
+        for &index in &by_width {
+            offsets[index] = end;
+            end += fields[index].1.size();
+        }
+        let size = match kind {
+            RecordKind::Element => end.next_multiple_of(by_width.first().map_or(1, |&index| fields[index].1.size())),
+            // Even an empty struct needs an address of its own.
+            _ => end.next_multiple_of(8).max(8),
+        };
+        let record = self.records.push(RecordData { name, kind, fields: vec![], size });
+        for ((name, storage), offset) in fields.into_iter().zip(offsets) {
+            self.add_field(record, name, storage, offset);
+        }
+        record
+    }
+
+    /// Adds a field at a chosen offset, growing the record if need be.
+    pub fn add_field(&mut self, record: Record, name: String, storage: Storage, offset: u32) -> Field {
+        let field = self.fields.push(FieldData { record, name, storage, offset });
+        let data = &mut self.records[record];
+        data.fields.push(field);
+        if offset + storage.size() > data.size {
+            data.size = (offset + storage.size()).next_multiple_of(8);
+        }
+        field
+    }
+
+    /// Declares an array's record, and the record `NAME.element` for its elements.
+    pub fn add_array(&mut self, name: String, element: Vec<(String, Storage)>) -> Record {
+        let element = self.add_record(format!("{name}.element"), RecordKind::Element, element);
+        let header = [("data", Storage::Ref), ("len", Storage::Int), ("cap", Storage::Int)];
+        self.add_record(name, RecordKind::Array { element }, header.map(|(name, ty)| (name.into(), ty)).into())
+    }
+
+    pub fn add_global(&mut self, name: String, storage: Storage) -> Field {
+        let offset = 8 * self.records[self.globals].fields.len() as u32;
+        self.add_field(self.globals, name, storage, offset)
+    }
+
+    pub fn array_parts(&self, array: Record) -> Option<ArrayParts> {
+        match (self.records[array].kind, &self.records[array].fields[..]) {
+            (RecordKind::Array { element }, &[data, len, cap]) => Some(ArrayParts { element, data, len, cap }),
+            _ => None,
+        }
+    }
+
+    /// The fields of the record's header, if it has one, and then its own.
+    pub fn all_fields(&self, record: Record) -> impl Iterator<Item = Field> + '_ {
+        let inherited = match self.records[record].kind {
+            RecordKind::Frame { header: Some(header) } => &self.records[header].fields[..],
+            _ => &[],
+        };
+        inherited.iter().chain(&self.records[record].fields).copied()
+    }
+
+    pub fn is_frame(&self, record: Record) -> bool {
+        matches!(self.records[record].kind, RecordKind::Frame { .. })
+    }
+
+    /// Whether the collector must scan the record. A frame may hold other frames and results, so it always does.
+    pub fn holds_refs(&self, record: Record) -> bool {
+        self.is_frame(record) || self.all_fields(record).any(|field| self.fields[field].storage == Storage::Ref)
+    }
+}
+
+/// A table that gives equal entries the same key.
+#[derive(Clone, Debug)]
+pub struct Interner<K: EntityRef, V> {
+    entries: PrimaryMap<K, V>,
+    keys: FxHashMap<V, K>,
+}
+
+impl<K: EntityRef, V> Default for Interner<K, V> {
+    fn default() -> Self {
+        Interner { entries: PrimaryMap::new(), keys: FxHashMap::default() }
+    }
+}
+
+impl<K: EntityRef, V: Clone + Eq + Hash> Interner<K, V> {
+    pub fn intern(&mut self, entry: V) -> K {
+        *self.keys.entry(entry).or_insert_with_key(|entry| self.entries.push(entry.clone()))
+    }
+
+    pub fn find(&self, entry: &V) -> Option<K> {
+        self.keys.get(entry).copied()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
+        self.entries.iter()
+    }
+}
+
+impl<K: EntityRef, V> Index<K> for Interner<K, V> {
+    type Output = V;
+
+    fn index(&self, key: K) -> &V {
+        &self.entries[key]
+    }
+}

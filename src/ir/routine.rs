@@ -1,0 +1,97 @@
+//! The runtime's routines that IR calls by name. `runtime/kelvin.h` declares each as `kelvin_` plus its name.
+
+use super::op::spelled;
+use super::{Effect, Type};
+
+spelled! {
+    /// A string is two operands: its first byte and its length. Each comment reads `operands -> results`.
+    Routine {
+        /// `sink, int`
+        WriteInt "write_int",
+        /// `sink, float`
+        WriteFloat "write_float",
+        /// `sink, byte`
+        WriteByte "write_byte",
+        /// `sink, string`
+        WriteText "write_text",
+        /// `sink, float, digits`, which it clamps to 0..=100
+        WriteFixed "write_fixed",
+        /// `-> string`: what was written to the scratch sink, which it empties
+        TakeText "take_text",
+        /// `string, string -> first byte of the two joined`
+        Concat "concat",
+        /// `first byte, first byte, length -> 1 if equal, else 0`
+        TextEqual "text_equal",
+        /// `string, string -> -1, 0 or 1`
+        TextCompare "text_compare",
+        /// `string -> int`
+        TextHash "text_hash",
+        /// `string -> 1 if valid, else 0; the value or 0`
+        ParseInt "parse_int",
+        /// `string -> 1 if valid, else 0; the value's bits or 0`
+        ParseFloat "parse_float",
+        /// `-> int`
+        ArgCount "arg_count",
+        /// `index -> string`
+        Arg "arg",
+        /// `-> string`, null and 0 at the end
+        ReadLine "read_line",
+        /// `path -> string`, null and 0 on failure
+        ReadFile "read_file",
+        /// `path, contents -> 1 if written, else 0`
+        WriteFile "write_file",
+        /// `-> float`
+        Clock "clock",
+        Sin "sin",
+        Cos "cos",
+        Exp "exp",
+        Log "log",
+        Pow "pow",
+    }
+}
+
+/// Where the `write_` routines put their text.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Sink {
+    Stdout = 0,
+    Stderr = 1,
+    /// The text of a `str(…)` or `panic(…)` under way. Arguments are evaluated first, so uses never nest.
+    Scratch = 2,
+}
+
+impl Routine {
+    /// The types of the operands and of the results.
+    pub fn types(self) -> (&'static [Type], &'static [Type]) {
+        use Routine::*;
+        use Type::{Float, Int, Ref};
+        match self {
+            WriteInt | WriteByte => (&[Int, Int], &[]),
+            WriteFloat => (&[Int, Float], &[]),
+            WriteText => (&[Int, Ref, Int], &[]),
+            WriteFixed => (&[Int, Float, Int], &[]),
+            TakeText | ReadLine => (&[], &[Ref, Int]),
+            Concat => (&[Ref, Int, Ref, Int], &[Ref]),
+            TextEqual => (&[Ref, Ref, Int], &[Int]),
+            TextCompare | WriteFile => (&[Ref, Int, Ref, Int], &[Int]),
+            TextHash => (&[Ref, Int], &[Int]),
+            ParseInt | ParseFloat => (&[Ref, Int], &[Int, Int]),
+            ArgCount => (&[], &[Int]),
+            Arg => (&[Int], &[Ref, Int]),
+            ReadFile => (&[Ref, Int], &[Ref, Int]),
+            Clock => (&[], &[Float]),
+            Sin | Cos | Exp | Log => (&[Float], &[Float]),
+            Pow => (&[Float, Float], &[Float]),
+        }
+    }
+
+    /// No routine reads or writes a field. Strings have no identity, so making one is no effect.
+    pub(super) fn effect(self) -> Effect {
+        use Routine::*;
+        match self {
+            WriteInt | WriteFloat | WriteByte | WriteText | WriteFixed | TakeText | ReadLine | ReadFile | WriteFile
+            | Clock => Effect::Acts,
+            Concat | TextEqual | TextCompare | TextHash | ParseInt | ParseFloat | ArgCount | Arg | Sin | Cos | Exp
+            | Log | Pow => Effect::Guarded,
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The names of the IR's entities, and its types and constants.
+
+use cranelift_entity::entity_impl;
+
+macro_rules! entities {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+
+entities! {
+    /// An SSA value or a constant of one function.
+    Value "v";
+    /// A basic block of one function.
+    Block "b";
+    /// A function or coroutine.
+    Func "func";
+    /// A C function.
+    Extern "extern";
+    /// The layout of an object or of an array's element.
+    Record "record";
+    /// One scalar of a record, and the unit of alias analysis.
+    Field "field";
+    /// What a coroutine yields and returns.
+    CoroType "coro";
+    /// The signature of an indirect call.
+    Sig "sig";
+    /// A string literal.
+    Text "text";
+    /// The name of a source variable.
+    Name "name";
+    /// A source file.
+    File "file";
+}
+
+/// The type of an SSA value. A source `byte` is an `Int` from 0 to 255.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+pub enum Type {
+    Int,
+    Float,
+    Bool,
+    /// A pointer to or into an object, or null.
+    Ref,
+    /// The address of a function, or null.
+    Code,
+}
+
+/// How a value lies in memory or crosses into C. Narrow integers are cut when stored and zero-extended when loaded.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Storage {
+    Int,
+    U32,
+    Byte,
+    Float,
+    Bool,
+    Ref,
+    Code,
+}
+
+impl Storage {
+    pub fn ty(self) -> Type {
+        match self {
+            Storage::Int | Storage::U32 | Storage::Byte => Type::Int,
+            Storage::Float => Type::Float,
+            Storage::Bool => Type::Bool,
+            Storage::Ref => Type::Ref,
+            Storage::Code => Type::Code,
+        }
+    }
+
+    /// The size in bytes, which is also the alignment.
+    pub fn size(self) -> u32 {
+        match self {
+            Storage::Byte | Storage::Bool => 1,
+            Storage::U32 => 4,
+            Storage::Int | Storage::Float | Storage::Ref | Storage::Code => 8,
+        }
+    }
+}
+
+impl From<Type> for Storage {
+    fn from(ty: Type) -> Storage {
+        match ty {
+            Type::Int => Storage::Int,
+            Type::Float => Storage::Float,
+            Type::Bool => Storage::Bool,
+            Type::Ref => Storage::Ref,
+            Type::Code => Storage::Code,
+        }
+    }
+}
+
+/// A value known before the program runs. Constants belong to no block, so any instruction may use one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Const {
+    Int(i64),
+    /// The bits, so that NaN equals itself and -0.0 differs from 0.0.
+    Float(u64),
+    Bool(bool),
+    Null,
+    NoCode,
+    /// The address of a plain function.
+    Func(Func),
+    /// The first byte of a literal. Never null, even when the literal is empty.
+    Text(Text),
+    /// The one object of the module's `globals` record.
+    Globals,
+}
+
+impl Const {
+    pub fn float(value: f64) -> Const {
+        Const::Float(value.to_bits())
+    }
+
+    /// The value whose bits are all zero.
+    pub fn zero(ty: Type) -> Const {
+        match ty {
+            Type::Int => Const::Int(0),
+            Type::Float => Const::Float(0),
+            Type::Bool => Const::Bool(false),
+            Type::Ref => Const::Null,
+            Type::Code => Const::NoCode,
+        }
+    }
+
+    pub fn ty(self) -> Type {
+        match self {
+            Const::Int(_) => Type::Int,
+            Const::Float(_) => Type::Float,
+            Const::Bool(_) => Type::Bool,
+            Const::Null | Const::Text(_) | Const::Globals => Type::Ref,
+            Const::NoCode | Const::Func(_) => Type::Code,
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Signature {
+    pub params: Vec<Type>,
+    pub results: Vec<Type>,
+}
+
+/// The signature of an `extern` or `export` function, as C sees it.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct CSignature {
+    pub symbol: String,
+    pub params: Vec<Storage>,
+    pub result: Option<Storage>,
+}
+
+/// A place in the source. Lines and columns count from 1.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+pub struct Pos {
+    pub file: File,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Pos {
+    /// For code that the compiler made up.
+    pub const NONE: Pos = Pos { file: File(0), line: 0, column: 0 };
+
+    pub fn is_known(self) -> bool {
+        self.line != 0
+    }
+}
