@@ -1,3 +1,6 @@
 //! The Kelvin compiler.
 
+mod check;
 mod ir;
+mod source;
+mod syntax;

@@ -1,0 +1,154 @@
+//! From the syntax tree to a typed tree in which every function and type is concrete.
+//!
+//! The stages run in the order of [`Checker::run`]. An expression with an error has the type [`Ty::ERROR`], which fits
+//! everywhere and is never mentioned, so one mistake gives one message.
+
+mod advice;
+mod builtins;
+mod c_interface;
+mod calls;
+mod closures;
+mod constants;
+mod expr;
+mod globals;
+mod inference;
+mod instances;
+mod items;
+mod limits;
+mod members;
+mod modules;
+mod operators;
+mod patterns;
+mod scope;
+mod stmt;
+#[cfg(test)]
+mod tests;
+mod type_syntax;
+pub mod typed;
+mod types;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use builtins::Builtin;
+pub use typed::Program;
+pub use types::{Shape, Ty, Types};
+
+use crate::source::{Diagnostic, FileId, MAX_ERRORS, Sources, Span};
+use crate::syntax::tree::Tree;
+use crate::syntax::{Name, Names};
+use typed::{Expr, ExprKind};
+
+/// Reads, parses and checks `root` and all that it imports. The errors come in source order.
+pub fn check(sources: &mut Sources, root: FileId, needs_main: bool) -> Result<Program, Vec<Diagnostic>> {
+    let mut tree = Tree::default();
+    let checked = modules::load(sources, root, &mut tree)
+        .and_then(|modules| Checker::new(sources, &tree).run(&modules, root, needs_main));
+    match checked {
+        Ok(program) => Ok(Program { names: tree.names, ..program }),
+        Err(mut errors) => {
+            errors.sort_by_key(|error| error.span.map(|span| span.start));
+            Err(errors)
+        }
+    }
+}
+
+struct Checker<'a> {
+    sources: &'a Sources,
+    tree: &'a Tree,
+    types: Types,
+    namespace: modules::Namespace,
+    items: items::Items<'a>,
+    instances: instances::Instances,
+    /// The file whose names are visible.
+    file: FileId,
+    /// What each type parameter stands for here.
+    type_params: FxHashMap<Name, Ty>,
+    /// How deep `resolve` has recursed, aliases included.
+    type_nesting: u32,
+    body: scope::Body<'a>,
+    errors: Vec<Diagnostic>,
+    /// The places that have an error, so that each instance of a template does not repeat it.
+    reported: FxHashSet<Option<Span>>,
+    /// How many more searches for a near name may run. Each one reads every name in scope.
+    searches_left: std::cell::Cell<usize>,
+}
+
+impl<'a> Checker<'a> {
+    fn new(sources: &'a Sources, tree: &'a Tree) -> Self {
+        Checker {
+            sources,
+            tree,
+            types: Types::new(),
+            namespace: Default::default(),
+            items: Default::default(),
+            instances: Default::default(),
+            file: FileId::from_u32(0),
+            type_params: Default::default(),
+            type_nesting: 0,
+            body: Default::default(),
+            errors: Vec::new(),
+            reported: Default::default(),
+            searches_left: (10 * MAX_ERRORS).into(),
+        }
+    }
+
+    fn run(
+        mut self,
+        modules: &'a [modules::Module],
+        root: FileId,
+        needs_main: bool,
+    ) -> Result<Program, Vec<Diagnostic>> {
+        self.declare_items(modules);
+        self.resolve_signatures();
+        let externs = self.check_c_interface();
+        self.evaluate_constants();
+        self.request_plain_functions();
+        let main = self.find_main(root, needs_main);
+        let globals = self.check_globals();
+        self.check_instances();
+        self.check_initialization_order();
+        self.expand_nominal_types();
+        if !self.errors.is_empty() {
+            return Err(self.errors);
+        }
+        let functions = self.instances.into_functions();
+        Ok(Program { names: Names::default(), types: self.types, functions, globals, externs, main })
+    }
+
+    fn report(&mut self, error: Diagnostic) {
+        if !self.has_given_up() {
+            self.errors.push(error);
+        }
+    }
+
+    /// Whether there are more errors than will be shown.
+    fn has_given_up(&self) -> bool {
+        self.errors.len() > MAX_ERRORS
+    }
+
+    /// Reports an error, and gives the expression that stands for the faulty one.
+    fn fail(&mut self, error: Diagnostic) -> Expr {
+        let span = error.span.unwrap_or_default();
+        self.report(error);
+        Expr::error(span)
+    }
+
+    fn name(&self, name: Name) -> &'a str {
+        &self.tree.names[name]
+    }
+
+    fn show(&self, ty: Ty) -> String {
+        self.types.display(ty, &self.tree.names)
+    }
+}
+
+impl Expr {
+    fn new(kind: ExprKind, ty: Ty, span: Span) -> Expr {
+        Expr { kind, ty, span }
+    }
+
+    /// A placeholder. A program that holds one is never handed on.
+    fn error(span: Span) -> Expr {
+        Expr::new(ExprKind::Nil, Ty::ERROR, span)
+    }
+}

@@ -1,0 +1,206 @@
+//! The typed tree: the checked program, with names resolved, conversions spelled out and templates instantiated.
+//!
+//! It nests only as deep as the source does. Chains of operators and of `else if` are lists.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use super::{Builtin, Ty, Types};
+use crate::source::Span;
+pub use crate::syntax::tree::{Attribute, BinaryOp, Literal, Operator, UnaryOp};
+use crate::syntax::{Name, Names};
+
+pub struct Program {
+    pub names: Names,
+    pub types: Types,
+    pub functions: PrimaryMap<FunctionId, Function>,
+    /// In the order of initialization.
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub externs: PrimaryMap<ExternId, Extern>,
+    pub main: Option<FunctionId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ExternId(u32);
+entity_impl!(ExternId);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct LocalId(u32);
+entity_impl!(LocalId);
+
+pub struct Global {
+    pub name: Name,
+    pub span: Span,
+    pub value: Expr,
+}
+
+pub struct Extern {
+    pub name: Name,
+    pub span: Span,
+    pub params: Vec<Ty>,
+    pub result: Ty,
+}
+
+/// A function, a method, a coroutine or one instance of a generic one.
+pub struct Function {
+    pub name: Name,
+    /// The span of the name.
+    pub span: Span,
+    /// The type whose `impl` holds it.
+    pub owner: Option<Ty>,
+    /// The type arguments, apart from the owner's.
+    pub type_args: Vec<Ty>,
+    pub attributes: Vec<Attribute>,
+    pub is_export: bool,
+    /// The yield type, if it is a coroutine.
+    pub yields: Option<Ty>,
+    pub code: Code,
+}
+
+pub struct Code {
+    /// The first locals are the parameters.
+    pub param_count: usize,
+    pub locals: PrimaryMap<LocalId, Local>,
+    pub result: Ty,
+    pub body: Block,
+    /// The closing brace.
+    pub end: Span,
+}
+
+pub struct Closure {
+    /// Each local of the enclosing code that is copied, and the closure's own local for it.
+    pub captures: Vec<(LocalId, LocalId)>,
+    pub code: Code,
+}
+
+pub struct Local {
+    pub name: Name,
+    pub ty: Ty,
+    pub mutable: bool,
+}
+
+pub type Block = Vec<Stmt>;
+
+pub struct Stmt {
+    pub kind: StmtKind,
+    pub span: Span,
+}
+
+pub enum StmtKind {
+    Block(Block),
+    Let(Binder, Expr),
+    LetElse(Condition, Block),
+    /// The left side is a `Local`, `Global`, `Field` or `Index`, or a `Tuple` of such places.
+    Assign(Expr, Expr),
+    Update(Expr, Operator, Expr),
+    If(Vec<(Condition, Block)>, Block),
+    While(Condition, Block),
+    /// Over an array, a `str` or a coroutine.
+    ForEach(Binder, Expr, Block),
+    ForRange(Binder, Box<Range>, Block),
+    Match(Expr, Vec<Arm>),
+    Break,
+    Continue,
+    Return(Expr),
+    Become(Call),
+    Yield(Expr),
+    Expr(Expr),
+}
+
+pub enum Binder {
+    Ignore,
+    Local(LocalId),
+    Tuple(Vec<Binder>),
+}
+
+pub enum Condition {
+    Bool(Expr),
+    Present(Binder, Expr),
+    /// The variant's index, a binder for each part of its payload, and the enum value.
+    Variant(usize, Vec<Binder>, Expr),
+}
+
+pub struct Range {
+    pub from: Expr,
+    pub to: Expr,
+    pub inclusive: bool,
+    pub step: Option<Expr>,
+}
+
+pub struct Arm {
+    pub test: ArmTest,
+    pub body: Stmt,
+    pub span: Span,
+}
+
+pub enum ArmTest {
+    Any(Binder),
+    /// Any of these values. A variant is its index, as an `Int`.
+    OneOf(Vec<Literal>),
+    Variant(usize, Vec<Binder>),
+}
+
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: Ty,
+    pub span: Span,
+}
+
+pub enum ExprKind {
+    Literal(Literal),
+    Nil,
+    /// A value made into a present optional.
+    Wrap(Box<Expr>),
+    Unwrap(Box<Expr>),
+    Local(LocalId),
+    Global(GlobalId),
+    Function(FunctionId),
+    Extern(ExternId),
+    Closure(super::closures::ClosureCell),
+    Tuple(Vec<Expr>),
+    Array(Vec<Expr>),
+    Repeat {
+        value: Box<Expr>,
+        count: Box<Expr>,
+    },
+    /// Each field's index and value, in the order written.
+    Struct(Vec<(usize, Expr)>),
+    Variant(usize, Vec<Expr>),
+    Field(Box<Expr>, usize),
+    TupleField(Box<Expr>, usize),
+    /// Of an array or a `str`.
+    Index(Box<Expr>, Box<Expr>),
+    Unary(UnaryOp, Box<Expr>),
+    /// Each operator applies to the value so far and to its own right side, which have one type. None short-circuits.
+    Chain(Box<Expr>, Vec<(Operator, Expr)>),
+    /// `a && b && …`
+    All(Vec<Expr>),
+    /// `a || b || …`
+    Any(Vec<Expr>),
+    Coalesce(Box<Expr>, Box<Expr>),
+    If(Vec<(Expr, Expr)>, Box<Expr>),
+    Call(Box<Call>),
+    Await(Box<Expr>),
+}
+
+pub struct Call {
+    pub callee: Callee,
+    /// A receiver comes first.
+    pub args: Vec<Expr>,
+    /// The name that is called, or else the `(`. No two calls share one.
+    pub site: Span,
+}
+
+pub enum Callee {
+    Function(FunctionId),
+    Extern(ExternId),
+    Builtin(Builtin),
+    Value(Expr),
+}

@@ -1,0 +1,97 @@
+//! A message to the user, as a value: what is wrong, where, and how to put it right.
+
+use std::fmt::Display;
+
+use super::Span;
+
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub message: String,
+    /// Where the fault is. `None` when it is in no file, as when the file is missing.
+    pub span: Option<Span>,
+    /// The words under `span`.
+    pub(super) label: String,
+    pub(super) other_labels: Vec<(Span, String)>,
+    pub(super) footers: Vec<Footer>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Footer {
+    Note(String),
+    Help(String),
+    /// A note with a source excerpt of its own.
+    NoteAt(Span, String),
+    /// Advice, with the replacements that carry it out.
+    Fix(String, Vec<(Span, String)>),
+}
+
+impl Diagnostic {
+    pub fn error(span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::at(Some(span), message)
+    }
+
+    /// An error that may have no place.
+    pub fn at(span: Option<Span>, message: impl Into<String>) -> Diagnostic {
+        let message = message.into();
+        Diagnostic { message, span, label: String::new(), other_labels: Vec::new(), footers: Vec::new() }
+    }
+
+    /// Sets the words under the error's own span.
+    pub fn label(mut self, text: impl Into<String>) -> Diagnostic {
+        self.label = text.into();
+        self
+    }
+
+    /// Marks another place that bears on the error.
+    pub fn also(mut self, span: Span, text: impl Into<String>) -> Diagnostic {
+        self.other_labels.push((span, text.into()));
+        self
+    }
+
+    pub fn note(self, text: impl Into<String>) -> Diagnostic {
+        self.footer(Footer::Note(text.into()))
+    }
+
+    pub fn note_at(self, span: Span, text: impl Into<String>) -> Diagnostic {
+        self.footer(Footer::NoteAt(span, text.into()))
+    }
+
+    pub fn help(self, text: impl Into<String>) -> Diagnostic {
+        self.footer(Footer::Help(text.into()))
+    }
+
+    /// Suggests replacing `span`, which is empty for an insertion.
+    pub fn fix(self, text: impl Into<String>, span: Span, replacement: impl Into<String>) -> Diagnostic {
+        self.footer(Footer::Fix(text.into(), vec![(span, replacement.into())]))
+    }
+
+    /// Suggests several replacements, to be made together.
+    pub fn fix_all(self, text: impl Into<String>, edits: &[(Span, &str)]) -> Diagnostic {
+        self.footer(Footer::Fix(text.into(), edits.iter().map(|&(span, new)| (span, new.to_owned())).collect()))
+    }
+
+    fn footer(mut self, footer: Footer) -> Diagnostic {
+        self.footers.push(footer);
+        self
+    }
+}
+
+/// "1 argument", "2 arguments".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "`a`, `b` and `c`". A long list ends in a count of the rest.
+pub fn listed(names: impl IntoIterator<Item = impl Display>, conjunction: &str) -> String {
+    const SHOWN: usize = 8;
+    let mut names = names.into_iter();
+    let mut words: Vec<String> = names.by_ref().take(SHOWN).map(|name| format!("`{name}`")).collect();
+    match names.count() {
+        0 => {}
+        rest => words.push(format!("{rest} more")),
+    }
+    match words.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} {conjunction} {last}", others.join(", ")),
+        _ => words.concat(),
+    }
+}

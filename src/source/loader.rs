@@ -1,0 +1,64 @@
+//! Where the bytes of a file come from. The front end does no other I/O.
+
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+/// The largest source file, in bytes.
+pub const MAX_FILE_BYTES: usize = 256 << 20;
+
+pub trait Loader: Send + Sync {
+    /// The one path that every spelling of this file leads to.
+    fn resolve(&self, path: &Path) -> PathBuf;
+
+    /// The file's bytes. Reading may stop once there are more than [`MAX_FILE_BYTES`].
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+}
+
+pub struct Disk;
+
+impl Loader for Disk {
+    fn resolve(&self, path: &Path) -> PathBuf {
+        // A pipe has no canonical path, and a missing file is for `read` to report.
+        path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+#[cfg(test)]
+pub struct Memory(pub rustc_hash::FxHashMap<PathBuf, Vec<u8>>);
+
+#[cfg(test)]
+impl Loader for Memory {
+    fn resolve(&self, path: &Path) -> PathBuf {
+        normalize(path)
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.0.get(path).cloned().ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+}
+
+/// Removes each `.` and each `name/..`, without asking the file system.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
+            _ => normal.push(part),
+        }
+    }
+    normal
+}
+
+/// The way from `folder` to `path`, both of them resolved.
+pub fn relative_to(folder: &Path, path: &Path) -> PathBuf {
+    let shared = folder.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    up.chain(path.components().skip(shared)).collect()
+}

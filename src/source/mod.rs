@@ -1,0 +1,19 @@
+//! Source files, places in them, and the messages that point at those places.
+//!
+//! All the files of one compilation share one range of offsets, so a [`Span`] is two numbers and needs no file.
+
+mod diagnostic;
+mod encoding;
+mod file;
+mod loader;
+mod nearest;
+mod render;
+mod sources;
+#[cfg(test)]
+mod tests;
+
+pub use diagnostic::{Diagnostic, count, listed};
+pub use file::{File, FileId, Location, Span};
+pub use nearest::did_you_mean;
+pub use render::MAX_ERRORS;
+pub use sources::Sources;

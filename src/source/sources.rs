@@ -1,0 +1,192 @@
+//! The set of files in a compilation, and how an import finds one.
+
+use std::io;
+use std::ops::Index;
+use std::path::{Path, PathBuf};
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use rustc_hash::FxHashMap;
+
+use super::encoding::{NotUtf8, decode};
+use super::file::File;
+use super::loader::{Disk, Loader, MAX_FILE_BYTES, normalize, relative_to};
+use super::{Diagnostic, FileId, Location, Span, did_you_mean, listed};
+
+/// The standard library, as pairs of an import path (`"std/NAME"`) and its text.
+const STANDARD_LIBRARY: &[(&str, &str)] = &[];
+
+pub struct Sources {
+    loader: Box<dyn Loader>,
+    pub(super) library: &'static [(&'static str, &'static str)],
+    files: PrimaryMap<FileId, File>,
+    /// The first offset of each file. One offset is left between two files, so that each end belongs to one file.
+    bases: Vec<u32>,
+    next_base: u32,
+    by_real_path: FxHashMap<PathBuf, FileId>,
+    by_library_name: FxHashMap<&'static str, FileId>,
+    root_folder: PathBuf,
+}
+
+impl Sources {
+    /// An empty set that reads from the file system.
+    pub fn on_disk() -> Sources {
+        Sources::new(Box::new(Disk))
+    }
+
+    /// An empty set that can read only the given paths and contents.
+    #[cfg(test)]
+    pub fn in_memory<T: AsRef<[u8]>>(files: &[(&str, T)]) -> Sources {
+        let files = files.iter().map(|(path, bytes)| (PathBuf::from(path), bytes.as_ref().to_vec()));
+        Sources::new(Box::new(super::loader::Memory(files.collect())))
+    }
+
+    fn new(loader: Box<dyn Loader>) -> Sources {
+        Sources {
+            loader,
+            library: STANDARD_LIBRARY,
+            files: PrimaryMap::new(),
+            bases: Vec::new(),
+            next_base: 0,
+            by_real_path: FxHashMap::default(),
+            by_library_name: FxHashMap::default(),
+            root_folder: PathBuf::new(),
+        }
+    }
+
+    /// Reads the file that the user named. Stable names are relative to its folder.
+    pub fn load_root(&mut self, path: &Path) -> Result<FileId, Diagnostic> {
+        let real = self.loader.resolve(path);
+        self.root_folder = folder_of(&real).to_owned();
+        self.load(path, real, None)
+    }
+
+    /// Finds the file of `import "path";`, where `span` is that path in the file `from`.
+    pub fn import(&mut self, from: FileId, path: &str, span: Span) -> Result<FileId, Diagnostic> {
+        let importer = &self.files[from];
+        let in_library = path.starts_with("std/") && !path.ends_with(".kel");
+        let Some(importer_path) = importer.real_path().filter(|_| !in_library) else {
+            return self.import_from_library(path, span);
+        };
+        let real = self.loader.resolve(&folder_of(importer_path).join(path));
+        let joined = folder_of(Path::new(importer.display_path())).join(path);
+        // Through a symbolic link, the shorter spellings may name some other file.
+        let spellings = [normalize(&joined), joined];
+        let display = spellings.into_iter().find(|it| normalize(&self.loader.resolve(it)) == normalize(&real));
+        self.load(&display.unwrap_or_else(|| real.clone()), real, Some(span)).map_err(|error| {
+            match Path::new(path).extension() {
+                None => error.help("name the file in full, as in `import \"folder/name.kel\";`"),
+                Some(_) => error,
+            }
+        })
+    }
+
+    fn import_from_library(&mut self, path: &str, span: Span) -> Result<FileId, Diagnostic> {
+        if let Some(&file) = self.by_library_name.get(path) {
+            return Ok(file);
+        }
+        if let Some(&(name, text)) = self.library.iter().find(|(name, _)| *name == path) {
+            let file = self.add(format!("{name}.kel"), name.to_owned(), None, text.to_owned())?;
+            self.by_library_name.insert(name, file);
+            return Ok(file);
+        }
+        let names = || self.library.iter().map(|&(name, _)| name);
+        let error = Diagnostic::error(span, format!("the standard library has no `{path}`"));
+        Err(match did_you_mean(path, names()) {
+            Some(near) => error.fix(format!("did you mean `{near}`?"), span, format!("\"{near}\"")),
+            None if self.library.is_empty() => error.help("a file of your own is named with its `.kel` ending"),
+            None => error.note(format!("it has {}", listed(names(), "and"))),
+        })
+    }
+
+    fn load(&mut self, display: &Path, real: PathBuf, import: Option<Span>) -> Result<FileId, Diagnostic> {
+        if let Some(&file) = self.by_real_path.get(&real) {
+            return Ok(file);
+        }
+        let display = display.display().to_string();
+        let refuse = |why: &str| Diagnostic::at(import, format!("cannot read `{display}`: {why}"));
+        let bytes = self.loader.read(&real).map_err(|error| refuse(&describe(&error)))?;
+        if bytes.len() > MAX_FILE_BYTES {
+            return Err(refuse(&format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
+        }
+        let stable = relative_to(&self.root_folder, &real).display().to_string();
+        match decode(bytes) {
+            Ok(text) => {
+                let file = self.add(display, stable, Some(real.clone()), text)?;
+                self.by_real_path.insert(real, file);
+                Ok(file)
+            }
+            Err(NotUtf8::Encoding(name)) => {
+                Err(refuse(&format!("it is encoded as {name}")).help("save the file as UTF-8"))
+            }
+            Err(NotUtf8::Byte { repaired, .. }) if repaired.contains('\0') => Err(refuse("it is not a text file")),
+            Err(NotUtf8::Byte { byte, offset, repaired }) => {
+                let file = self.add(display, stable, Some(real), repaired)?;
+                let span = self.files[file].span(offset..offset + char::REPLACEMENT_CHARACTER.len_utf8());
+                Err(Diagnostic::error(span, "this file is not valid UTF-8")
+                    .label(format!("the byte 0x{byte:02X}"))
+                    .help("it may be in Latin-1 or Windows-1252; save it as UTF-8"))
+            }
+        }
+    }
+
+    /// Adds text that was not read from a file, so that messages can point into it.
+    pub fn add_text(&mut self, name: &str, text: &str) -> Result<FileId, Diagnostic> {
+        self.add(name.to_owned(), name.to_owned(), None, text.to_owned())
+    }
+
+    fn add(
+        &mut self,
+        shown: String,
+        stable: String,
+        real: Option<PathBuf>,
+        text: String,
+    ) -> Result<FileId, Diagnostic> {
+        let base = self.next_base;
+        self.next_base = u32::try_from(base as usize + text.len() + 1)
+            .map_err(|_| Diagnostic::at(None, format!("with `{shown}`, the program is larger than 4 GiB")))?;
+        self.bases.push(base);
+        Ok(self.files.push(File::new(shown, stable, real, text, base)))
+    }
+
+    /// Every file, in the order of loading.
+    pub fn files(&self) -> impl Iterator<Item = (FileId, &File)> {
+        self.files.iter()
+    }
+
+    pub fn file_of(&self, span: Span) -> FileId {
+        FileId::new(self.bases.partition_point(|&base| base <= span.start) - 1)
+    }
+
+    /// Where a span starts.
+    pub fn location(&self, span: Span) -> Location {
+        let file = self.file_of(span);
+        let (line, column) = self.files[file].line_and_column(span);
+        Location { file, line, column }
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        let file = &self.files[self.file_of(span)];
+        &file.text()[file.range(span)]
+    }
+}
+
+impl Index<FileId> for Sources {
+    type Output = File;
+
+    fn index(&self, file: FileId) -> &File {
+        &self.files[file]
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
+}
+
+fn describe(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::NotFound => "there is no such file".to_owned(),
+        io::ErrorKind::IsADirectory => "it is a folder".to_owned(),
+        io::ErrorKind::PermissionDenied => "permission denied".to_owned(),
+        _ => error.to_string(),
+    }
+}
