@@ -13,7 +13,9 @@ mod module;
 mod op;
 mod routine;
 mod ssa;
+mod text;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use cfg::Cfg;
@@ -23,4 +25,6 @@ pub use module::*;
 pub use op::*;
 pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
+pub use text::{print, print_function};
 pub use types::*;
+pub use verify::{VerifyError, verify, verify_flow};
