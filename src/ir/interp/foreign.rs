@@ -1,0 +1,140 @@
+//! Calls C functions whose signatures are only known at run time.
+//!
+//! On both targets integers and floats fill their own registers independently, the rest go on the stack in order, and
+//! the caller removes them. So one call with every register and many stack words set suits any signature.
+
+use std::ffi::{CStr, CString, c_void};
+
+use super::code::Step;
+use super::machine::Machine;
+use super::routines::written;
+use super::{Run, Stop};
+use crate::ir::{CSignature, Storage};
+
+const INTEGER_REGISTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
+const FLOAT_REGISTERS: usize = 8;
+/// Integer registers and stack words together.
+const WORDS: usize = 40;
+/// Apple's ABI packs narrow arguments on the stack, which whole words cannot imitate.
+const PACKS_STACK: bool = cfg!(all(target_vendor = "apple", target_arch = "aarch64"));
+const LIBM: &CStr = if cfg!(target_vendor = "apple") { c"libm.dylib" } else { c"libm.so.6" };
+
+pub struct Foreign<'m> {
+    signature: &'m CSignature,
+    target: Target,
+    places: Vec<Place>,
+}
+
+/// A few functions must act on the interpreter's host, and not on the process that it runs in.
+enum Target {
+    Address(*const c_void),
+    PutChar,
+    GetChar,
+    Exit,
+}
+
+enum Place {
+    Word(usize),
+    Float(usize),
+}
+
+impl<'m> Foreign<'m> {
+    pub fn find(signature: &'m CSignature) -> Result<Foreign<'m>, String> {
+        let symbol = &*signature.symbol;
+        let target = match symbol {
+            "putchar" => Target::PutChar,
+            "getchar" => Target::GetChar,
+            "exit" => Target::Exit,
+            _ => Target::Address(look_up(symbol).ok_or_else(|| {
+                format!("the extern function `{symbol}` is not in the C library, so the interpreter cannot call it")
+            })?),
+        };
+        let places = place_arguments(&signature.params)
+            .ok_or_else(|| format!("the extern function `{symbol}` has too many parameters for the interpreter"))?;
+        Ok(Foreign { signature, target, places })
+    }
+}
+
+fn look_up(symbol: &str) -> Option<*const c_void> {
+    let symbol = CString::new(symbol).ok()?;
+    // SAFETY: both names end in a NUL, and a handle is only used if it is valid.
+    let address = unsafe {
+        let libm = libc::dlopen(LIBM.as_ptr(), libc::RTLD_LAZY);
+        let in_libm = if libm.is_null() { libm } else { libc::dlsym(libm, symbol.as_ptr()) };
+        if in_libm.is_null() { libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()) } else { in_libm }
+    };
+    (!address.is_null()).then_some(address.cast_const())
+}
+
+fn place_arguments(params: &[Storage]) -> Option<Vec<Place>> {
+    let (mut integers, mut floats, mut stack) = (0..INTEGER_REGISTERS, 0..FLOAT_REGISTERS, INTEGER_REGISTERS..WORDS);
+    let place = |&storage: &Storage| {
+        let register = match storage {
+            Storage::Float => floats.next().map(Place::Float),
+            _ => integers.next().map(Place::Word),
+        };
+        register.or_else(|| stack.next().filter(|_| !PACKS_STACK || storage.size() == 8).map(Place::Word))
+    };
+    params.iter().map(place).collect()
+}
+
+/// # Safety
+/// `address` is a C function that returns an `R` or nothing, and is safe to call with these arguments.
+unsafe fn call<R>(address: *const c_void, floats: [f64; FLOAT_REGISTERS], words: [u64; WORDS]) -> R {
+    macro_rules! spread {
+        ($($float:literal)*; $($word:literal)*) => {{
+            type Function<R> = unsafe extern "C" fn($(spread!(@each $float f64),)* $(spread!(@each $word u64),)*) -> R;
+            // SAFETY: see above, and the module's comment.
+            unsafe { std::mem::transmute::<*const c_void, Function<R>>(address)($(floats[$float],)* $(words[$word],)*) }
+        }};
+        (@each $index:literal $ty:ty) => { $ty };
+    }
+    spread!(0 1 2 3 4 5 6 7;
+        0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38 39)
+}
+
+/// C leaves the bits above a narrow value undefined.
+fn narrow(word: u64, storage: Storage) -> u64 {
+    match storage {
+        Storage::Bool => (word as u8 != 0).into(),
+        _ => word & u64::MAX >> (64 - 8 * storage.size()),
+    }
+}
+
+impl Machine<'_, '_> {
+    pub fn call_foreign(&mut self, foreign: &Foreign, step: &Step) -> Run {
+        let (mut floats, mut words) = ([0.0; FLOAT_REGISTERS], [0; WORDS]);
+        for ((place, &storage), &arg) in foreign.places.iter().zip(&foreign.signature.params).zip(&step.args) {
+            match *place {
+                Place::Word(index) => words[index] = narrow(self.get(arg), storage),
+                Place::Float(index) => floats[index] = f64::from_bits(self.get(arg)),
+            }
+        }
+        let result = match foreign.target {
+            Target::Exit => return Err(Stop::Exit(words[0] as u8).into()),
+            Target::PutChar => written(self.host.stdout.write_all(&[words[0] as u8])).map(|()| words[0] & 0xff)?,
+            Target::GetChar => {
+                written(self.host.stdout.flush())?;
+                let mut byte = [0];
+                self.host.stdin.read_exact(&mut byte).map_or(libc::EOF as u32, |()| byte[0].into()).into()
+            }
+            Target::Address(address) => {
+                // The function may print, and that must come out between what the program prints before and after.
+                written(self.host.stdout.flush())?;
+                // SAFETY: whoever declares an `extern` function vouches for it. `fflush` takes null for every stream.
+                unsafe {
+                    let result = match foreign.signature.result {
+                        Some(Storage::Float) => call::<f64>(address, floats, words).to_bits(),
+                        _ => call::<u64>(address, floats, words),
+                    };
+                    libc::fflush(std::ptr::null_mut());
+                    result
+                }
+            }
+        };
+        if let Some(storage) = foreign.signature.result {
+            self.set(step.results[0], narrow(result, storage));
+        }
+        Ok(())
+    }
+}
