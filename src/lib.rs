@@ -2,5 +2,6 @@
 
 mod check;
 mod ir;
+mod lower;
 mod source;
 mod syntax;

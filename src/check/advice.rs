@@ -233,7 +233,7 @@ impl<'a> Checker<'a> {
         let error = error.note("an optional may be `nil`; `if let` and `??` handle that case");
         let advice = "if it cannot be `nil` here, unwrap it";
         match value.kind {
-            ExprKind::If(..) | ExprKind::Coalesce(..) | ExprKind::Await(_) => {
+            ExprKind::If(..) | ExprKind::Coalesce(..) | ExprKind::Await(..) => {
                 error.fix_all(advice, &[(value.span.before(), "("), (value.span.after(), ")!")])
             }
             _ => error.fix(advice, value.span.after(), "!"),

@@ -87,6 +87,10 @@ impl Checker<'_> {
                 self.report(error.note("only `int`, `float`, `bool` and `byte` can"));
             }
         }
+        if is_runtime_symbol(self.name(name.name)) {
+            let message = format!("`{}` is a name of Kelvin's own runtime", self.name(name.name));
+            self.report(Diagnostic::error(name.span, message).help("choose another name"));
+        }
         let (first, first_types) = all.entry(name.name).or_insert((name, types.clone()));
         if *first_types != types && !types.contains(&Ty::ERROR) && !first_types.contains(&Ty::ERROR) {
             let message =
@@ -94,4 +98,9 @@ impl Checker<'_> {
             self.report(Diagnostic::error(name.span, message).also(first.span, "the other declaration"));
         }
     }
+}
+
+fn is_runtime_symbol(name: &str) -> bool {
+    let mut words = include_str!("../../runtime/kelvin.h").split(|it: char| !it.is_alphanumeric() && it != '_');
+    name.starts_with("kelvin_") && words.any(|word| word == name)
 }

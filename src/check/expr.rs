@@ -263,7 +263,7 @@ impl<'a> Checker<'a> {
             let error = Diagnostic::error(operand.span, message).note("`await` passes each yield on unchanged");
             self.report(error.help("to use the values here, step it with `for`"));
         }
-        Expr::new(ExprKind::Await(Box::new(operand)), result, span)
+        Expr::new(ExprKind::Await(Box::new(operand), span.before()), result, span)
     }
 
     /// The yield type of the enclosing `coro`, for the `keyword` that starts `span`.

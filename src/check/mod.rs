@@ -22,7 +22,7 @@ mod patterns;
 mod scope;
 mod stmt;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod type_syntax;
 pub mod typed;
 mod types;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Program, check};
 use crate::source::{Diagnostic, Sources};
 
-pub fn programs_in(folder: &Path) -> Vec<PathBuf> {
+fn programs_in(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let mut programs: Vec<PathBuf> = entries.filter(|path| path.extension().is_some_and(|it| it == "kel")).collect();
     programs.sort();
@@ -16,22 +16,17 @@ fn conformance() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/conformance")
 }
 
-fn check_file(path: &Path) -> (Sources, Result<Program, Vec<Diagnostic>>) {
+pub fn check_file(path: &Path) -> (Sources, Result<Program, Vec<Diagnostic>>) {
     let mut sources = Sources::on_disk();
     let root = sources.load_root(path).map_err(|error| vec![error]);
     let checked = root.and_then(|root| check(&mut sources, root, true));
     (sources, checked)
 }
 
-#[test]
-fn correct_programs_are_accepted() {
+/// Every conformance program and benchmark.
+pub fn correct_programs() -> Vec<PathBuf> {
     let benchmarks = std::fs::read_dir(conformance().join("../../samples/bench")).unwrap().map(|it| it.unwrap().path());
-    let programs = benchmarks.filter(|path| path.is_dir()).chain([conformance()]).flat_map(|it| programs_in(&it));
-    let outcomes: Vec<_> = programs.map(|path| check_file(&path)).collect();
-    assert!(outcomes.len() > 80);
-    let errors = outcomes.iter().filter_map(|(sources, it)| Some(sources.render(it.as_ref().err()?, false)));
-    let errors: String = errors.collect();
-    assert!(errors.is_empty(), "{errors}");
+    benchmarks.filter(|path| path.is_dir()).chain([conformance()]).flat_map(|it| programs_in(&it)).collect()
 }
 
 /// Each line marked `// error` has one error, no other line has any, and the text is that of `NAME.stderr`.

@@ -187,7 +187,8 @@ pub enum ExprKind {
     Coalesce(Box<Expr>, Box<Expr>),
     If(Vec<(Expr, Expr)>, Box<Expr>),
     Call(Box<Call>),
-    Await(Box<Expr>),
+    /// With the place of the keyword.
+    Await(Box<Expr>, Span),
 }
 
 pub struct Call {

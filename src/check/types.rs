@@ -164,6 +164,11 @@ impl Types {
         &self.members[&ty]
     }
 
+    /// Every enum type of a checked program.
+    pub fn enums(&self) -> impl Iterator<Item = Ty> {
+        self.entries.keys().filter(|ty| matches!(self.shape(*ty), Shape::Enum(_)) && self.members.contains_key(ty))
+    }
+
     /// The type as it is written, cut short with `…` if it is long.
     pub fn display(&self, ty: Ty, names: &Names) -> String {
         let mut writer = Writer { types: self, names, text: String::new() };

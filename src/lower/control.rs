@@ -1,0 +1,214 @@
+//! Statements, conditions and `match`.
+
+use rustc_hash::FxHashSet;
+
+use super::body::Body;
+use crate::check::Ty;
+use crate::check::typed::{self, Arm, ArmTest, BinaryOp, Condition, Expr, ExprKind, Literal, Stmt, StmtKind, UnaryOp};
+use crate::ir::{Binary, Block, Edge, Flow, Op, Suspend, Terminator, Value};
+
+impl<'p> Body<'_, 'p> {
+    pub fn block(&mut self, stmts: &'p [Stmt]) {
+        stmts.iter().for_each(|stmt| self.stmt(stmt));
+    }
+
+    fn stmt(&mut self, stmt: &'p Stmt) {
+        if !matches!(stmt.kind, StmtKind::Block(_)) {
+            self.at(stmt.span);
+            self.b.act(Op::Statement, &[]);
+        }
+        match &stmt.kind {
+            StmtKind::Block(stmts) => self.block(stmts),
+            StmtKind::Let(binder, value) => {
+                let scalars = self.expr(value);
+                self.bind(binder, value.ty, &scalars);
+            }
+            StmtKind::LetElse(test, otherwise) => self.let_else(test, otherwise),
+            StmtKind::Assign(place, value) => {
+                let (place, value) = (self.place(place), self.expr(value));
+                self.write(&place, &value);
+            }
+            StmtKind::Update(place, operator, operand) => {
+                let place = self.place(place);
+                let (old, scalars) = (self.read(&place), self.expr(operand));
+                self.at(operator.span);
+                let new = self.binary(operator.op, operand.ty, &old, &scalars);
+                self.write(&place, &new);
+            }
+            StmtKind::If(arms, otherwise) => self.if_stmt(arms, otherwise),
+            StmtKind::While(test, body) => self.while_loop(test, body),
+            StmtKind::ForEach(binder, source, body) => self.for_each(binder, source, body, stmt.span),
+            StmtKind::ForRange(binder, range, body) => self.for_range(binder, range, body, stmt.span),
+            StmtKind::Match(value, arms) => self.match_stmt(value, arms),
+            StmtKind::Break => self.break_loop(),
+            StmtKind::Continue => self.continue_loop(),
+            StmtKind::Return(value) => {
+                let value = self.expr(value);
+                self.at(stmt.span);
+                self.b.leave(Flow::Return, &value);
+                self.enter_dead_code();
+            }
+            StmtKind::Become(call) => self.tail_call(call),
+            StmtKind::Yield(value) => {
+                let value = self.expr(value);
+                self.at(stmt.span);
+                self.suspend(Flow::Yield(Suspend::default()), &value);
+            }
+            StmtKind::Expr(value) => drop(self.expr(value)),
+        }
+    }
+
+    fn let_else(&mut self, test: &'p Condition, otherwise: &'p typed::Block) {
+        let (failed, next) = (self.new_block(), self.new_block());
+        self.condition(test, failed);
+        self.jump(next, &[]);
+        self.enter(failed);
+        self.block(otherwise);
+        self.enter(next);
+    }
+
+    fn if_stmt(&mut self, arms: &'p [(Condition, typed::Block)], otherwise: &'p typed::Block) {
+        let join = self.new_block();
+        for (index, (test, body)) in arms.iter().enumerate() {
+            let is_last = index + 1 == arms.len() && otherwise.is_empty();
+            let next = if is_last { join } else { self.new_block() };
+            self.condition(test, next);
+            self.block(body);
+            self.jump(join, &[]);
+            self.enter(next);
+        }
+        if !otherwise.is_empty() {
+            self.block(otherwise);
+            self.jump(join, &[]);
+            self.enter(join);
+        }
+    }
+
+    /// Goes on, with the condition's names bound, if it holds. Otherwise goes to `failed`.
+    pub fn condition(&mut self, condition: &'p Condition, failed: Block) {
+        match condition {
+            Condition::Bool(test) => self.require(test, failed),
+            Condition::Present(binder, optional) => {
+                let value = self.expr(optional);
+                self.at(optional.span);
+                let (present, inner) = (self.is_present(optional.ty, &value), self.unwrapped(optional.ty, &value));
+                self.guard(present, Edge::new(failed, &[]));
+                self.bind(binder, self.cx.program.types.parts(optional.ty)[0], inner);
+            }
+            Condition::Variant(variant, binders, tested) => {
+                let value = self.expr(tested);
+                self.at(tested.span);
+                let matches = self.b.binary_int(Binary::Eq, value[0], *variant as i64);
+                self.guard(matches, Edge::new(failed, &[]));
+                self.bind_payload(binders, tested.ty, *variant, &value);
+            }
+        }
+    }
+
+    /// Goes on if a `bool` is true, and otherwise to `failed`.
+    pub fn require(&mut self, test: &'p Expr, failed: Block) {
+        if !matches!(test.kind, ExprKind::Literal(Literal::Bool(true))) {
+            self.terms(std::slice::from_ref(test), false, failed);
+        }
+    }
+
+    /// Tests each term in turn. Goes to `decided` at the first that is `decisive`, and goes on if none is.
+    pub fn terms(&mut self, terms: &'p [Expr], decisive: bool, decided: Block) {
+        for term in terms {
+            let next = self.new_block();
+            let (yes, no) = if decisive { (decided, next) } else { (next, decided) };
+            self.test(term, yes, no);
+            self.enter(next);
+        }
+    }
+
+    /// Branches on a `bool`, without making the value of any `&&`, `||` or `!`.
+    fn test(&mut self, test: &'p Expr, yes: Block, no: Block) {
+        match &test.kind {
+            ExprKind::Unary(UnaryOp::Not, inner) => self.test(inner, no, yes),
+            ExprKind::All(terms) | ExprKind::Any(terms) => {
+                let (last, terms) = terms.split_last().expect("an operator has operands");
+                let decisive = matches!(test.kind, ExprKind::Any(_));
+                self.terms(terms, decisive, if decisive { yes } else { no });
+                self.test(last, yes, no);
+            }
+            ExprKind::Chain(left, steps) if is_text_equality(steps) => {
+                let (operator, right) = &steps[0];
+                let (same, different) = if operator.op == BinaryOp::Eq { (yes, no) } else { (no, yes) };
+                let (a, b) = (self.expr(left), self.expr(right));
+                self.at(test.span);
+                self.test_text(&a, &b, same, different);
+            }
+            _ => {
+                let value = self.expr(test)[0];
+                self.at(test.span);
+                self.branch(value, yes, no);
+            }
+        }
+    }
+
+    fn test_text(&mut self, a: &[Value], b: &[Value], same: Block, different: Block) {
+        let is_same = self.text_equal(a, b, Edge::new(different, &[]));
+        self.branch(is_same, same, different);
+    }
+
+    fn match_stmt(&mut self, matched: &'p Expr, arms: &'p [Arm]) {
+        let value = self.expr(matched);
+        self.at(matched.span);
+        let blocks: Vec<Block> = arms.iter().map(|_| self.new_block()).collect();
+        if matched.ty == Ty::STR {
+            self.choose_text(&value, arms, &blocks);
+        } else {
+            self.choose_number(value[0], matched.ty == Ty::BOOL, arms, &blocks);
+        }
+        let join = self.new_block();
+        for (arm, block) in arms.iter().zip(blocks) {
+            self.enter(block);
+            self.at(arm.span);
+            match &arm.test {
+                ArmTest::Any(binder) => self.bind(binder, matched.ty, &value),
+                ArmTest::Variant(variant, binders) => self.bind_payload(binders, matched.ty, *variant, &value),
+                ArmTest::OneOf(_) => {}
+            }
+            self.stmt(&arm.body);
+            self.jump(join, &[]);
+        }
+        self.enter(join);
+    }
+
+    /// A `match` is exhaustive, so its last arm takes whatever no other does.
+    fn choose_number(&mut self, value: Value, is_bool: bool, arms: &[Arm], blocks: &[Block]) {
+        let (&default, blocks) = blocks.split_last().expect("an exhaustive match has an arm");
+        let (mut seen, mut cases) = (FxHashSet::default(), Vec::new());
+        for (arm, &block) in arms.iter().zip(blocks) {
+            let keys = match &arm.test {
+                ArmTest::OneOf(keys) => keys.iter().filter_map(Literal::as_int).collect(),
+                ArmTest::Variant(variant, _) => vec![*variant as i64],
+                ArmTest::Any(_) => Vec::new(),
+            };
+            cases.extend(keys.into_iter().filter(|&key| seen.insert(key)).map(|key| (key, Edge::new(block, &[]))));
+        }
+        let target = |key| cases.iter().find(|case| case.0 == key).map_or(default, |case| case.1.target);
+        match cases[..] {
+            [] => self.jump(default, &[]),
+            _ if is_bool => self.branch(value, target(1), target(0)),
+            _ => self.b.terminate(Terminator::switch(value, cases, Edge::new(default, &[]), self.b.pos)),
+        }
+    }
+
+    fn choose_text(&mut self, value: &[Value], arms: &[Arm], blocks: &[Block]) {
+        for (arm, &block) in arms.iter().zip(blocks) {
+            let ArmTest::OneOf(keys) = &arm.test else { return self.jump(block, &[]) };
+            self.at(arm.span);
+            for key in keys {
+                let (key, next) = (self.literal(key), self.new_block());
+                self.test_text(value, &key, block, next);
+                self.enter(next);
+            }
+        }
+    }
+}
+
+fn is_text_equality(steps: &[(typed::Operator, Expr)]) -> bool {
+    matches!(steps, [(operator, right)] if right.ty == Ty::STR && matches!(operator.op, BinaryOp::Eq | BinaryOp::Ne))
+}

@@ -1,0 +1,209 @@
+//! How a source value becomes a flat list of scalars.
+//!
+//! | Type | Scalars |
+//! | --- | --- |
+//! | `int`, `float`, `bool`, `byte` | one |
+//! | `str` | its first byte, which is never null, and its length; so a slice shares its storage |
+//! | tuple | those of its fields |
+//! | struct, array, coroutine | a reference |
+//! | function | its code, and a reference to its captures or null |
+//! | enum | the tag, then slots that the variants share; unused slots are zero |
+//! | `T?` | those of `T`, after a flag unless one of them is never null; `nil` is all zeros |
+//!
+//! Flat values need no allocation, and the optimizer sees through them without knowing about tuples or optionals. So
+//! that one large variant does not make every value of its enum large, such a payload is boxed. So are all the
+//! payloads of an enum that contains itself, which would otherwise have no end.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use crate::check::{Shape, Ty, Types};
+use crate::ir::{Storage, Type};
+
+/// A payload of more scalars than this is boxed.
+const LARGEST_INLINE_PAYLOAD: usize = 3;
+
+#[derive(Default)]
+pub struct Layout {
+    pub scalars: Vec<Storage>,
+    /// A scalar that is never null, and so can tell a present value from `nil`.
+    pub niche: Option<usize>,
+    /// Whether it is, or directly holds, a `str`.
+    pub has_text: bool,
+    /// For a tuple, where each field lies.
+    pub fields: Vec<Range<usize>>,
+    /// For an enum, where each variant's payload lies.
+    pub payloads: Vec<Payload>,
+}
+
+pub enum Payload {
+    /// The slot of each scalar.
+    Inline(Vec<usize>),
+    /// The slot of the reference to it.
+    Boxed(usize),
+}
+
+pub struct Layouts<'p> {
+    types: &'p Types,
+    known: SecondaryMap<Ty, Option<Rc<Layout>>>,
+}
+
+impl<'p> Layouts<'p> {
+    /// Lays out every enum after those that it holds, so that [`of`](Self::of) never recurses through declarations.
+    pub fn new(types: &'p Types) -> Self {
+        let mut layouts = Layouts { types, known: SecondaryMap::new() };
+        for (ty, is_recursive) in enums_innermost_first(types) {
+            layouts.known[ty] = Some(Rc::new(layouts.lay_out_enum(ty, is_recursive)));
+        }
+        layouts
+    }
+
+    pub fn of(&mut self, ty: Ty) -> Rc<Layout> {
+        if let Some(layout) = &self.known[ty] {
+            return layout.clone();
+        }
+        let layout = Rc::new(self.lay_out(ty));
+        self.known[ty].insert(layout).clone()
+    }
+
+    fn lay_out(&mut self, ty: Ty) -> Layout {
+        let plain = |scalars: &[Storage], niche| Layout { scalars: scalars.to_vec(), niche, ..Layout::default() };
+        match self.types.shape(ty) {
+            Shape::Int => plain(&[Storage::Int], None),
+            Shape::Float => plain(&[Storage::Float], None),
+            Shape::Bool => plain(&[Storage::Bool], None),
+            Shape::Byte => plain(&[Storage::Byte], None),
+            Shape::Str => Layout { has_text: true, ..plain(&[Storage::Ref, Storage::Int], Some(0)) },
+            Shape::Struct(_) | Shape::Array | Shape::Coro => plain(&[Storage::Ref], Some(0)),
+            Shape::Function => plain(&[Storage::Code, Storage::Ref], Some(0)),
+            Shape::Tuple => self.in_a_row(self.types.parts(ty)),
+            Shape::Optional => {
+                let inner = self.of(self.types.parts(ty)[0]);
+                let flag = inner.niche.is_none().then_some(Storage::Bool);
+                Layout { has_text: inner.has_text, ..plain(&[flag.as_slice(), &inner.scalars].concat(), None) }
+            }
+            Shape::Enum(_) | Shape::Error | Shape::Param(..) => unreachable!("laid out already, or not in a program"),
+        }
+    }
+
+    /// The layout of a tuple of these types.
+    pub fn in_a_row(&mut self, types: &[Ty]) -> Layout {
+        let mut row = Layout::default();
+        for &ty in types {
+            let (part, start) = (self.of(ty), row.scalars.len());
+            row.scalars.extend(&part.scalars);
+            row.niche = row.niche.or(part.niche.map(|niche| start + niche));
+            row.has_text |= part.has_text;
+            row.fields.push(start..row.scalars.len());
+        }
+        row
+    }
+
+    fn lay_out_enum(&mut self, ty: Ty, is_recursive: bool) -> Layout {
+        let variants = self.types.members(ty);
+        let mut scalars = vec![if variants.len() > 256 { Storage::U32 } else { Storage::Byte }];
+        let payloads = variants.iter().map(|payload| {
+            let inline = (!is_recursive || payload.is_empty()).then(|| self.in_a_row(payload).scalars);
+            match inline.filter(|inline| inline.len() <= LARGEST_INLINE_PAYLOAD) {
+                Some(inline) => Payload::Inline(take_slots(&mut scalars, &inline)),
+                None => Payload::Boxed(take_slots(&mut scalars, &[Storage::Ref])[0]),
+            }
+        });
+        let payloads = payloads.collect();
+        Layout { scalars, payloads, ..Layout::default() }
+    }
+
+    /// Adds a name and a storage for each scalar of a value called `name`.
+    pub fn name_scalars(&mut self, name: &str, ty: Ty, named: &mut Vec<(String, Storage)>) {
+        let (layout, parts) = (self.of(ty), self.types.parts(ty));
+        let suffixes: &[&str] = match self.types.shape(ty) {
+            Shape::Tuple => {
+                return (0..)
+                    .zip(parts)
+                    .for_each(|(at, &part)| self.name_scalars(&format!("{name}.{at}"), part, named));
+            }
+            Shape::Optional if self.of(parts[0]).niche.is_some() => return self.name_scalars(name, parts[0], named),
+            Shape::Optional => {
+                named.push((format!("{name}.present"), Storage::Bool));
+                return self.name_scalars(&format!("{name}.value"), parts[0], named);
+            }
+            Shape::Str => &[".bytes", ".len"],
+            Shape::Function => &[".code", ".env"],
+            Shape::Enum(_) if layout.scalars.len() > 1 => &[".tag"],
+            _ => &[""],
+        };
+        named.extend(layout.scalars.iter().enumerate().map(|(index, &storage)| match suffixes.get(index) {
+            Some(suffix) => (format!("{name}{suffix}"), storage),
+            None => (format!("{name}.slot{index}"), storage),
+        }));
+    }
+}
+
+/// Finds a slot of the enum for each scalar of one payload, adding slots as needed. Slot 0 is the tag.
+fn take_slots(slots: &mut Vec<Storage>, payload: &[Storage]) -> Vec<usize> {
+    // Any number can share a slot with any other, as its bits. The collector must see references as they are.
+    let class = |storage: Storage| match storage.ty() {
+        Type::Int | Type::Float | Type::Bool => Storage::Int,
+        _ => storage,
+    };
+    let mut taken = Vec::new();
+    for &scalar in payload {
+        let wanted = if scalar == Storage::Float { scalar } else { class(scalar) };
+        let free = (1..slots.len()).find(|slot| !taken.contains(slot) && class(slots[*slot]) == class(scalar));
+        match free {
+            Some(slot) if slots[slot] != wanted => slots[slot] = Storage::Int,
+            Some(_) => {}
+            None => slots.push(wanted),
+        }
+        taken.push(free.unwrap_or(slots.len() - 1));
+    }
+    taken
+}
+
+type Graph = SecondaryMap<Ty, Vec<Ty>>;
+
+/// Each enum, after those that it holds by value, with whether it holds itself. This is Kosaraju's algorithm for
+/// strongly connected components.
+fn enums_innermost_first(types: &Types) -> Vec<(Ty, bool)> {
+    let (mut holds, mut held_by) = (Graph::new(), Graph::new());
+    for outer in types.enums() {
+        let mut parts: Vec<Ty> = types.members(outer).concat();
+        while let Some(part) = parts.pop() {
+            match types.shape(part) {
+                Shape::Tuple | Shape::Optional => parts.extend(types.parts(part)),
+                Shape::Enum(_) => {
+                    holds[outer].push(part);
+                    held_by[part].push(outer);
+                }
+                _ => {}
+            }
+        }
+    }
+    let mut visited = EntitySet::new();
+    let finished: Vec<Ty> = types.enums().flat_map(|ty| postorder(&held_by, ty, &mut visited)).collect();
+    visited.clear();
+    let components = finished.into_iter().rev().map(|ty| postorder(&holds, ty, &mut visited));
+    let mut ordered = Vec::new();
+    for component in components {
+        ordered.extend(component.iter().map(|&ty| (ty, component.len() > 1 || holds[ty].contains(&ty))));
+    }
+    ordered
+}
+
+/// The nodes not yet visited that `start` reaches.
+fn postorder(graph: &Graph, start: Ty, visited: &mut EntitySet<Ty>) -> Vec<Ty> {
+    let mut order = Vec::new();
+    let mut stack = Vec::from_iter(visited.insert(start).then(|| (start, graph[start].iter())));
+    while let Some((node, successors)) = stack.last_mut() {
+        match successors.find(|&&next| visited.insert(next)) {
+            Some(&next) => stack.push((next, graph[next].iter())),
+            None => {
+                order.push(*node);
+                stack.pop();
+            }
+        }
+    }
+    order
+}

@@ -1,0 +1,193 @@
+//! From the typed tree to SSA IR.
+//!
+//! Only what `main`, the exports and the initializers reach is lowered. Nothing is optimized here, but no needless
+//! branch is made either, since each would cost a profile counter. [`layout`] says how values are represented.
+
+mod arrays;
+mod body;
+mod builtins;
+mod calls;
+mod control;
+mod expr;
+mod layout;
+mod loops;
+mod names;
+mod operators;
+mod places;
+mod records;
+#[cfg(test)]
+mod tests;
+mod text;
+mod variants;
+
+use std::collections::VecDeque;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use crate::check::typed::{self, Attribute, ExternId, FunctionId, GlobalId};
+use crate::check::{Program, Ty};
+use crate::ir::{self, CSignature, CoroSignature, CoroType, Field, Func, Function, Pos, Signature, Storage, Type};
+use crate::source::{Sources, Span};
+use body::Body;
+
+pub fn lower(program: &Program, sources: &Sources) -> ir::Module {
+    let mut lowering = Lowering::new(program, sources);
+    lowering.module.main = program.main.map(|main| lowering.function(main));
+    if !program.globals.is_empty() {
+        lowering.module.init = Some(lowering.synthetic("globals.init", Signature::default(), Job::Initializers));
+    }
+    for (id, _) in program.functions.iter().filter(|(_, function)| function.is_export) {
+        lowering.function(id);
+    }
+    while let Some((func, job)) = lowering.jobs.pop_front() {
+        let stand_in = Function::new(String::new(), Signature::default(), Pos::NONE);
+        let mut function = std::mem::replace(&mut lowering.module.functions[func], stand_in);
+        Body::build(&mut lowering, &mut function, job);
+        lowering.module.functions[func] = function;
+    }
+    lowering.module
+}
+
+/// A function that is declared, and whose body is still to be made.
+#[derive(Clone, Copy)]
+enum Job<'p> {
+    Source(&'p typed::Code),
+    /// With the record of its captures, if they take any room.
+    Closure(&'p typed::Closure, Option<ir::Record>),
+    Initializers,
+    Helper(Helper),
+}
+
+/// A function that the compiler makes up, once for the whole module.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Helper {
+    /// Lets a named function be called as a closure is, with an environment that it ignores.
+    FunctionValue(FunctionId),
+    ExternValue(ExternId),
+    /// Writes the text of a value of this type.
+    Write(Ty),
+    Args(Ty),
+}
+
+/// What the functions of one module share. Each thing is declared when it is first needed.
+struct Lowering<'p> {
+    program: &'p Program,
+    sources: &'p Sources,
+    module: ir::Module,
+    layouts: layout::Layouts<'p>,
+    names: names::Names<'p>,
+    records: records::Records,
+    functions: SecondaryMap<FunctionId, Option<Func>>,
+    helpers: FxHashMap<Helper, Func>,
+    externs: SecondaryMap<ExternId, Option<ir::Extern>>,
+    globals: SecondaryMap<GlobalId, Vec<Field>>,
+    jobs: VecDeque<(Func, Job<'p>)>,
+}
+
+impl<'p> Lowering<'p> {
+    fn new(program: &'p Program, sources: &'p Sources) -> Self {
+        let mut lowering = Lowering {
+            program,
+            sources,
+            module: ir::Module::default(),
+            layouts: layout::Layouts::new(&program.types),
+            names: names::Names::new(program, sources),
+            records: Default::default(),
+            functions: SecondaryMap::new(),
+            helpers: FxHashMap::default(),
+            externs: SecondaryMap::new(),
+            globals: SecondaryMap::new(),
+            jobs: VecDeque::new(),
+        };
+        for (_, file) in sources.files() {
+            let (path, stable_name) = (file.display_path().to_owned(), file.stable_name().to_owned());
+            lowering.module.decls.files.push(ir::FileData { path, stable_name });
+        }
+        lowering.declare_globals();
+        lowering
+    }
+
+    fn pos(&self, span: Span) -> Pos {
+        let at = self.sources.location(span);
+        Pos { file: ir::File::new(at.file.index()), line: at.line, column: at.column }
+    }
+
+    /// The SSA types of the scalars of these types, one after another.
+    fn scalars(&mut self, types: &[Ty]) -> Vec<Type> {
+        let mut scalars = Vec::new();
+        for &ty in types {
+            scalars.extend(self.layouts.of(ty).scalars.iter().map(|storage| storage.ty()));
+        }
+        scalars
+    }
+
+    /// The signature of the code in a value of this function type. The first parameter is the environment.
+    fn closure_signature(&mut self, ty: Ty) -> Signature {
+        let (params, result) = self.program.types.signature(ty);
+        Signature { params: [vec![Type::Ref], self.scalars(params)].concat(), results: self.scalars(&[result]) }
+    }
+
+    fn coro_type(&mut self, yields: Ty, result: Ty) -> CoroType {
+        let signature = CoroSignature { yields: self.scalars(&[yields]), results: self.scalars(&[result]) };
+        self.module.decls.coro_types.intern(signature)
+    }
+
+    fn function(&mut self, id: FunctionId) -> Func {
+        if let Some(func) = self.functions[id] {
+            return func;
+        }
+        let source = &self.program.functions[id];
+        let code = &source.code;
+        let params: Vec<Ty> = code.locals.values().take(code.param_count).map(|local| local.ty).collect();
+        let signature = Signature { params: self.scalars(&params), results: self.scalars(&[code.result]) };
+        let mut function = Function::new(self.names.of_function(id).to_owned(), signature, self.pos(source.span));
+        function.coroutine = source.yields.map(|yields| self.coro_type(yields, code.result));
+        function.export = source.is_export.then(|| self.c_signature(source.name, &params, code.result));
+        let has = |attribute| source.attributes.contains(&attribute);
+        function.attributes.cold = has(Attribute::Cold);
+        function.attributes.noinline = has(Attribute::NoInline);
+        function.attributes.inline = has(Attribute::Inline) && !has(Attribute::NoInline);
+        let func = self.declare(function, Job::Source(code));
+        self.functions[id] = Some(func);
+        func
+    }
+
+    fn external(&mut self, id: ExternId) -> ir::Extern {
+        if let Some(external) = self.externs[id] {
+            return external;
+        }
+        let source = &self.program.externs[id];
+        let signature = self.c_signature(source.name, &source.params, source.result);
+        *self.externs[id].insert(self.module.decls.externs.push(signature))
+    }
+
+    fn c_signature(&mut self, name: crate::syntax::Name, params: &[Ty], result: Ty) -> CSignature {
+        let mut storage = |ty: Ty| -> Option<Storage> { self.layouts.of(ty).scalars.first().copied() };
+        let (result, params) = (storage(result), params.iter().filter_map(|&ty| storage(ty)).collect());
+        CSignature { symbol: self.program.names[name].to_owned(), params, result }
+    }
+
+    /// `describe` gives the helper's name and signature, the first time that it is needed.
+    fn helper(&mut self, helper: Helper, describe: impl FnOnce(&mut Self) -> (String, Signature)) -> Func {
+        if let Some(&func) = self.helpers.get(&helper) {
+            return func;
+        }
+        let (name, signature) = describe(self);
+        let func = self.synthetic(&name, signature, Job::Helper(helper));
+        self.helpers.insert(helper, func);
+        func
+    }
+
+    fn synthetic(&mut self, name: &str, signature: Signature, job: Job<'p>) -> Func {
+        let mut function = Function::new(self.names.functions.claim(name), signature, Pos::NONE);
+        function.attributes.synthetic = true;
+        self.declare(function, job)
+    }
+
+    fn declare(&mut self, function: Function, job: Job<'p>) -> Func {
+        let func = self.module.functions.push(function);
+        self.jobs.push_back((func, job));
+        func
+    }
+}
