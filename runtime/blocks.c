@@ -1,0 +1,143 @@
+/* The heap's address space: reserving it, handing out blocks, and giving memory back to the system. */
+#include "heap.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* The heap becomes usable in steps of one huge page. */
+#define STEP (2 * MIB)
+/* A multiple of every target's page size. */
+#define PAGE (64 * KIB)
+/* A dead object of this size goes back to the system at once. Smaller ones are cheaper to clear than to fault in. */
+#define BIG (32 * MIB)
+
+struct heap kelvin_heap;
+
+/* All in blocks. */
+static size_t reserved, committed, in_use, limit;
+
+/* Where the search for up to 2^i adjacent blocks goes on, so that each search passes a hole once per collection. */
+static uint32_t cursors[33];
+
+static size_t marks_size(size_t blocks) { return round_up(blocks * sizeof(struct marks), PAGE); }
+static size_t table_size(size_t blocks) { return round_up(blocks * sizeof(struct block), PAGE); }
+
+/* Takes addresses but no memory. Succeeds only if a quarter as much again is left for malloc and a host program. */
+static bool try_reserve(size_t size) {
+    size_t blocks = size / STEP * (STEP / BLOCK_SIZE);
+    size_t needed = round_up(STEP + size + marks_size(blocks) + table_size(blocks), PAGE);
+    size_t spare = round_up(size / 4, PAGE);
+    char *start = mmap(NULL, needed + spare, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) return false;
+    munmap(start + needed, spare);
+    kelvin_heap.base = (char *)round_up((uintptr_t)start, STEP);
+    kelvin_heap.marks = (struct marks *)(kelvin_heap.base + blocks * BLOCK_SIZE);
+    kelvin_heap.blocks = (struct block *)((char *)kelvin_heap.marks + marks_size(blocks));
+    reserved = blocks;
+    return true;
+}
+
+void kelvin_reserve_heap(void) {
+    long pages = sysconf(_SC_PHYS_PAGES);
+    size_t memory = pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : 8192 * MIB;
+    /* The system would grant more than it has, and then kill the process instead of letting it panic. */
+    limit = (memory - memory / 8) / BLOCK_SIZE;
+
+    /* An array that doubles leaves holes behind, so the heap needs more addresses than memory. */
+    size_t size = min_size(2 * memory, (size_t)(NO_BLOCK / 2) * BLOCK_SIZE);
+    struct rlimit addresses;
+    if (getrlimit(RLIMIT_AS, &addresses) == 0) size = min_size(size, addresses.rlim_cur);
+    while (!try_reserve(size)) {
+        size -= size / 16;
+        if (size < STEP) kelvin_out_of_memory();
+    }
+}
+
+/* The first step keeps small pages, so that a short program does not wait for a huge one to be cleared. */
+static void prefer_huge_pages(char *start, char *end) {
+#ifdef MADV_HUGEPAGE
+    if (start < kelvin_heap.base + STEP) start = kelvin_heap.base + STEP;
+    if (start < end) madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
+#else
+    (void)start, (void)end;
+#endif
+}
+
+/* Makes the blocks below `end` usable. */
+static bool commit(size_t end) {
+    if (end <= committed) return true;
+    if (end > reserved) return false;
+    end = round_up(end, STEP / BLOCK_SIZE);
+    char *start = block_start((uint32_t)committed);
+    size_t size = (end - committed) * BLOCK_SIZE;
+    int access = PROT_READ | PROT_WRITE;
+    if (mprotect(start, size, access) != 0 || mprotect(kelvin_heap.marks, marks_size(end), access) != 0 ||
+        mprotect(kelvin_heap.blocks, table_size(end), access) != 0)
+        return false;
+    prefer_huge_pages(start, start + size);
+    committed = end;
+    return true;
+}
+
+/* The start of the first hole from `first` on that is long enough, or that reaches the top. */
+static uint32_t find_hole(uint32_t first, size_t count) {
+    uint32_t end = first;
+    while (end < kelvin_heap.top && end - first < count) {
+        const struct block *block = &kelvin_heap.blocks[end];
+        end += block->kind == BLOCK_LARGE ? block->length : 1;
+        if (block->kind != BLOCK_FREE) first = end;
+    }
+    return first;
+}
+
+uint32_t kelvin_take_blocks(size_t count) {
+    if (count > reserved || count > limit - in_use) return NO_BLOCK;
+    uint32_t *cursor = &cursors[count == 1 ? 0 : 64 - __builtin_clzll(count - 1)];
+    uint32_t first = find_hole(*cursor, count);
+    if (!commit(first + count)) return NO_BLOCK;
+    *cursor = first + (uint32_t)count;
+    if (kelvin_heap.top < *cursor) kelvin_heap.top = *cursor;
+    in_use += count;
+    return first;
+}
+
+/* Maps fresh zero pages over the whole pages among these free blocks. */
+static void release(uint32_t first, uint32_t end) {
+    enum { BLOCKS_PER_PAGE = PAGE / BLOCK_SIZE };
+    first = (uint32_t)round_up(first, BLOCKS_PER_PAGE);
+    end -= end % BLOCKS_PER_PAGE;
+    if (first >= end) return;
+    size_t size = (size_t)(end - first) * BLOCK_SIZE;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+    if (mmap(block_start(first), size, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED) kelvin_out_of_memory();
+    prefer_huge_pages(block_start(first), block_start(end));
+    for (uint32_t block = first; block < end; block++) kelvin_heap.blocks[block].dirty = false;
+}
+
+void kelvin_free_blocks(uint32_t first, uint32_t count) {
+    for (uint32_t block = first; block < first + count; block++)
+        kelvin_heap.blocks[block] = (struct block){.kind = BLOCK_FREE, .dirty = true};
+    in_use -= count;
+    if (count >= BIG / BLOCK_SIZE) release(first, first + count);
+}
+
+static bool is_idle(uint32_t block) {
+    return kelvin_heap.blocks[block].kind == BLOCK_FREE && kelvin_heap.blocks[block].dirty;
+}
+
+void kelvin_trim_blocks(size_t keep) {
+    memset(cursors, 0, sizeof cursors);
+    uint32_t block = 0;
+    for (size_t kept = 0; block < kelvin_heap.top && kept < keep; block++) kept += is_idle(block) ? BLOCK_SIZE : 0;
+    for (; block < kelvin_heap.top; block++) {
+        uint32_t first = block;
+        while (block < kelvin_heap.top && is_idle(block)) block++;
+        if (block - first >= MIB / BLOCK_SIZE) release(first, block);
+    }
+    for (; kelvin_heap.top > 0; kelvin_heap.top--) {
+        const struct block *last = &kelvin_heap.blocks[kelvin_heap.top - 1];
+        if (last->kind != BLOCK_FREE || last->dirty) break;
+    }
+}

@@ -1,0 +1,257 @@
+/* Allocation: runs of free cells for small objects, whole blocks for large ones, and when to collect. */
+#include "heap.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The least that is allocated between two collections. */
+#define MIN_BUDGET (4 * MIB)
+/* Free memory that is kept beyond the budget, so that a loop over large objects does not fault them in each time. */
+#define SLACK (32 * MIB)
+/* No machine has more, and sums of such sizes do not overflow. */
+#define MAX_SIZE ((uint64_t)1 << 56)
+
+/* Roughly geometric, each stretched so that its cells fill a block. */
+static const uint16_t outer_sizes[CLASSES - INLINE_CLASSES] = {
+    320, 384, 448, 528, 648, 776, 904, 1088, 1360, 1632, 2048, 2336, 2728, 3272, 4096, 5456, SMALL_LIMIT,
+};
+
+struct kelvin_run kelvin_runs[2][INLINE_CLASSES];
+static struct kelvin_run outer_runs[2][CLASSES - INLINE_CLASSES];
+
+/* The class for each size in words. */
+static uint8_t outer_classes[SMALL_LIMIT / 8 + 1];
+
+/* Where each class goes on looking for free cells. */
+static struct sweeper {
+    uint32_t block;
+    uint32_t cell;
+} sweepers[2][CLASSES];
+
+/* A run counts as allocated when it is handed out, and what is left of it is taken off later. */
+static struct {
+    uint64_t allocations, bytes, collections;
+} total, at_last_collection;
+
+static size_t budget = MIN_BUDGET;
+
+/* Stands for every object without bytes. */
+static uint64_t nothing;
+
+static size_t class_size(size_t size_class) {
+    return size_class < INLINE_CLASSES ? 8 * (size_class + 1) : outer_sizes[size_class - INLINE_CLASSES];
+}
+
+static struct kelvin_run *run_of(bool scanned, size_t size_class) {
+    return size_class < INLINE_CLASSES ? &kelvin_runs[scanned][size_class]
+                                       : &outer_runs[scanned][size_class - INLINE_CLASSES];
+}
+
+/* Takes back the unused part of every run. */
+static void retire_runs(void) {
+    for (int scanned = 0; scanned < 2; scanned++) {
+        for (size_t size_class = 0; size_class < CLASSES; size_class++) {
+            struct kelvin_run *run = run_of(scanned, size_class);
+            if (run->next != run->end) {
+                size_t unused = (size_t)(run->end - run->next), cells = unused / class_size(size_class);
+                total.bytes -= unused;
+                total.allocations -= cells;
+                struct sweeper sweeper = sweepers[scanned][size_class];
+                struct block *block = &kelvin_heap.blocks[sweeper.block];
+                if (block->used == sweeper.cell) block->used -= (uint16_t)cells;
+            }
+            *run = (struct kelvin_run){NULL, NULL};
+            sweepers[scanned][size_class].block = NO_BLOCK;
+        }
+    }
+}
+
+static void start_heap(void) {
+    require_stack();
+    const char *stress = getenv("KELVIN_GC_STRESS");
+    if (stress && *stress) {
+        if (stress[strspn(stress, "0123456789")]) kelvin_fail("KELVIN_GC_STRESS is `%s`, not a number", stress);
+        kelvin_heap.stress = strtoull(stress, NULL, 10);
+    }
+    kelvin_reserve_heap();
+    memset(kelvin_heap.partial, 0xff, sizeof kelvin_heap.partial);
+    retire_runs();
+}
+
+static void collect(void) {
+    require_stack();
+    retire_runs();
+    budget = max_size(MIN_BUDGET, kelvin_mark_and_sweep());
+    kelvin_trim_blocks(budget + SLACK);
+    total.collections++;
+    at_last_collection = total;
+}
+
+/* Starts every slow path. */
+static void collect_if_due(size_t wanted) {
+    if (UNLIKELY(!kelvin_heap.base)) start_heap();
+    uint64_t allocations = total.allocations - at_last_collection.allocations;
+    bool is_over_budget = allocations > 0 && total.bytes - at_last_collection.bytes + wanted > budget;
+    if (is_over_budget || (kelvin_heap.stress && allocations >= kelvin_heap.stress)) collect();
+}
+
+/* The first cell from `cell` on whose mark is `wanted`, or else `cells`. */
+static uint32_t find_mark(const struct marks *marks, uint32_t cell, uint32_t cells, bool wanted) {
+    for (; cell < cells; cell = (cell | 63) + 1) {
+        uint64_t bits = (wanted ? marks->words[cell / 64] : ~marks->words[cell / 64]) >> cell % 64;
+        if (bits) return (uint32_t)min_size(cell + (uint32_t)__builtin_ctzll(bits), cells);
+    }
+    return cells;
+}
+
+/* The lazy half of sweeping: makes a run of the next unmarked cells in the sweeper's block, if there are any. */
+static bool take_run(struct sweeper *sweeper, struct kelvin_run *run) {
+    if (sweeper->block == NO_BLOCK) return false;
+    struct block *block = &kelvin_heap.blocks[sweeper->block];
+    const struct marks *marks = &kelvin_heap.marks[sweeper->block];
+    uint32_t size = block->cell_size, cells = (uint32_t)((uint64_t)BLOCK_SIZE * block->reciprocal >> 32);
+    uint32_t first = find_mark(marks, sweeper->cell, cells, false);
+    if (first == cells) return false;
+    uint32_t end = kelvin_heap.stress ? first + 1 : find_mark(marks, first, cells, true);
+    sweeper->cell = end;
+    if (block->used < end) block->used = (uint16_t)end;
+    char *start = block_start(sweeper->block);
+    *run = (struct kelvin_run){start + first * size, start + end * size};
+    total.allocations += end - first;
+    total.bytes += (end - first) * size;
+    return true;
+}
+
+/* A block of the class that has free cells, or else a fresh one, or else NO_BLOCK. */
+static uint32_t next_block(bool scanned, size_t size_class) {
+    uint32_t *partial = &kelvin_heap.partial[scanned][size_class];
+    uint32_t block = *partial;
+    if (block != NO_BLOCK) {
+        *partial = kelvin_heap.blocks[block].next;
+    } else if ((block = kelvin_take_blocks(1)) != NO_BLOCK) {
+        uint32_t size = (uint32_t)class_size(size_class);
+        kelvin_heap.blocks[block] = (struct block){
+            .kind = BLOCK_SMALL,
+            .scanned = scanned,
+            .size_class = (uint8_t)size_class,
+            .cell_size = (uint16_t)size,
+            .reciprocal = UINT32_MAX / size + 1,
+        };
+    }
+    return block;
+}
+
+static void refill(bool scanned, size_t size_class) {
+    collect_if_due(0);
+    struct sweeper *sweeper = &sweepers[scanned][size_class];
+    while (!take_run(sweeper, run_of(scanned, size_class))) {
+        uint32_t block = next_block(scanned, size_class);
+        if (block == NO_BLOCK) {
+            collect();
+            if ((block = next_block(scanned, size_class)) == NO_BLOCK) kelvin_out_of_memory();
+        }
+        *sweeper = (struct sweeper){block, 0};
+    }
+}
+
+void kelvin_refill(struct kelvin_run *run) {
+    size_t index = (size_t)((char *)run - (char *)kelvin_runs) / sizeof *run;
+    refill(index / INLINE_CLASSES, index % INLINE_CLASSES);
+}
+
+static size_t outer_class(size_t size) {
+    uint8_t *known = &outer_classes[(size + 7) / 8];
+    if (UNLIKELY(*known == 0)) {
+        for (*known = INLINE_CLASSES; class_size(*known) < size;) ++*known;
+    }
+    return *known;
+}
+
+/* A cell, and its whole size. */
+struct cell {
+    char *start;
+    size_t size;
+};
+
+static struct cell allocate_large(size_t size, bool scanned, bool zeroed) {
+    if (size > MAX_SIZE) kelvin_out_of_memory();
+    collect_if_due(size);
+    size_t count = round_up(size, BLOCK_SIZE) / BLOCK_SIZE;
+    uint32_t first = kelvin_take_blocks(count);
+    if (first == NO_BLOCK) {
+        collect();
+        if ((first = kelvin_take_blocks(count)) == NO_BLOCK) kelvin_out_of_memory();
+    }
+    for (uint32_t block = first; block < first + count; block++) {
+        if (zeroed && kelvin_heap.blocks[block].dirty) memset(block_start(block), 0, BLOCK_SIZE);
+        kelvin_heap.blocks[block] = (struct block){.kind = BLOCK_CONTINUED, .first = first};
+    }
+    kelvin_heap.blocks[first] = (struct block){.kind = BLOCK_LARGE, .scanned = scanned, .length = (uint32_t)count};
+    total.allocations++;
+    total.bytes += count * BLOCK_SIZE;
+    return (struct cell){block_start(first), count * BLOCK_SIZE};
+}
+
+/* The size is not 0. A scanned cell must be zeroed, or what it held before would keep garbage alive. */
+static inline struct cell allocate(size_t size, bool scanned, bool zeroed) {
+    if (UNLIKELY(size > SMALL_LIMIT)) return allocate_large(size, scanned, zeroed);
+    size_t size_class = size <= KELVIN_INLINE_LIMIT ? (size - 1) / 8 : outer_class(size);
+    struct kelvin_run *run = run_of(scanned, size_class);
+    if (UNLIKELY(run->next == run->end)) refill(scanned, size_class);
+    struct cell cell = {run->next, class_size(size_class)};
+    run->next += cell.size;
+    /* Hides the size's range, for which GCC would choose a string instruction that is slow to start. */
+    __asm__("" : "+r"(cell.size));
+    if (zeroed) memset(cell.start, 0, cell.size);
+    return cell;
+}
+
+void *kelvin_allocate(uint64_t size, uint64_t scanned) {
+    return size == 0 ? (char *)&nothing : allocate(size, scanned, true).start;
+}
+
+uint8_t *kelvin_allocate_text(size_t length) {
+    return length == 0 ? (uint8_t *)&nothing : (uint8_t *)allocate(length, false, false).start;
+}
+
+/* A buffer has a byte to spare, so that a pointer just past its last element still keeps it alive. */
+static inline struct cell allocate_buffer(uint64_t count, uint64_t layout, bool zeroed) {
+    uint64_t size;
+    if (UNLIKELY(__builtin_mul_overflow(count, layout >> 1, &size) || size > MAX_SIZE)) kelvin_out_of_memory();
+    return allocate(size + 1, layout & 1, zeroed);
+}
+
+void *kelvin_new_buffer(int64_t count, uint64_t layout) {
+    return count == 0 || layout >> 1 == 0 ? (char *)&nothing : allocate_buffer((uint64_t)count, layout, true).start;
+}
+
+void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout) {
+    enum { MIN_CAPACITY = 4 };
+    uint64_t stride = layout >> 1;
+    if (stride == 0) {
+        array->data = (char *)&nothing;
+        array->cap = INT64_MAX;
+        return;
+    }
+    uint64_t count = max_size(max_size((uint64_t)needed, 2 * (uint64_t)array->cap), MIN_CAPACITY);
+    struct cell buffer = allocate_buffer(count, layout, layout & 1);
+    kelvin_copy(buffer.start, array->data, (uint64_t)array->len * stride);
+    array->data = buffer.start;
+    array->cap = (int64_t)((buffer.size - 1) / stride);
+}
+
+void kelvin_copy(void *to, const void *from, uint64_t size) {
+    if (size) memcpy(to, from, size);
+}
+
+void kelvin_wipe(void *to, uint64_t size) {
+    if (size) memset(to, 0, size);
+}
+
+void kelvin_print_allocation_stats(void) {
+    retire_runs();
+    fprintf(stderr, "allocations: %" PRIu64 "\nbytes allocated: %" PRIu64 "\ncollections: %" PRIu64 "\n",
+            total.allocations, total.bytes, total.collections);
+}
