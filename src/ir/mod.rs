@@ -14,6 +14,8 @@ mod module;
 mod op;
 mod routine;
 mod ssa;
+#[cfg(test)]
+pub mod testing;
 mod text;
 mod types;
 mod verify;
@@ -27,6 +29,6 @@ pub use module::*;
 pub use op::*;
 pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
-pub use text::{print, print_function};
+pub use text::{ParseError, parse, print, print_function};
 pub use types::*;
 pub use verify::{VerifyError, verify, verify_flow};

@@ -12,6 +12,8 @@ mod machine;
 mod numbers;
 mod objects;
 mod routines;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

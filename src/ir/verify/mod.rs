@@ -3,6 +3,8 @@
 mod body;
 mod declarations;
 mod operands;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
