@@ -279,7 +279,10 @@ impl<'a> Checker<'a> {
             (_, Shape::Array) if operator.op == BinaryOp::Add => {
                 error.help("`a.extend(b)` appends one array to another")
             }
-            _ => error.note(format!("it takes two of {}", listed(allowed.iter().map(|&ty| self.show(ty)), "or"))),
+            _ => error.note(format!(
+                "it takes two values of one type: {}",
+                listed(allowed.iter().map(|&ty| self.show(ty)), "or")
+            )),
         }
     }
 }

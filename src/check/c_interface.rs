@@ -67,7 +67,7 @@ impl Checker<'_> {
         let (params, result) = (self.resolve_params(&syntax.params, None), self.resolve_or_unit(syntax.result));
         self.declare_symbol(syntax.name, &syntax.params, syntax.result, [&params[..], &[result]].concat(), symbols);
         self.items.externs[id].progress = Progress::Done((params.clone(), result));
-        Extern { name: syntax.name.name, span: syntax.name.span, params, result }
+        Extern { name: syntax.name.name, params, result }
     }
 
     fn declare_symbol(

@@ -5,7 +5,7 @@ use super::items::{DefinitionId, Item};
 use super::scope::Meaning;
 use super::type_syntax::Template;
 use super::typed::{Call, Callee, Expr, ExprKind};
-use super::types::NominalId;
+use super::types::{NominalId, Parts};
 use super::{Checker, Shape, Ty};
 use crate::source::{Diagnostic, Span, count, listed};
 use crate::syntax::tree::{self, Arg, ExprId, Ident};
@@ -65,7 +65,7 @@ impl<'a> Checker<'a> {
         match self.types.shape(callee.ty) {
             Shape::Function => {
                 let (params, result) = self.types.signature(callee.ty);
-                let args = self.plain_args(&params.to_vec(), site);
+                let args = self.plain_args(&Parts::from(params), site);
                 site.finish(Callee::Value(callee), args, result)
             }
             Shape::Error => self.abandon(site),

@@ -10,6 +10,7 @@ use super::scope::{BindingKind, Body, Frame};
 use super::typed::{Closure, Code, Expr, ExprKind, StmtKind};
 use super::{Checker, Shape, Ty};
 use crate::source::{Diagnostic, Span};
+use crate::syntax::Name;
 use crate::syntax::tree::{self, ExprId};
 
 /// A closure in the typed tree, which is filled in after the expression that holds it is built.
@@ -77,7 +78,7 @@ impl<'a> Checker<'a> {
     fn code(
         &mut self,
         syntax: &tree::Code,
-        (name, head): (Option<crate::syntax::Name>, Span),
+        (name, head): (Option<Name>, Span),
         params: &[Ty],
         yields: Option<Ty>,
         result: Ty,

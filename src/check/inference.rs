@@ -60,8 +60,8 @@ impl Checker<'_> {
         self.instances.truncate(to.instances);
     }
 
-    pub(super) fn has_failed_since(&self, start: Checkpoint) -> bool {
-        self.errors.len() > start.errors
+    pub(super) fn errors_since(&self, start: Checkpoint) -> usize {
+        self.errors.len() - start.errors
     }
 
     /// Reports that an expression has no type without an expected one.

@@ -143,7 +143,7 @@ impl Checker<'_> {
                 0 if error.span != Some(instance(id).origin.0) => format!("this is in {name}, which is used here"),
                 _ if index + 1 < chain.len() => continue,
                 0 | 1 => format!("from {name}, which is used here"),
-                _ => format!("through {index} template instances, from {name}, which is used here"),
+                _ => format!("that chain of {} instances starts with {name}, which is used here", chain.len()),
             };
             error = error.note_at(instance(id).origin.0, text);
         }

@@ -159,7 +159,6 @@ impl<'a> Checker<'a> {
         self.require_distinct(names());
         self.types.nominals.push(Nominal {
             name: syntax.name.name,
-            span: syntax.name.span,
             members: names().map(|name| name.name).collect(),
             has_payload: syntax.is_enum && syntax.members.iter().any(|member| !member.types.is_empty()),
         });

@@ -111,7 +111,7 @@ impl Checker<'_> {
     ) -> (Expr, Expr) {
         self.roll_back(start);
         let flipped = self.check(left, ty);
-        if self.has_failed_since(start) {
+        if self.errors_since(start) > 0 {
             self.roll_back(start);
             return (self.infer(left), self.infer(right));
         }
@@ -136,11 +136,12 @@ impl Checker<'_> {
             return (left, self.infer(right));
         }
         let expecting = self.check(right, left.ty);
-        if planned.is_some() || left.ty == Ty::ERROR || !self.has_failed_since(start) {
+        let errors = self.errors_since(start);
+        if planned.is_some() || left.ty == Ty::ERROR || errors == 0 {
             return (left, expecting);
         }
         self.roll_back(start);
-        if let Some(own) = self.with_own_type(right).filter(|_| !self.has_failed_since(start)) {
+        if let Some(own) = self.with_own_type(right).filter(|_| self.errors_since(start) < errors) {
             self.body.memory.plans.insert(node, Plan::Apart);
             return (left, own);
         }

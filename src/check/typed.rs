@@ -43,7 +43,6 @@ pub struct Global {
 
 pub struct Extern {
     pub name: Name,
-    pub span: Span,
     pub params: Vec<Ty>,
     pub result: Ty,
 }

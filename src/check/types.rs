@@ -4,7 +4,6 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::source::Span;
 use crate::syntax::{Name, Names};
 
 /// Two types are the same exactly when their `Ty`s are equal.
@@ -51,7 +50,6 @@ pub enum Shape {
 /// A struct or an enum, as declared.
 pub struct Nominal {
     pub name: Name,
-    pub span: Span,
     /// The fields or the variants.
     pub members: Vec<Name>,
     pub has_payload: bool,

@@ -29,6 +29,7 @@ use crate::check::typed::{self, Attribute, ExternId, FunctionId, GlobalId};
 use crate::check::{Program, Ty};
 use crate::ir::{self, CSignature, CoroSignature, CoroType, Field, Func, Function, Pos, Signature, Storage, Type};
 use crate::source::{Sources, Span};
+use crate::syntax::Name;
 use body::Body;
 
 pub fn lower(program: &Program, sources: &Sources) -> ir::Module {
@@ -162,7 +163,7 @@ impl<'p> Lowering<'p> {
         *self.externs[id].insert(self.module.decls.externs.push(signature))
     }
 
-    fn c_signature(&mut self, name: crate::syntax::Name, params: &[Ty], result: Ty) -> CSignature {
+    fn c_signature(&mut self, name: Name, params: &[Ty], result: Ty) -> CSignature {
         let mut storage = |ty: Ty| -> Option<Storage> { self.layouts.of(ty).scalars.first().copied() };
         let (result, params) = (storage(result), params.iter().filter_map(|&ty| storage(ty)).collect());
         CSignature { symbol: self.program.names[name].to_owned(), params, result }

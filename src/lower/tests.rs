@@ -1,8 +1,8 @@
 //! Lowering makes valid IR, with the promised names and layouts.
 
 use super::lower;
-use crate::check::tests::{check_file, correct_programs};
-use crate::ir;
+use crate::check::tests::{check_file, check_text, correct_programs, with_large_stack};
+use crate::ir::{self, Module, Storage};
 
 #[test]
 fn every_program_lowers_to_valid_ir() {
@@ -14,4 +14,122 @@ fn every_program_lowers_to_valid_ir() {
     });
     let failures: String = failures.collect();
     assert!(failures.is_empty(), "{failures}");
+}
+
+fn lowered(text: &str) -> Module {
+    let (sources, checked) = check_text(text);
+    let program = checked.unwrap_or_else(|errors| panic!("{}", sources.render(&errors, false)));
+    let module = lower(&program, &sources);
+    ir::verify(&module).unwrap();
+    module
+}
+
+fn output(text: &str) -> String {
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let host = ir::Host { args: &[], stdin: &mut &b""[..], stdout: &mut stdout, stderr: &mut stderr, step_limit: None };
+    ir::interpret(&lowered(text), host).unwrap();
+    String::from_utf8([stdout, stderr].concat()).unwrap()
+}
+
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(|index| line(index) + "\n").collect()
+}
+
+#[test]
+fn only_what_is_reached_is_lowered_and_its_names_read_as_source() {
+    let module = lowered(
+        "struct Queue[T] { items: [T] } impl Queue[T] { fn push(self, x: T) {} }
+         fn unused() {} export fn offered() {} fn map[A, B](a: A, f: fn(A) -> B) {}
+         fn half(n: int) -> str { return \"\"; }
+         var first = fn() {};
+         fn main() { Queue(items: [1]).push(2); map(1, half); let f = fn() { let g = fn() {}; }; let h = fn() {}; }",
+    );
+    let mut names: Vec<&str> = module.functions.values().map(|function| function.name.as_str()).collect();
+    names.sort_unstable();
+    let expected = "Queue[int].push|first.closure|globals.init|half|half.value|main|main.closure|main.closure.closure|\
+        main.closure2|map[int, str]|offered";
+    assert_eq!(names.join("|"), expected);
+}
+
+#[test]
+fn long_names_are_cut_but_stay_distinct() {
+    let wide = "1, ".repeat(200);
+    let module = lowered(&format!("fn f[T](x: T) {{}} fn main() {{ f(({wide} 1)); f(({wide} true)); }}"));
+    assert_eq!(module.functions.len(), 3);
+    assert!(module.functions.values().all(|function| function.name.len() <= 120 && !function.name.contains('#')));
+}
+
+#[test]
+fn values_have_the_documented_layouts() {
+    use Storage::*;
+    let items =
+        "enum Plain { A, B } enum Floats { One(float), Two(float, float) } enum Mixed { N(byte), X(float), S(str) }
+        enum Large { Wide(int, int, int, int), None } enum List { Node(int, List?) } enum Holder { Of(List) }";
+    let cases: [(&str, &[Storage]); 11] = [
+        ("(byte, (), bool)", &[Byte, Bool]),
+        ("int?", &[Bool, Int]),
+        ("(int, str)?", &[Int, Ref, Int]),
+        ("[int]??", &[Bool, Ref]),
+        ("(fn())?", &[Code, Ref]),
+        ("Plain", &[Byte]),
+        ("Floats", &[Byte, Float, Float]),
+        ("Mixed", &[Byte, Int, Ref]),
+        ("Large", &[Byte, Ref]),
+        ("List", &[Byte, Ref]),
+        ("Holder", &[Byte, Int, Ref]),
+    ];
+    for (ty, expected) in cases {
+        let decls = lowered(&format!("{items} fn make() -> {ty} {{ exit(0); }} var g = make(); fn main() {{}}")).decls;
+        let storages: Vec<Storage> = decls.all_fields(decls.globals).map(|field| decls.fields[field].storage).collect();
+        assert_eq!(storages, expected, "{ty}");
+    }
+}
+
+#[test]
+fn no_two_calls_share_a_position() {
+    for path in correct_programs() {
+        let (sources, program) = check_file(&path);
+        for function in lower(&program.unwrap(), &sources).functions.values() {
+            let is_call = |op| matches!(op, ir::Op::Call(_) | ir::Op::Start(..) | ir::Op::Resume(_));
+            let mut seen = rustc_hash::FxHashSet::default();
+            let mut calls = function.insts().filter(|inst| is_call(inst.op) && inst.pos.is_known());
+            assert!(calls.all(|call| seen.insert(call.pos)), "{} in {path:?}", function.name);
+        }
+    }
+}
+
+#[test]
+fn the_deepest_nesting_lowers() {
+    with_large_stack(|| {
+        let text = format!("fn main() {{ {} println(x); {} }}", "for x in 0..1 {".repeat(995), "}".repeat(995));
+        assert_eq!(output(&text), "0\n");
+        let (open, close) = ("[".repeat(990), "]".repeat(990));
+        assert_eq!(output(&format!("fn main() {{ print({open}1{close}); }}")), format!("{open}1{close}"));
+    });
+}
+
+/// These run on a test's small stack, which any recursion on their length would overflow.
+#[test]
+fn long_flat_programs_need_no_deep_stack() {
+    const N: usize = 20_000;
+    let last = N - 1;
+    let main = |body: String| format!("fn main() {{ let x = {last} + args().len(); {body} }}");
+    let arms = |arm: fn(usize) -> String| lines(N, arm);
+    let programs = [
+        main(format!("print(0{});", " + 1".repeat(last))),
+        main(format!("if x > 0{}{} {{ print(x); }}", " && x > 1".repeat(N), " || x < 0".repeat(N))),
+        main(arms(|n| format!("if x == {n} {{ print({n}); }} else")) + "{}"),
+        main(format!("print({} {{ 0 }});", arms(|n| format!("if x == {n} {{ {n} }} else")))),
+        main(format!("match x {{ {} _ => {{}} }}", arms(|n| format!("{n} => print({n});")))),
+        main(format!("var v0 = 0; {} print(v{last});", arms(|n| format!("var v{} = v{n} + 1;", n + 1)))),
+        arms(|n| format!("fn f{}() -> int {{ return f{n}() + 1; }}", n + 1))
+            + &format!("fn f0() -> int {{ return 0; }} var g = f{last}(); fn main() {{ print(g); }}"),
+        arms(|n| format!("const C{n} = C{} + 1;", n + 1)) + &format!("const C{N} = 0; fn main() {{ print(C1); }}"),
+        arms(|n| format!("enum E{n} {{ Holds(E{}), None }}", n + 1))
+            + &format!("enum E{N} {{ End }} fn main() {{ let e = E0.Holds(E1.None); print({last}); }}"),
+        format!("enum E {{ {} }} fn main() {{ print(int([E.V{last}][0])); }}", arms(|n| format!("V{n},"))),
+    ];
+    for program in programs {
+        assert_eq!(output(&program), last.to_string(), "{}", &program[..80]);
+    }
 }

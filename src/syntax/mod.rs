@@ -47,8 +47,7 @@ pub fn parse(sources: &Sources, file: FileId, tree: &mut Tree, errors: &mut Vec<
             Err(other) => unreachable!("the grammar has no lexer and no action that fails: {other:?}"),
         };
         let failure = Failure::new(file, &tokens, item_start, at, &expected);
-        let is_echo = mended_until.is_some_and(|end| at <= end);
-        let (error, mend) = failure.diagnose(is_echo);
+        let (error, mend) = failure.diagnose(mended_until.is_some_and(|end| at <= end));
         errors.extend(error);
         mended_until = Some(mend.apply(&mut tokens));
     }

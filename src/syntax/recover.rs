@@ -79,15 +79,17 @@ impl<'a> Failure<'a> {
 
     /// Whether the `}` at `index` looks like the last token of a statement or item.
     fn ends_statement(&self, index: usize) -> bool {
-        let in_expression = index + 1 == self.at && self.expects(";");
+        let in_expression = index + 1 == self.at && (self.expects(";") || self.expected == ["else"]);
         let next = self.kind(index + 1);
         !in_expression && !matches!(next, Kind::Else | Kind::Semicolon | Kind::CloseParen | Kind::CloseBracket)
     }
 
-    /// The error, unless it is reported already, and the repair. An echo is an error that the last repair caused.
-    pub fn diagnose(&self, is_echo: bool) -> (Option<Diagnostic>, Mend) {
+    /// The error, unless it is reported already or the last repair caused it, and the repair.
+    pub fn diagnose(&self, follows_repair: bool) -> (Option<Diagnostic>, Mend) {
         let at_end = self.at == self.tokens.len();
-        let is_reported = is_echo || (!at_end && self.kind(self.at) == Kind::Invalid);
+        let starts_anew =
+            !at_end && self.starts_line(self.at) && !matches!(self.kind(self.at), Kind::CloseBrace | Kind::Else);
+        let is_reported = (follows_repair && !starts_anew) || (!at_end && self.kind(self.at) == Kind::Invalid);
         if let Some(next_item) = self.item_after_unclosed_brace() {
             let hides_brace = self.tokens[self.item_start..self.at].iter().any(|token| token.kind == Kind::Invalid);
             let error = (!is_reported && !hides_brace).then(|| self.unclosed_brace());
@@ -141,6 +143,7 @@ impl<'a> Failure<'a> {
             "STRING" => Some("a string".to_owned()),
             "type" | "by" if self.expects("NAME") => None,
             ":" if after_operand => None,
+            "else" if self.expects(";") => None,
             "@cold" | "@inline" | "@noinline" => None,
             _ => Some(format!("`{name}`")),
         };
@@ -228,6 +231,14 @@ impl<'a> Failure<'a> {
             Import | Pub | Export | Struct | Enum | Const | Extern | Impl | AtCold | AtInline | AtNoinline => true,
             _ => false,
         }
+    }
+
+    /// The parser may already have closed an expression when it stops, so what it expects does not tell this.
+    pub fn follows_operand(&self) -> bool {
+        use Kind::*;
+        let is_literal = matches!(self.before(1), Int | Float | Byte | Str | True | False | Nil);
+        is_literal
+            || (matches!(self.before(1), Name | SelfValue | CloseParen | CloseBracket | Bang) && !self.expects("nil"))
     }
 
     pub fn expects(&self, name: &str) -> bool {

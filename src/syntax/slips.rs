@@ -30,7 +30,8 @@ impl Failure<'_> {
 
     /// Suggests `text` in place of the tokens `first..=last`, and parses on as if it stood there.
     fn rewrite(&self, message: &str, first: usize, last: usize, text: &str, kinds: &'static [Kind]) -> Slip {
-        let span = self.span(first).to(self.span(last));
+        let eats_space = matches!(text, "" | "!") && !self.starts_line(last + 1);
+        let span = self.span(first).to(if eats_space { self.span(last + 1).before() } else { self.span(last) });
         let advice = if text.is_empty() { "remove it".to_owned() } else { format!("write `{}`", text.trim()) };
         Some((Diagnostic::error(span, message).fix(advice, span, text), Some(Mend::replace(first..last + 1, kinds))))
     }
@@ -61,7 +62,7 @@ impl Failure<'_> {
                 let help = format!("write `var {}: {word} = …`, or `let` if it never changes", self.text(first + 1));
                 self.advise(first, "a variable is declared with `let` or `var`", &help)
             }
-            (Name, Colon, Equal) if self.expects("+=") => {
+            (Name, Colon, Equal) if stopped_at == 1 => {
                 self.advise(first + 1, "Kelvin has no `:=`", &format!("write `let {word} = …` or `var {word} = …`"))
             }
             _ => None,
@@ -78,7 +79,7 @@ impl Failure<'_> {
                 self.rewrite("a `const` cannot stand inside a function", at, at, "let", &[Let])
             }
             Pub if !self.is_top_level() && !self.expects("while") => {
-                self.rewrite("fields and methods need no `pub`: they go wherever their type goes", at, at, "", &[])
+                self.rewrite("fields and methods take no `pub`", at, at, "", &[])
             }
             Name if self.before(1) == Fn && !self.is_top_level() && self.statement_start() == at - 1 => {
                 let help = format!("move it out, or make it a closure: `let {} = fn(…) {{ … }};`", self.text(at));
@@ -105,7 +106,7 @@ impl Failure<'_> {
     fn foreign_operator(&self) -> Slip {
         let at = self.at;
         let joined = self.touches_previous(at);
-        let after_operand = self.expects("&&") || self.expects("!");
+        let after_operand = self.follows_operand();
         match (self.before(2), self.before(1), self.kind(at), self.kind(at + 1)) {
             (_, _, Colon, Colon) => self.rewrite("Kelvin has no `::`", at, at + 1, ".", &[Dot]),
             (_, Colon, Colon, _) => self.rewrite("Kelvin has no `::`", at - 1, at, ".", &[Dot]),
@@ -166,7 +167,7 @@ impl Failure<'_> {
     fn foreign_punctuation(&self) -> Slip {
         let at = self.at;
         match (self.before(1), self.kind(at), self.kind(at + 1), self.kind(at + 2)) {
-            (Name, OpenBrace, Name, Colon) | (Name, OpenBrace, CloseBrace, _) if self.expects("!") => {
+            (Name, OpenBrace, Name, Colon) | (Name, OpenBrace, CloseBrace, _) if self.names_a_struct(at - 1) => {
                 let close = self.closing_brace(at)?;
                 let inside = |outer: usize, inner: usize| match self.starts_line(outer.max(inner)) || close == at + 1 {
                     true => self.span(outer),
@@ -202,6 +203,14 @@ impl Failure<'_> {
         }
     }
 
+    fn names_a_struct(&self, index: usize) -> bool {
+        !self.is_top_level_signature() && self.text(index).starts_with(char::is_uppercase)
+    }
+
+    fn is_top_level_signature(&self) -> bool {
+        self.is_top_level() && (self.statement_start()..self.at).all(|index| self.kind(index) != Equal)
+    }
+
     fn missing_punctuation(&self) -> Slip {
         let found = self.kind(self.at);
         let ends_here = self.starts_line(self.at) || found == CloseBrace;
@@ -211,7 +220,7 @@ impl Failure<'_> {
             (";", &[Semicolon])
         } else if self.expects(")") && self.expects(",") && matches!(found, Semicolon | OpenBrace | Arrow) {
             (")", &[CloseParen])
-        } else if self.expects(",") && !self.expects(":") && matches!(found, Name | Int | Float | Str | Byte) {
+        } else if self.expects(",") && matches!(found, Name | Int | Float | Str | Byte) {
             (",", &[Comma])
         } else {
             return None;
@@ -219,7 +228,7 @@ impl Failure<'_> {
         let gap = self.span(self.at - 1).after();
         let mut error = Diagnostic::error(gap, format!("missing `{text}`")).fix(format!("add `{text}`"), gap, text);
         let is_call = self.before(1) == CloseParen;
-        if text == ";" && found == CloseBrace && !is_call && self.expects("&&") && self.is_bare_expression() {
+        if text == ";" && found == CloseBrace && !is_call && self.is_bare_expression() {
             error = error.note("a function gives its result with `return`");
         }
         Some((error, Some(Mend::replace(self.at..self.at, kinds))))
@@ -238,7 +247,7 @@ impl Failure<'_> {
         let is_keyword = self.kind(at) != Name && text.starts_with(|letter: char| letter.is_ascii_lowercase());
         let first = self.kind(self.statement_start());
         let note = match self.kind(at) {
-            kind if is_comparison(kind) && self.expects("&&") => {
+            kind if is_comparison(kind) && self.follows_operand() && self.expects("&&") => {
                 return self.advise(
                     at,
                     "comparisons do not chain",
@@ -253,7 +262,9 @@ impl Failure<'_> {
             }
             Match if self.expects("nil") => "`match` is a statement; assign or return in each arm",
             Semicolon if self.expects("=") && matches!(first, Let | Var) => "a variable needs a first value",
-            Semicolon if self.expects("}") && self.expects("&&") => "an arm of an `if` expression is one expression",
+            Semicolon if self.expects("}") && self.follows_operand() => {
+                "an arm of an `if` expression is one expression"
+            }
             Comma | CloseParen if self.expects(":") => "each parameter and field needs a type, as in `x: int`",
             DotDot | DotDotEqual if self.expects("]") => "to take part of an array or `str`, write `a.slice(from, to)`",
             DotDot | DotDotEqual => "a range stands only in `for i in a..b`",

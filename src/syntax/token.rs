@@ -21,7 +21,7 @@ pub enum Kind {
     #[token("\"", |lexer| quoted(lexer, b'"'))] Str,
     #[token("//", line_comment)] #[token("/*", block_comment)] Comment,
     /// Text that is no token. The lexer has reported it.
-    Invalid,
+    #[regex("@[A-Za-z0-9_]+", |_| false)] Invalid,
 
     #[token("await")] Await,
     #[token("become")] Become,

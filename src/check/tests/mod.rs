@@ -1,4 +1,7 @@
-//! The checker against the programs in `tests/conformance` and `samples/bench`.
+//! The front end against the programs in `tests/conformance`. Run with `SNAPSHOTS=overwrite` to renew the messages.
+
+mod limits;
+mod mutations;
 
 use std::path::{Path, PathBuf};
 
@@ -21,6 +24,24 @@ pub fn check_file(path: &Path) -> (Sources, Result<Program, Vec<Diagnostic>>) {
     let root = sources.load_root(path).map_err(|error| vec![error]);
     let checked = root.and_then(|root| check(&mut sources, root, true));
     (sources, checked)
+}
+
+pub fn check_text(text: &str) -> (Sources, Result<Program, Vec<Diagnostic>>) {
+    let mut sources = Sources::in_memory(&[("main.kel", text)]);
+    let root = sources.load_root(Path::new("main.kel")).unwrap();
+    let checked = check(&mut sources, root, true);
+    (sources, checked)
+}
+
+/// Runs a test with as much stack as the driver gives the compiler.
+pub fn with_large_stack(test: impl FnOnce() + Send + 'static) {
+    std::thread::Builder::new().stack_size(256 << 20).spawn(test).unwrap().join().unwrap();
+}
+
+/// The rendered errors of a program that must have some.
+fn errors_of(text: &str) -> String {
+    let (sources, checked) = check_text(text);
+    sources.render(&checked.err().expect("the program is rejected"), false)
 }
 
 /// Every conformance program and benchmark.
@@ -54,4 +75,35 @@ fn assert_rejected(folder: &str) {
 #[test]
 fn each_kind_of_error_is_reported() {
     assert_rejected("reject");
+}
+
+#[test]
+fn one_run_reports_several_errors() {
+    assert_rejected("errors");
+}
+
+#[test]
+fn main_is_needed_only_when_asked_for() {
+    let text = "export fn one() -> int { return 1; }";
+    assert!(errors_of(text).starts_with("error: `main.kel` has no `main` function"));
+    let mut sources = Sources::in_memory(&[("main.kel", text)]);
+    let root = sources.load_root(Path::new("main.kel")).unwrap();
+    assert!(check(&mut sources, root, false).unwrap().main.is_none());
+}
+
+#[test]
+fn characters_that_look_blank_are_named() {
+    let cases = [
+        ('\u{a0}', "a no-break space (U+00A0)"),
+        ('\u{200b}', "an invisible character"),
+        ('\u{3000}', "an unusual space"),
+    ];
+    for (blank, name) in cases {
+        let errors = errors_of(&format!("fn main() {{\n{blank} {blank}println(1);\n}}"));
+        assert!(
+            errors.contains(name) && errors.contains("main.kel:2:1") && errors.matches("error").count() == 1,
+            "{errors}"
+        );
+        assert!(check_text(&format!("fn main() {{ println(\"{blank}\"); }} // {blank}")).1.is_ok());
+    }
 }
