@@ -78,6 +78,17 @@ fn place_arguments(params: &[Storage]) -> Option<Vec<Place>> {
     params.iter().map(place).collect()
 }
 
+fn arrange(places: &[Place], args: impl Iterator<Item = u64>) -> ([f64; FLOAT_REGISTERS], [u64; WORDS]) {
+    let (mut floats, mut words) = ([0.0; FLOAT_REGISTERS], [0; WORDS]);
+    for (place, arg) in places.iter().zip(args) {
+        match *place {
+            Place::Word(index) => words[index] = arg,
+            Place::Float(index) => floats[index] = f64::from_bits(arg),
+        }
+    }
+    (floats, words)
+}
+
 /// # Safety
 /// `address` is a C function that returns an `R` or nothing, and is safe to call with these arguments.
 unsafe fn call<R>(address: *const c_void, floats: [f64; FLOAT_REGISTERS], words: [u64; WORDS]) -> R {
@@ -103,13 +114,8 @@ fn narrow(word: u64, storage: Storage) -> u64 {
 
 impl Machine<'_, '_> {
     pub fn call_foreign(&mut self, foreign: &Foreign, step: &Step) -> Run {
-        let (mut floats, mut words) = ([0.0; FLOAT_REGISTERS], [0; WORDS]);
-        for ((place, &storage), &arg) in foreign.places.iter().zip(&foreign.signature.params).zip(&step.args) {
-            match *place {
-                Place::Word(index) => words[index] = narrow(self.get(arg), storage),
-                Place::Float(index) => floats[index] = f64::from_bits(self.get(arg)),
-            }
-        }
+        let params = step.args.iter().zip(&foreign.signature.params);
+        let (floats, words) = arrange(&foreign.places, params.map(|(&arg, &storage)| narrow(self.get(arg), storage)));
         let result = match foreign.target {
             Target::Exit => return Err(Stop::Exit(words[0] as u8).into()),
             Target::PutChar => written(self.host.stdout.write_all(&[words[0] as u8])).map(|()| words[0] & 0xff)?,
@@ -136,5 +142,32 @@ impl Machine<'_, '_> {
             self.set(step.results[0], narrow(result, storage));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Counts the arguments that equal their position.
+    #[rustfmt::skip]
+    extern "C" fn in_place(
+        a: i64, b: i64, c: i64, d: i64, e: i64, f: i64, g: i64, h: i64, i: i64,
+        j: f64, k: f64, l: f64, m: f64, n: f64, o: f64, p: f64, q: f64, r: f64, s: i64,
+    ) -> u64 {
+        let rest = [j, k, l, m, n, o, p, q, r].map(|float| float as i64);
+        let all = [a, b, c, d, e, f, g, h, i].into_iter().chain(rest).chain([s]);
+        all.zip(1..).filter(|(arg, position)| arg == position).count() as u64
+    }
+
+    #[test]
+    fn integers_and_floats_spill_to_the_stack_in_order() {
+        let params = [&[Storage::Int; 9][..], &[Storage::Float; 9], &[Storage::Int]].concat();
+        let args =
+            params.iter().zip(1..).map(|(&param, n)| if param == Storage::Float { (n as f64).to_bits() } else { n });
+        let (floats, words) = arrange(&place_arguments(&params).unwrap(), args);
+        // SAFETY: these are its parameters and its result.
+        assert_eq!(unsafe { call::<u64>(in_place as *const c_void, floats, words) }, 19);
+        assert!(place_arguments(&[Storage::Int; WORDS + 1]).is_none());
     }
 }
