@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Block, CSignature, Const, CoroType, Flow, Name, Op, Pos, Signature, Type, Value};
+use super::{Block, CSignature, Callee, Const, CoroType, Flow, Func, Incoming, Name, Op, Pos, Signature, Type, Value};
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -146,6 +146,21 @@ impl Terminator {
         self.edges.iter().map(|edge| edge.count).sum::<f64>() + self.flow.suspend().map_or(0.0, |s| s.abandoned)
     }
 
+    /// The edge that a branch or switch takes when its operand is this constant.
+    pub fn edge_taken(&self, operand: Const) -> Option<usize> {
+        match (&self.flow, operand) {
+            (Flow::Branch, Const::Bool(condition)) => Some(usize::from(!condition)),
+            (Flow::Switch(cases), Const::Int(value)) => Some(cases.binary_search(&value).unwrap_or(cases.len())),
+            _ => None,
+        }
+    }
+
+    /// Becomes a jump along one of its edges, which takes the counts of all.
+    pub fn always_take(&mut self, edge: usize) {
+        let count = self.outflow();
+        *self = Terminator { pos: self.pos, ..Terminator::jump(self.edges.swap_remove(edge).with_count(count)) };
+    }
+
     pub fn scale_counts(&mut self, factor: f64) {
         for edge in &mut self.edges {
             edge.count *= factor;
@@ -168,6 +183,31 @@ impl BlockData {
     /// Its parameters, then the results of its instructions.
     pub fn definitions(&self) -> impl Iterator<Item = Value> + '_ {
         self.params.iter().chain(self.insts.iter().flat_map(|inst| &inst.results)).copied()
+    }
+
+    /// The functions that it calls directly and the coroutines that it starts.
+    pub fn named_callees(&self) -> impl Iterator<Item = Func> + '_ {
+        let by_insts = self.insts.iter().filter_map(|inst| match inst.op {
+            Op::Call(Callee::Direct(callee)) | Op::Start(callee, _) => Some(callee),
+            _ => None,
+        });
+        by_insts.chain(match self.terminator.flow {
+            Flow::TailCall(Callee::Direct(callee)) => Some(callee),
+            _ => None,
+        })
+    }
+
+    /// Its calls, the tail call included: each one's index, callee, operands and position.
+    pub fn calls(&self) -> impl Iterator<Item = (usize, Callee, &[Value], Pos)> {
+        let by_insts = self.insts.iter().enumerate().filter_map(|(index, inst)| match inst.op {
+            Op::Call(callee) => Some((index, callee, &inst.args[..], inst.pos)),
+            _ => None,
+        });
+        let Terminator { flow, args, pos, .. } = &self.terminator;
+        by_insts.chain(match *flow {
+            Flow::TailCall(callee) => Some((self.insts.len(), callee, &args[..], *pos)),
+            _ => None,
+        })
     }
 
     pub fn successors(&self) -> impl Iterator<Item = Block> + '_ {
@@ -217,6 +257,39 @@ impl Function {
         self.blocks.push(BlockData { params, ..BlockData::default() })
     }
 
+    /// Moves the instructions from `index` on, and the terminator, to a new block. The old one is left to be ended.
+    pub fn split_block(&mut self, block: Block, index: usize) -> Block {
+        let data = &mut self.blocks[block];
+        let rest = BlockData {
+            params: Values::new(),
+            insts: data.insts.split_off(index),
+            terminator: std::mem::take(&mut data.terminator),
+            cold: data.cold,
+        };
+        self.blocks.push(rest)
+    }
+
+    /// Puts a new, empty block on an edge.
+    pub fn split_edge(&mut self, from: Block, edge: usize) -> Block {
+        let between = self.add_block(&[]);
+        let edge = &mut self.blocks[from].terminator.edges[edge];
+        let onward = std::mem::replace(edge, Edge::new(between, &[]).with_count(edge.count));
+        self.blocks[between].terminator = Terminator::jump(onward);
+        between
+    }
+
+    /// Moves the entry block's contents to a new block, which edges may lead to, and jumps there from the entry.
+    pub fn detach_entry(&mut self) -> Block {
+        let entry = self.entry();
+        let body = self.split_block(entry, 0);
+        let old_params = std::mem::take(&mut self.blocks[entry].params);
+        let params: Values = old_params.iter().map(|&param| self.add_value_like(param)).collect();
+        self.blocks[body].params = old_params;
+        self.blocks[entry].terminator = Terminator::jump(Edge::new(body, &params).with_count(self.entry_count));
+        self.blocks[entry].params = params;
+        body
+    }
+
     pub fn add_value(&mut self, ty: Type) -> Value {
         self.values.push(ValueData { ty, constant: None, name: None })
     }
@@ -261,6 +334,14 @@ impl Function {
             Some(Const::Int(int)) => Some(int),
             _ => None,
         }
+    }
+
+    pub fn edge(&self, incoming: Incoming) -> &Edge {
+        &self.blocks[incoming.from].terminator.edges[incoming.edge]
+    }
+
+    pub fn edge_mut(&mut self, incoming: Incoming) -> &mut Edge {
+        &mut self.blocks[incoming.from].terminator.edges[incoming.edge]
     }
 
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {

@@ -21,14 +21,14 @@ mod types;
 mod verify;
 
 pub use builder::Builder;
-pub use cfg::Cfg;
+pub use cfg::{Cfg, Incoming};
 pub use dominators::Dominators;
 pub use function::*;
-pub use interp::{Host, InterpretError, Outcome, Trap, interpret};
+pub use interp::{Host, InterpretError, Outcome, interpret};
 pub use module::*;
 pub use op::*;
 pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
-pub use text::{ParseError, parse, print, print_function};
+pub use text::{parse, print, print_function};
 pub use types::*;
 pub use verify::{VerifyError, verify, verify_flow};

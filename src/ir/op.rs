@@ -249,6 +249,11 @@ pub enum Effect {
 }
 
 impl Op {
+    /// Whether its result is a new object, and so not null.
+    pub fn makes_object(self) -> bool {
+        matches!(self, Op::New(..) | Op::NewInside(..) | Op::Start(..))
+    }
+
     pub fn effect(self) -> Effect {
         match self {
             Op::Binary(binary) if binary.is_division() => Effect::Guarded,

@@ -71,6 +71,11 @@ impl Storage {
         }
     }
 
+    /// The bits that a narrow integer keeps.
+    pub fn mask(self) -> Option<i64> {
+        matches!(self, Storage::U32 | Storage::Byte).then(|| (1 << (8 * self.size())) - 1)
+    }
+
     /// The size in bytes, which is also the alignment.
     pub fn size(self) -> u32 {
         match self {
@@ -123,6 +128,16 @@ impl Const {
             Type::Bool => Const::Bool(false),
             Type::Ref => Const::Null,
             Type::Code => Const::NoCode,
+        }
+    }
+
+    /// The bits of a number or bool.
+    pub fn word(self) -> Option<u64> {
+        match self {
+            Const::Int(int) => Some(int as u64),
+            Const::Float(bits) => Some(bits),
+            Const::Bool(bool) => Some(bool.into()),
+            _ => None,
         }
     }
 

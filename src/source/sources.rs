@@ -129,11 +129,6 @@ impl Sources {
         }
     }
 
-    /// Adds text that was not read from a file, so that messages can point into it.
-    pub fn add_text(&mut self, name: &str, text: &str) -> Result<FileId, Diagnostic> {
-        self.add(name.to_owned(), name.to_owned(), None, text.to_owned())
-    }
-
     fn add(
         &mut self,
         shown: String,

@@ -52,7 +52,7 @@ fn check_version(mut line: Line) -> Parsed {
         return line.reject(format!("IR text starts with `kelvin-ir {VERSION}`"));
     }
     match line.number::<u64>("a version number")? {
-        version if version == VERSION.into() => line.finish(),
+        version if version == u64::from(VERSION) => line.finish(),
         version => line.reject(format!("this is version {version} of the IR text, but this compiler reads {VERSION}")),
     }
 }

@@ -1,0 +1,120 @@
+//! Guessed counts for code without a profile, so that every pass has one code path.
+//!
+//! Branch odds follow Ball and Larus: loops go round, panics do not happen, and values are seldom equal. A suspend is
+//! taken to resume. A count of exactly 0 marks code that is cold by its nature.
+
+use cranelift_entity::{EntityRef, EntitySet};
+
+use super::{CallGraph, Definitions, Effects, Loops, rebalance, scale_counts};
+use crate::ir::{Binary, Block, Callee, Cfg, Dominators, Flow, Func, Function, Module, Op, Type};
+
+/// A loop's turns for each time that it is left.
+const STAYS_IN_LOOP: f64 = 7.0;
+/// The weight of `a == b` against 1 for `a != b`.
+const IS_EQUAL: f64 = 0.5;
+/// A recursive function's entries for each call from outside.
+const RECURSION: f64 = 8.0;
+/// C is taken to call an export often.
+const EXPORT_CALLS: f64 = 100.0;
+const MAX_ENTRY_COUNT: f64 = 1e9;
+
+/// Fills in the counts of every function that is not measured.
+pub fn estimate_counts(module: &mut Module) {
+    let effects = Effects::new(module);
+    let cold: EntitySet<Func> = {
+        let mut cold = EntitySet::new();
+        cold.extend(module.defined().filter(|(_, function)| function.attributes.cold).map(|(func, _)| func));
+        cold
+    };
+    for function in module.functions.values_mut().filter(|function| function.is_defined() && !function.measured) {
+        estimate_branches(function, |op| {
+            effects.never_returns(op)
+                || matches!(op, Op::Call(Callee::Direct(callee)) | Op::Start(callee, _) if cold.contains(callee))
+        });
+    }
+    estimate_entries(module, &effects.calls);
+}
+
+/// Gives the function the counts of one call. Code that must lead to a panic or a cold operation gets none.
+pub fn estimate_branches(function: &mut Function, is_cold: impl Fn(Op) -> bool) {
+    let cfg = Cfg::new(function);
+    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let cold = cold_blocks(function, &cfg, is_cold);
+    let definitions = Definitions::new(function);
+    let mut weights = Vec::new();
+    for (block, data) in &function.blocks {
+        let terminator = &data.terminator;
+        let test = (terminator.flow == Flow::Branch).then(|| definitions.inst(terminator.args[0])).flatten();
+        let seldom_taken = match test.filter(|test| test.args.iter().all(|&arg| function.ty(arg) != Type::Ref)) {
+            Some(test) if matches!(test.op, Op::Binary(Binary::Eq | Binary::FEq)) => Some(0),
+            Some(test) if matches!(test.op, Op::Binary(Binary::Ne | Binary::FNe)) => Some(1),
+            _ => None,
+        };
+        weights.extend(terminator.edges.iter().enumerate().map(|(index, edge)| {
+            if cold.contains(edge.target) {
+                0.0
+            } else if loops.exits(block, edge.target) {
+                1.0 / STAYS_IN_LOOP
+            } else if seldom_taken == Some(index) {
+                IS_EQUAL
+            } else {
+                1.0
+            }
+        }));
+    }
+    for (edge, weight) in function.blocks.values_mut().flat_map(|block| &mut block.terminator.edges).zip(weights) {
+        edge.count = weight;
+    }
+    function.entry_count = 1.0;
+    rebalance(function);
+}
+
+fn cold_blocks(function: &Function, cfg: &Cfg, is_cold: impl Fn(Op) -> bool) -> EntitySet<Block> {
+    let mut cold = EntitySet::new();
+    for &block in cfg.order().iter().rev() {
+        let data = &function.blocks[block];
+        let ends_cold = match data.terminator.flow {
+            Flow::Panic | Flow::Exit | Flow::Unreachable => true,
+            Flow::Return => false,
+            Flow::TailCall(callee) => is_cold(Op::Call(callee)),
+            _ => data.successors().all(|successor| cold.contains(successor)),
+        };
+        if ends_cold || data.insts.iter().any(|inst| is_cold(inst.op)) {
+            cold.insert(block);
+        }
+    }
+    cold
+}
+
+/// Scales each function by how often its callers are guessed to call it, callers first.
+fn estimate_entries(module: &mut Module, calls: &CallGraph) {
+    let mut edges: Vec<Vec<(usize, f64)>> = vec![Vec::new(); calls.successors.len()];
+    for (func, function) in module.defined() {
+        let counts = function.block_counts();
+        for (block, data) in &function.blocks {
+            let indirect = data.calls().filter(|call| matches!(call.1, Callee::Indirect(_))).map(|call| call.1);
+            let callees = data.named_callees().map(Callee::Direct).chain(indirect);
+            edges[func.index()].extend(callees.map(|callee| (calls.node(callee), counts[block])));
+        }
+    }
+    for (sig, _) in module.decls.signatures.iter() {
+        let share = 1.0 / calls.targets(sig).len() as f64;
+        edges[calls.node(Callee::Indirect(sig))].extend(calls.targets(sig).map(|target| (target.index(), share)));
+    }
+    let mut entries = vec![0.0; edges.len()];
+    for root in module.roots() {
+        entries[root.index()] = if module.functions[root].export.is_some() { EXPORT_CALLS } else { 1.0 };
+    }
+    let successors: Vec<Vec<usize>> = edges.iter().map(|edges| edges.iter().map(|edge| edge.0).collect()).collect();
+    let components = super::Components::new(&successors);
+    for members in components.members.iter().rev() {
+        let boost = if components.is_in_cycle(members[0]) { RECURSION } else { 1.0 };
+        let entry = (boost * members.iter().map(|&node| entries[node]).sum::<f64>()).min(MAX_ENTRY_COUNT);
+        for &node in members {
+            let function = module.functions.get_mut(Func::new(node));
+            let factor = if function.as_ref().is_some_and(|function| function.measured) { 1.0 } else { entry };
+            function.into_iter().for_each(|function| scale_counts(function, factor));
+            edges[node].iter().for_each(|&(callee, count)| entries[callee] += count * factor);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Makes a function's counts add up, keeping its entry count and the odds of each branch.
+//!
+//! The odds define a Markov chain, and each block's count is the expected number of visits. That is a sparse linear
+//! system, solved here by eliminating blocks in postorder. A block's row then only holds the loop headers around it,
+//! so the work is edges × loop depth, and unlike the usual loop-by-loop method it is exact on irreducible graphs.
+
+use smallvec::SmallVec;
+
+use crate::ir::{Cfg, Function, Terminator};
+
+/// A loop that the counts give no way out of is taken to turn at least this often.
+const ENDLESS_TURNS: f64 = 4096.0;
+
+/// Counts are capped, so that deep nests of estimated loops stay finite.
+const MAX_COUNT: f64 = 1e30;
+
+pub fn scale_counts(function: &mut Function, factor: f64) {
+    function.entry_count *= factor;
+    function.blocks.values_mut().for_each(|block| block.terminator.scale_counts(factor));
+}
+
+/// Leaves counts that already add up exactly as they are.
+pub fn rebalance(function: &mut Function) {
+    let old_counts = function.block_counts();
+    let balanced = function.blocks.iter().all(|(block, data)| {
+        let (inflow, outflow) = (old_counts[block], data.terminator.outflow());
+        data.terminator.edges.is_empty() || (inflow - outflow).abs() <= 1e-9 * inflow.max(outflow)
+    });
+    if balanced {
+        return;
+    }
+    let cfg = Cfg::new(function);
+    function.blocks.values_mut().for_each(|block| to_odds(&mut block.terminator));
+    let rows = eliminate(function, &cfg);
+    let mut inflow = vec![0.0; rows.len()];
+    inflow[0] = function.entry_count;
+    for (rank, row) in rows.iter().enumerate() {
+        let block = cfg.order()[rank];
+        let count = match row.turns {
+            _ if inflow[rank] == 0.0 => 0.0,
+            Some(turns) => inflow[rank] * turns,
+            None => old_counts[block].max(inflow[rank] * ENDLESS_TURNS),
+        };
+        for &(later, odds) in &row.forward {
+            inflow[later] += count.min(MAX_COUNT) * odds;
+        }
+        function.blocks[block].terminator.scale_counts(count.min(MAX_COUNT));
+    }
+}
+
+/// Scales the counts to sum to 1. If the block never ran, all edges are as likely.
+fn to_odds(terminator: &mut Terminator) {
+    if terminator.outflow() <= f64::MIN_POSITIVE {
+        terminator.edges.iter_mut().for_each(|edge| edge.count = 1.0);
+    }
+    if !terminator.edges.is_empty() {
+        terminator.scale_counts(1.0 / terminator.outflow());
+    }
+}
+
+/// What becomes of one visit to a block. Blocks are named by their rank in reverse postorder.
+#[derive(Clone, Default)]
+struct Row {
+    /// The odds of entering each later block, other than from a still later one.
+    forward: SmallVec<[(usize, f64); 2]>,
+    /// The odds that each earlier block is the next earlier one reached, sorted.
+    earlier: SmallVec<[(usize, f64); 2]>,
+    /// The odds of never reaching an earlier block.
+    leaves: f64,
+    /// The visits that one entry leads to; `None` if they never end.
+    turns: Option<f64>,
+}
+
+fn eliminate(function: &Function, cfg: &Cfg) -> Vec<Row> {
+    let mut rows = vec![Row::default(); cfg.order().len()];
+    let mut reached = std::collections::BTreeMap::new();
+    for (rank, &block) in cfg.order().iter().enumerate().rev() {
+        let terminator = &function.blocks[block].terminator;
+        let abandoned = terminator.flow.suspend().map_or(0.0, |suspend| suspend.abandoned);
+        let mut row = Row { leaves: if terminator.edges.is_empty() { 1.0 } else { abandoned }, ..Row::default() };
+        for edge in terminator.edges.iter().filter(|edge| edge.count > 0.0) {
+            *reached.entry(cfg.rank(edge.target)).or_insert(0.0) += edge.count;
+        }
+        while let Some((target, odds)) = reached.pop_last() {
+            if target > rank {
+                row.forward.push((target, odds));
+                row.leaves += odds * rows[target].leaves;
+                for &(earlier, onward) in &rows[target].earlier {
+                    *reached.entry(earlier).or_insert(0.0) += odds * onward;
+                }
+            } else if target < rank {
+                row.earlier.push((target, odds));
+            }
+        }
+        // Summing the ways out, and not subtracting the way round from 1, keeps long loops precise.
+        let ways_out = row.leaves + row.earlier.iter().map(|(_, odds)| odds).sum::<f64>();
+        if ways_out > 1.0 / MAX_COUNT {
+            row.turns = Some(1.0 / ways_out);
+            row.leaves /= ways_out;
+            row.earlier.iter_mut().for_each(|(_, odds)| *odds /= ways_out);
+        } else {
+            (row.leaves, row.earlier) = (1.0, SmallVec::new());
+        }
+        rows[rank] = row;
+    }
+    rows
+}

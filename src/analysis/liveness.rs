@@ -1,0 +1,86 @@
+//! Which values are still needed when each block starts.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use super::Definitions;
+use crate::ir::{Block, Cfg, Function, Value};
+
+/// Exact live sets can total values × blocks, so the work is capped at this much for each block and use.
+const WORK_PER_ITEM: usize = 64;
+
+pub struct Liveness {
+    pub live_in: SecondaryMap<Block, Vec<Value>>,
+    /// The values that the cap left no work for. They are in no set, and must be taken as live everywhere.
+    pub unknown: Vec<Value>,
+}
+
+impl Liveness {
+    /// Walks back from each use to its definition. Only the uses that `counts` accepts keep a value alive.
+    pub fn new(
+        function: &Function,
+        cfg: &Cfg,
+        definitions: &Definitions,
+        counts: impl Fn(Value, Block) -> bool,
+    ) -> Liveness {
+        let mut uses = Vec::new();
+        for (block, data) in &function.blocks {
+            let from_elsewhere = |value: &Value| definitions.block(*value).is_some_and(|home| home != block);
+            uses.extend(data.uses().filter(from_elsewhere).filter(|&v| counts(v, block)).map(|value| (value, block)));
+        }
+        uses.sort_unstable();
+        let mut work = WORK_PER_ITEM * (function.blocks.len() + uses.len());
+        let mut liveness = Liveness { live_in: SecondaryMap::new(), unknown: Vec::new() };
+        let mut visited_for: SecondaryMap<Block, Option<Value>> = SecondaryMap::new();
+        let (mut pending, mut range) = (Vec::new(), Vec::new());
+        for group in uses.chunk_by(|a, b| a.0 == b.0) {
+            let value = group[0].0;
+            let home = definitions.block(value);
+            pending.extend(group.iter().map(|&(_, block)| block));
+            while let Some(block) = pending.pop_if(|_| work > 0) {
+                work -= 1;
+                if Some(block) != home && visited_for[block].replace(value) != Some(value) {
+                    range.push(block);
+                    pending.extend(cfg.predecessors(block));
+                }
+            }
+            if pending.is_empty() {
+                range.iter().for_each(|&block| liveness.live_in[block].push(value));
+            } else {
+                liveness.unknown.push(value);
+            }
+            pending.clear();
+            range.clear();
+        }
+        liveness
+    }
+
+    /// The values that a successor needs, with repeats.
+    pub fn live_out<'a>(&'a self, function: &'a Function, block: Block) -> impl Iterator<Item = Value> + 'a {
+        function.blocks[block].successors().flat_map(|successor| self.live_in[successor].iter().copied())
+    }
+}
+
+/// The most values that are alive at once, which bounds how many the register allocator may spill.
+pub fn peak_live_values(function: &Function) -> usize {
+    let liveness = Liveness::new(function, &Cfg::new(function), &Definitions::new(function), |_, _| true);
+    let mut peak = 0;
+    let mut live = EntitySet::with_capacity(function.values.len());
+    for (block, data) in &function.blocks {
+        let mut count = 0;
+        let mut revive = |live: &mut EntitySet<Value>, count: &mut usize, value: Value| {
+            *count += usize::from(!function.is_const(value) && live.insert(value));
+            peak = peak.max(*count);
+        };
+        for value in liveness.live_out(function, block).chain(data.terminator.uses()) {
+            revive(&mut live, &mut count, value);
+        }
+        for inst in data.insts.iter().rev() {
+            count -= inst.results.iter().filter(|&&result| live.remove(result)).count();
+            inst.args.iter().for_each(|&arg| revive(&mut live, &mut count, arg));
+        }
+        for value in data.uses().chain(liveness.live_out(function, block)) {
+            live.remove(value);
+        }
+    }
+    peak + liveness.unknown.len()
+}

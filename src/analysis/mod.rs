@@ -1,0 +1,25 @@
+//! Facts about IR. Each is a value computed from a function or module, and goes stale when that changes.
+
+mod call_graph;
+mod cost;
+mod crossing;
+mod definitions;
+mod effects;
+mod escape;
+mod estimate;
+mod flow;
+mod graph;
+mod liveness;
+mod loops;
+
+pub use call_graph::CallGraph;
+pub use cost::{block_size, function_size, inst_size};
+pub use crossing::Crossing;
+pub use definitions::{Definitions, Site, use_counts};
+pub use effects::{Effects, FieldSet};
+pub use escape::Escapes;
+pub use estimate::{estimate_branches, estimate_counts};
+pub use flow::{rebalance, scale_counts};
+pub use graph::Components;
+pub use liveness::{Liveness, peak_live_values};
+pub use loops::Loops;
