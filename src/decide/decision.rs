@@ -1,0 +1,91 @@
+//! A decision is a value: what a pass did or refused, where, and the numbers on both sides of its test.
+
+use std::collections::BTreeMap;
+
+use crate::ir::{Func, Pos};
+
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub pass: &'static str,
+    pub pos: Pos,
+    /// The function that held the site. After inlining, that is not the one whose source holds `pos`.
+    pub func: Func,
+    pub callee: Option<Func>,
+    pub applied: bool,
+    /// Of this copy of the site.
+    pub count: f64,
+    /// What was or was not done, in a word or two.
+    pub outcome: &'static str,
+    pub reason: String,
+    pub numbers: Vec<Number>,
+    /// The layout, when the decision is that of a coroutine's frame.
+    pub slots: Vec<Slot>,
+}
+
+/// A figure that went into a decision, and its JSON key.
+pub type Number = (&'static str, f64);
+
+/// A part of a coroutine's frame.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    pub offset: u32,
+    pub bytes: u32,
+    /// What it holds: several things, if they are never alive together.
+    pub holds: Vec<String>,
+    /// A suspend that it must survive; unknown if that is the one before the body starts.
+    pub kept_by: Pos,
+}
+
+impl Decision {
+    /// A refusal, until [`applied`](Decision::applied) says otherwise.
+    pub fn new(pass: &'static str, func: Func, pos: Pos, callee: Option<Func>, count: f64) -> Decision {
+        let (reason, numbers, slots) = Default::default();
+        Decision { pass, pos, func, callee, applied: false, count, outcome: "", reason, numbers, slots }
+    }
+
+    pub fn applied(self, outcome: &'static str, reason: impl Into<String>) -> Decision {
+        Decision { applied: true, outcome, reason: reason.into(), ..self }
+    }
+
+    pub fn refused(self, outcome: &'static str, reason: impl Into<String>) -> Decision {
+        Decision { applied: false, outcome, reason: reason.into(), ..self }
+    }
+
+    pub fn with_numbers(mut self, numbers: &[Number]) -> Decision {
+        self.numbers.extend(numbers);
+        self
+    }
+}
+
+/// What was done, and what stands refused. A pass may look at a site many times, and only its last word counts.
+#[derive(Default)]
+pub struct Log {
+    applied: Vec<Decision>,
+    refused: BTreeMap<(Func, &'static str), Vec<Decision>>,
+}
+
+impl Log {
+    pub fn record(&mut self, decision: Decision) {
+        if decision.applied {
+            self.applied.push(decision);
+        } else {
+            self.refused.entry((decision.func, decision.pass)).or_default().push(decision);
+        }
+    }
+
+    /// Drops a pass's refusals in a function that it is about to look at again.
+    pub fn reconsider(&mut self, func: Func, pass: &'static str) {
+        self.refused.remove(&(func, pass));
+    }
+
+    /// Drops the refusals in a function that is gone.
+    pub fn forget(&mut self, func: Func) {
+        let passes: Vec<_> =
+            self.refused.range((func, "")..).map(|(key, _)| *key).take_while(|k| k.0 == func).collect();
+        passes.into_iter().for_each(|(func, pass)| self.reconsider(func, pass));
+    }
+
+    pub fn into_decisions(self) -> Vec<Decision> {
+        self.applied.into_iter().chain(self.refused.into_values().flatten()).collect()
+    }
+}

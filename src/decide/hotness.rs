@@ -1,0 +1,147 @@
+//! The one place that answers "how hot?" and "small or fast?". No pass compares a count with a constant of its own.
+
+use super::Knobs;
+use crate::ir::Function;
+use crate::profile::Summary;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum Heat {
+    /// Measured, and it did not run. Code without a profile is never this.
+    NeverRan,
+    Cold,
+    Warm,
+    Hot,
+}
+
+impl Heat {
+    pub fn is_cold(self) -> bool {
+        self <= Heat::Cold
+    }
+
+    /// Completes "it …".
+    pub fn describe(self) -> &'static str {
+        match self {
+            Heat::NeverRan => "never ran",
+            Heat::Cold => "is cold",
+            Heat::Warm => "is not hot",
+            Heat::Hot => "is hot",
+        }
+    }
+}
+
+/// Passes scale counts, so a count is compared with a threshold as if rounded.
+const ROUNDING: f64 = 0.5;
+
+#[derive(Clone, Debug)]
+pub struct Hotness {
+    /// The lowest hot count.
+    pub hot: f64,
+    /// The highest cold count, which is always below `hot`.
+    pub cold: f64,
+    /// How many blocks are hot.
+    pub working_set: usize,
+    hot_estimated: f64,
+    size: SizeRule,
+}
+
+/// Which code is optimized for size.
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum SizeRule {
+    Nothing,
+    Everything,
+    OnlyCold,
+    /// Measured code with a count below this, which comes from the named knob.
+    Below(f64, &'static str),
+}
+
+impl Hotness {
+    pub fn new(summary: Option<&Summary>, knobs: &Knobs) -> Hotness {
+        let hot_estimated = knobs.hot_estimated;
+        let Some(summary) = summary else {
+            return Hotness { hot: hot_estimated, cold: 0.0, working_set: 0, hot_estimated, size: SizeRule::OnlyCold };
+        };
+        let hot = summary.cutoff(knobs.hot_cutoff.0);
+        let cold = summary.cutoff(knobs.cold_cutoff.0).min_count.min(hot.min_count - 1);
+        // While the hot code fits the caches, shrinking the warm code buys nothing.
+        let size = if hot.blocks <= knobs.size_large_working_set as usize {
+            SizeRule::OnlyCold
+        } else {
+            let cutoff = summary.cutoff(knobs.size_instrumented_cutoff.0);
+            SizeRule::Below(cutoff.min_count as f64, "size.instrumented-cutoff")
+        };
+        Hotness { hot: hot.min_count as f64, cold: cold as f64, working_set: hot.blocks, hot_estimated, size }
+    }
+
+    /// For `-Os`.
+    pub fn with_everything_small(self) -> Hotness {
+        Hotness { size: SizeRule::Everything, ..self }
+    }
+
+    /// For `--disable size`.
+    pub fn with_nothing_small(self) -> Hotness {
+        Hotness { size: SizeRule::Nothing, ..self }
+    }
+
+    /// The lowest hot count among the counts of this function.
+    pub fn hot_threshold(&self, function: &Function) -> f64 {
+        if function.measured { self.hot } else { self.hot_estimated }
+    }
+
+    /// The heat of a block, edge or call site that has this count in this function.
+    pub fn heat(&self, function: &Function, count: f64) -> Heat {
+        let (hot, cold) = if function.measured {
+            (self.hot - ROUNDING, self.cold + ROUNDING)
+        } else {
+            (self.hot_estimated, f64::MIN_POSITIVE)
+        };
+        match count {
+            _ if function.measured && count == 0.0 => Heat::NeverRan,
+            _ if function.attributes.cold || count < cold => Heat::Cold,
+            _ if count >= hot => Heat::Hot,
+            _ => Heat::Warm,
+        }
+    }
+
+    /// The heat of a call or start, which a `@cold` callee makes cold whatever its count.
+    pub fn call_heat(&self, caller: &Function, callee: &Function, count: f64) -> Heat {
+        self.heat(caller, count).min(if callee.attributes.cold { Heat::Cold } else { Heat::Hot })
+    }
+
+    /// The count of the hottest block. A function is as hot in the call graph as that is: one that is entered once
+    /// may hold the hottest loop.
+    pub fn peak_count(function: &Function) -> f64 {
+        function.block_counts().values().copied().fold(0.0, f64::max)
+    }
+
+    /// Whether code with this count should be small rather than fast.
+    pub fn prefers_size(&self, function: &Function, count: f64) -> bool {
+        match self.size {
+            SizeRule::Nothing => false,
+            SizeRule::Everything => true,
+            SizeRule::Below(threshold, _) if function.measured && count < threshold - ROUNDING => true,
+            SizeRule::Below(..) | SizeRule::OnlyCold => self.heat(function, count).is_cold(),
+        }
+    }
+
+    /// Why [`prefers_size`](Hotness::prefers_size) answers as it does.
+    pub fn explain_size(&self, function: &Function, count: f64) -> String {
+        let heat = self.heat(function, count);
+        match self.size {
+            SizeRule::Nothing => "`size` is disabled".into(),
+            SizeRule::Everything => "-Os asks for it".into(),
+            _ if function.attributes.cold => "it is marked @cold".into(),
+            _ if !function.measured && heat.is_cold() => "only cold code calls it".into(),
+            _ if !function.measured => "no profile says that it is cold".into(),
+            _ if heat == Heat::NeverRan => "it never ran".into(),
+            SizeRule::Below(threshold, knob) => {
+                let sign = if count < threshold - ROUNDING { "<" } else { "≥" };
+                let blocks = self.working_set;
+                format!("its hottest block ran {count:.0} {sign} {threshold} times ({knob}; {blocks} blocks are hot)")
+            }
+            SizeRule::OnlyCold => {
+                let sign = if heat.is_cold() { "≤" } else { ">" };
+                format!("its hottest block ran {count:.0} {sign} {} times (cold.cutoff)", self.cold)
+            }
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Every threshold of every pass, in one table. `--set` changes them and `kelvin opt --list` prints them.
+
+use std::fmt;
+
+/// A type that a knob can have.
+trait Setting: Sized + fmt::Display {
+    const EXPECTED: &str;
+    fn parse(text: &str) -> Option<Self>;
+}
+
+impl Setting for f64 {
+    const EXPECTED: &str = "a number that is not negative";
+    fn parse(text: &str) -> Option<f64> {
+        text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0)
+    }
+}
+
+impl Setting for u32 {
+    const EXPECTED: &str = "a whole number that is not negative";
+    fn parse(text: &str) -> Option<u32> {
+        text.parse().ok()
+    }
+}
+
+impl Setting for bool {
+    const EXPECTED: &str = "`true` or `false`";
+    fn parse(text: &str) -> Option<bool> {
+        match text {
+            "true" | "on" | "1" => Some(true),
+            "false" | "off" | "0" => Some(false),
+            _ => None,
+        }
+    }
+}
+
+/// A share of a profile's work, from 0 to 100.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Percentile(pub f64);
+
+impl Setting for Percentile {
+    const EXPECTED: &str = "a percentage from 0 to 100";
+    fn parse(text: &str) -> Option<Percentile> {
+        f64::parse(text.strip_suffix('%').unwrap_or(text)).filter(|&percent| percent <= 100.0).map(Percentile)
+    }
+}
+
+impl fmt::Display for Percentile {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+/// Which cold tail calls stay real calls.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum ColdTailCalls {
+    /// Those outside any call cycle: they show in stack traces, and a profile cannot cause a stack overflow.
+    KeepFrames,
+    All,
+    Off,
+}
+
+impl ColdTailCalls {
+    fn name(self) -> &'static str {
+        match self {
+            ColdTailCalls::KeepFrames => "keep-frames",
+            ColdTailCalls::All => "all",
+            ColdTailCalls::Off => "off",
+        }
+    }
+}
+
+impl Setting for ColdTailCalls {
+    const EXPECTED: &str = "`keep-frames`, `all` or `off`";
+    fn parse(text: &str) -> Option<ColdTailCalls> {
+        [ColdTailCalls::KeepFrames, ColdTailCalls::All, ColdTailCalls::Off].into_iter().find(|mode| mode.name() == text)
+    }
+}
+
+impl fmt::Display for ColdTailCalls {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.name().fmt(out)
+    }
+}
+
+macro_rules! knobs {
+    ($($name:literal $field:ident: $ty:ty = $default:expr, $about:literal;)*) => {
+        #[derive(Clone, Debug)]
+        pub struct Knobs { $(#[doc = $about] pub $field: $ty,)* }
+
+        impl Default for Knobs {
+            fn default() -> Knobs {
+                Knobs { $($field: $default,)* }
+            }
+        }
+
+        impl Knobs {
+            pub const NAMES: &[&str] = &[$($name,)*];
+
+            /// The name, value and meaning of each.
+            pub fn describe(&self) -> Vec<(&'static str, String, &'static str)> {
+                vec![$(($name, self.$field.to_string(), $about),)*]
+            }
+
+            pub fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
+                match name {
+                    $($name => {
+                        let wrong = || format!("`{name}` takes {}, not `{value}`", <$ty>::EXPECTED);
+                        self.$field = Setting::parse(value).ok_or_else(wrong)?;
+                    })*
+                    _ => return Err(format!("there is no knob `{name}`")),
+                }
+                Ok(())
+            }
+        }
+    };
+}
+
+knobs! {
+    "hot.cutoff" hot_cutoff: Percentile = Percentile(99.0),
+        "The highest counts that do this share of the work are hot";
+    "hot.estimated" hot_estimated: f64 = 6.0,
+        "Without a profile, an estimated count of this much is hot";
+    "cold.cutoff" cold_cutoff: Percentile = Percentile(99.9999),
+        "Counts no higher than the lowest within this share of the work are cold";
+
+    "inline.savings-multiplier" inline_savings_multiplier: f64 = 8.0,
+        "Inline if savings times this reach the hot threshold times the size";
+    "inline.size-allowance" inline_size_allowance: u32 = 20,
+        "Instructions of a callee that the savings need not pay for";
+    "inline.max-size" inline_max_size: u32 = 600,
+        "The largest callee, in instructions";
+    "inline.max-size-estimated" inline_max_size_estimated: u32 = 120,
+        "The largest callee at a site without a profile";
+    "inline.only-call-size" inline_only_call_size: u32 = 60,
+        "The largest callee that is inlined just because nothing else calls it";
+    "inline.caller-growth" inline_caller_growth: u32 = 3000,
+        "Instructions that inlining and fusion may add to one function";
+    "inline.program-growth" inline_program_growth: f64 = 1.0,
+        "What they may add to the program, as a share of its size, beyond one caller's growth";
+    "inline.recursion-depth" inline_recursion_depth: u32 = 1,
+        "How many times over a recursive function is inlined into one caller";
+    "inline.recursive-size" inline_recursive_size: u32 = 100,
+        "The largest recursive callee";
+    "inline.early-exit-size" inline_early_exit_size: u32 = 10,
+        "The largest early exit that is inlined without the rest of its function";
+    "inline.early-exit-share" inline_early_exit_share: f64 = 0.2,
+        "The share of calls that must take such an exit";
+    "stack.cycle-bytes" stack_cycle_bytes: u32 = 256,
+        "Stack that optimization may add to a function in a call cycle";
+
+    "promote.share" promote_share: f64 = 0.3,
+        "A target is promoted if it takes this share of the calls not yet promoted";
+    "promote.total-share" promote_total_share: f64 = 0.05,
+        "And this share of all the site's calls";
+    "promote.max-targets" promote_max_targets: u32 = 3,
+        "The most targets promoted at one site";
+
+    "elide.ratio" elide_ratio: f64 = 0.55,
+        "Elide a frame whose site runs this often for each entry of its caller";
+    "elide.per-byte" elide_per_byte: f64 = 0.004,
+        "Or that saves this many allocations, for each entry, for each byte that the caller grows";
+    "elide.max-bytes" elide_max_bytes: u32 = 8192,
+        "The most that elided frames may add to one caller";
+    "elide.max-bytes-estimated" elide_max_bytes_estimated: u32 = 256,
+        "The largest frame put inside another without a profile";
+    "elide.fuse-size" elide_fuse_size: u32 = 400,
+        "The most instructions that fusing a hot coroutine may add at one site";
+
+    "tre.cold" tre_cold: ColdTailCalls = ColdTailCalls::KeepFrames,
+        "Which cold tail calls stay calls: keep-frames (those outside call cycles), all, or off";
+    "tre.recompute-entry" tre_recompute_entry: bool = true,
+        "Take the calls that became a loop off the function's entry count";
+
+    "size.instrumented-cutoff" size_instrumented_cutoff: Percentile = Percentile(95.0),
+        "With an instrumented profile, code that is not hot at this cutoff is optimized for size";
+    "size.large-working-set" size_large_working_set: u32 = 12_500,
+        "With no more hot blocks than this, only cold code is";
+
+    "thread.size" thread_size: u32 = 12,
+        "The most instructions copied to take an edge past a branch that it decides";
+    "rotate.size" rotate_size: u32 = 16,
+        "The largest loop header that is copied to move its test to the end";
+    "layout.cold-share" layout_cold_share: f64 = 0.01,
+        "A cold block moves out of line if it runs less than this share of its branch's count";
+}

@@ -1,0 +1,63 @@
+//! The program as it was written, kept so that decisions about copies of its code can be told in its terms.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::Hotness;
+use crate::ir::{Flow, Func, Module, Op, Pos};
+
+#[derive(Default)]
+pub struct SourceMap {
+    pub functions: SecondaryMap<Func, Option<Original>>,
+    pub sites: FxHashMap<Pos, OriginalSite>,
+}
+
+#[derive(Clone)]
+pub struct Original {
+    pub is_coroutine: bool,
+    /// `None` without a profile.
+    pub entry_count: Option<f64>,
+    pub prefers_size: bool,
+    pub size_reason: String,
+}
+
+/// A call, start, step or await.
+pub struct OriginalSite {
+    /// Where it is written. Of a template's instances, the one in which it ran most.
+    pub func: Func,
+    /// Summed over instances; `None` without a profile.
+    pub count: Option<f64>,
+    hottest: f64,
+}
+
+impl SourceMap {
+    /// Before any pass has run.
+    pub fn new(module: &Module, hotness: &Hotness) -> SourceMap {
+        let mut map = SourceMap::default();
+        for (func, function) in module.defined().filter(|(_, function)| !function.attributes.synthetic) {
+            let (counts, peak) = (function.block_counts(), Hotness::peak_count(function));
+            map.functions[func] = Some(Original {
+                is_coroutine: function.coroutine.is_some(),
+                entry_count: function.measured.then_some(function.entry_count),
+                prefers_size: hotness.prefers_size(function, peak),
+                size_reason: hotness.explain_size(function, peak),
+            });
+            for (block, data) in &function.blocks {
+                let calls =
+                    data.insts.iter().filter(|inst| matches!(inst.op, Op::Call(_) | Op::Start(..) | Op::Resume(_)));
+                let last =
+                    matches!(data.terminator.flow, Flow::TailCall(_) | Flow::Await(..)).then_some(data.terminator.pos);
+                for pos in calls.map(|inst| inst.pos).chain(last) {
+                    let site = map.sites.entry(pos).or_insert(OriginalSite { func, count: None, hottest: 0.0 });
+                    if function.measured {
+                        *site.count.get_or_insert(0.0) += counts[block];
+                    }
+                    if counts[block] > site.hottest {
+                        (site.func, site.hottest) = (func, counts[block]);
+                    }
+                }
+            }
+        }
+        map
+    }
+}

@@ -1,0 +1,179 @@
+//! Adds counters to freshly lowered IR.
+//!
+//! ```text
+//! b0: branch c, b1, b2          b0: count 0, 1
+//! b1: return 1           =>         branch c, b1, b2
+//! b2: return 2                  b1: return 1              ; counter 0 minus counter 1
+//!                               b2: count 1, 1
+//!                                   return 2
+//! ```
+//!
+//! What enters a block leaves it, so the arcs of a spanning tree need no counters (Knuth and Stevenson). The tree takes
+//! the arcs guessed to be hottest. The entry is always counted, so a function that ran never looks as if it had not,
+//! even if the program died inside it.
+//!
+//! An indirect call leaves the number of its row of counters in a global, and each function that it may reach adds to
+//! its own column. That is exact, and folds to a plain counter where the call is inlined.
+
+use cranelift_entity::EntityRef;
+
+use super::shape::{Arc, FunctionShape, IndirectCall, Layout};
+use crate::analysis::{CallGraph, estimate_branches};
+use crate::ir::{
+    Binary, Block, BlockData, Callee, Cfg, Const, Field, Flow, Func, Function, Inst, Module, Op, Pos, Storage, Type,
+};
+
+/// Rows take calls × targets counters. Past this many in all, further calls share the spare row.
+const MAX_TARGET_COUNTERS: usize = 1 << 18;
+
+pub fn instrument(module: &mut Module) -> Layout {
+    let funcs: Vec<Func> = module.defined().map(|(func, _)| func).collect();
+    let layout = plan(module, &funcs);
+
+    module.counters = layout.counter_count() as u32;
+    let row = module.decls.add_global("profile.row".into(), Storage::Int);
+    let spare_row = layout.spare_row();
+    let mut first = 0;
+    for (&func, shape) in funcs.iter().zip(&layout.functions) {
+        let function = &mut module.functions[func];
+        let first_row = count_arcs(function, shape, first);
+        name_rows(function, shape, &layout, row, first_row, spare_row);
+        first += layout.counters_of(shape);
+    }
+    for targets in &layout.target_sets {
+        for (column, &target) in targets.iter().enumerate() {
+            count_column(&mut module.functions[funcs[target as usize]], row, column);
+        }
+    }
+    layout
+}
+
+fn plan(module: &mut Module, funcs: &[Func]) -> Layout {
+    let calls = CallGraph::new(module);
+    let index_of = |func: Func| funcs.binary_search(&func).expect("a target is defined") as u32;
+    let mut layout = Layout {
+        files: module.decls.files.values().map(|file| file.stable_name.clone()).collect(),
+        functions: Vec::new(),
+        target_sets: module
+            .decls
+            .signatures
+            .iter()
+            .map(|(sig, _)| calls.targets(sig).map(index_of).collect())
+            .collect(),
+    };
+    let mut target_counters = 0;
+    for &func in funcs {
+        estimate_branches(&mut module.functions[func], |_| false);
+        let function = &module.functions[func];
+        let mut shape = FunctionShape::new(module, function);
+        shape.counted = outside_spanning_tree(function, &shape);
+        for (block, data) in &function.blocks {
+            for (ordinal, (_, callee, ..)) in (0..).zip(data.calls()) {
+                let Callee::Indirect(sig) = callee else { continue };
+                target_counters += calls.targets(sig).len();
+                if target_counters <= MAX_TARGET_COUNTERS {
+                    shape.indirect_calls.push(IndirectCall {
+                        block: block.as_u32(),
+                        ordinal,
+                        target_set: sig.as_u32(),
+                    });
+                }
+            }
+        }
+        layout.functions.push(shape);
+    }
+    layout
+}
+
+/// Kruskal's method, heaviest arc first.
+fn outside_spanning_tree(function: &Function, shape: &FunctionShape) -> Vec<bool> {
+    let counts = function.block_counts();
+    let weight = |arc: Arc| match arc {
+        Arc::Entry => 0.0,
+        Arc::Exit { block } => counts[Block::new(block)],
+        Arc::Edge { block, index } => function.blocks[Block::new(block)].terminator.edges[index].count,
+    };
+    let mut arcs: Vec<(usize, Arc)> = shape.arcs().enumerate().collect();
+    let mut counted = vec![true; arcs.len()];
+    arcs.retain(|&(_, arc)| arc != Arc::Entry);
+    arcs.sort_by(|a, b| weight(b.1).total_cmp(&weight(a.1)));
+    let mut leaders: Vec<usize> = (0..=shape.blocks.len()).collect();
+    for (index, arc) in arcs {
+        let (from, to) = shape.ends(arc);
+        let (from, to) = (find_leader(&mut leaders, from), find_leader(&mut leaders, to));
+        counted[index] = from == to;
+        leaders[from] = to;
+    }
+    counted
+}
+
+fn find_leader(leaders: &mut [usize], mut node: usize) -> usize {
+    while leaders[node] != node {
+        leaders[node] = leaders[leaders[node]];
+        node = leaders[node];
+    }
+    node
+}
+
+/// Returns the next free counter.
+fn count_arcs(function: &mut Function, shape: &FunctionShape, mut counter: usize) -> usize {
+    let cfg = Cfg::new(function);
+    for (arc, _) in shape.arcs().zip(&shape.counted).filter(|(_, counted)| **counted) {
+        let count = Inst::new(Op::Count, &[function.int(counter as i64), function.int(1)], &[], Pos::NONE);
+        counter += 1;
+        let (block, at_start) = match arc {
+            Arc::Entry => (function.entry(), true),
+            Arc::Exit { block } => (Block::new(block), false),
+            Arc::Edge { block, index } => {
+                let (from, target) = (Block::new(block), Block::new(shape.blocks[block].successors[index] as usize));
+                if function.blocks[from].terminator.flow == Flow::Jump {
+                    (from, false)
+                } else if cfg.incoming(target).len() == 1 {
+                    (target, true)
+                } else {
+                    (function.split_edge(from, index), true)
+                }
+            }
+        };
+        let insts = &mut function.blocks[block].insts;
+        insts.insert(if at_start { 0 } else { insts.len() }, count);
+    }
+    counter
+}
+
+fn name_rows(function: &mut Function, shape: &FunctionShape, layout: &Layout, row: Field, first: usize, spare: usize) {
+    let mut starts = shape.indirect_calls.iter().scan(first, |next, call| {
+        *next += layout.row_length(call);
+        Some(*next - layout.row_length(call))
+    });
+    for block in function.blocks.keys() {
+        let data = std::mem::take(&mut function.blocks[block]);
+        // The calls that have rows are the function's first ones.
+        let mut name_row = |insts: &mut Vec<Inst>| {
+            let args = [function.constant(Const::Globals), function.int(starts.next().unwrap_or(spare) as i64)];
+            insts.push(Inst::new(Op::Store(row), &args, &[], Pos::NONE));
+        };
+        let mut insts = Vec::with_capacity(data.insts.len());
+        for inst in data.insts {
+            if matches!(inst.op, Op::Call(Callee::Indirect(_))) {
+                name_row(&mut insts);
+            }
+            insts.push(inst);
+        }
+        if matches!(data.terminator.flow, Flow::TailCall(Callee::Indirect(_))) {
+            name_row(&mut insts);
+        }
+        function.blocks[block] = BlockData { insts, ..data };
+    }
+}
+
+fn count_column(function: &mut Function, row: Field, column: usize) {
+    let (start, counter) = (function.add_value(Type::Int), function.add_value(Type::Int));
+    let prologue = [
+        Inst::new(Op::Load(row), &[function.constant(Const::Globals)], &[start], Pos::NONE),
+        Inst::new(Op::Binary(Binary::Add), &[start, function.int(column as i64)], &[counter], Pos::NONE),
+        Inst::new(Op::Count, &[counter, function.int(1)], &[], Pos::NONE),
+    ];
+    let entry = function.entry();
+    function.blocks[entry].insts.splice(0..0, prologue);
+}
