@@ -1,0 +1,73 @@
+//! What a pass is given besides the IR.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::growth::Budget;
+use crate::analysis::Effects;
+use crate::decide::{Decision, Gate, Hotness, Knobs, Log};
+use crate::ir::{Declarations, Func, Module, Pos};
+use crate::profile::CallTargets;
+
+/// For a pass over the whole module, and what such passes keep from one run to the next.
+pub struct Context {
+    pub knobs: Knobs,
+    pub hotness: Hotness,
+    pub gate: Gate,
+    pub log: Log,
+    pub call_targets: CallTargets,
+    pub(super) budget: Budget,
+    /// Why fusion passed over a site, for the verdict on its frame.
+    pub(super) not_fused: FxHashMap<(Func, Pos), String>,
+    /// Goes up with each change to a function, so that work on an unchanged one can be skipped.
+    pub(super) revisions: SecondaryMap<Func, u32>,
+    /// The functions that the running pass has changed.
+    pub(super) touched: Vec<Func>,
+}
+
+impl Context {
+    pub fn new(module: &Module, knobs: Knobs, hotness: Hotness, call_targets: CallTargets, gate: Gate) -> Context {
+        Context {
+            budget: Budget::new(module, &knobs),
+            knobs,
+            hotness,
+            gate,
+            log: Log::default(),
+            call_targets,
+            not_fused: FxHashMap::default(),
+            revisions: SecondaryMap::with_default(1),
+            touched: Vec::new(),
+        }
+    }
+
+    /// Notes a change to the function's code. The runner then makes its counts add up.
+    pub(super) fn touch(&mut self, func: Func) {
+        self.touched.push(func);
+    }
+
+    /// Records a decision, and says whether to carry it out: whether it is to apply and the gate lets it through.
+    pub(super) fn decide(&mut self, module: &Module, mut decision: Decision) -> bool {
+        let describe = || {
+            let Decision { pass, outcome, pos, func, callee, .. } = &decision;
+            let callee = callee.map_or(String::new(), |callee| format!(" `{}`", module.functions[callee].name));
+            let place = format!("line {}, column {}", pos.line, pos.column);
+            format!("{pass}:{callee} {outcome} at {place}, in `{}`", module.functions[*func].name)
+        };
+        if decision.applied && !self.gate.allows(describe) {
+            decision = decision.refused("not done", "it is past the limit of --bisect");
+        }
+        let applied = decision.applied;
+        self.log.record(decision);
+        applied
+    }
+}
+
+/// For a pass over one function, which runs beside others and so can change nothing that they share.
+pub struct Local<'a> {
+    pub func: Func,
+    pub decls: &'a Declarations,
+    pub effects: &'a Effects,
+    pub knobs: &'a Knobs,
+    pub hotness: &'a Hotness,
+    pub decisions: Vec<Decision>,
+}

@@ -1,0 +1,135 @@
+//! IR to IR. This file is the pipeline table; `runner.rs` is the loop that runs, verifies, times and prints it.
+
+mod cfg;
+mod context;
+mod dce;
+mod elide;
+mod fold;
+mod growth;
+mod gvn;
+mod inline;
+mod layout;
+mod licm;
+mod promote;
+mod prune;
+mod rotate;
+mod runner;
+mod size;
+mod splice;
+mod split;
+mod sroa;
+mod strength;
+mod thread;
+mod tre;
+
+pub use context::Context;
+pub use layout::function_order;
+pub use runner::{Failure, Runner, Settings, Statistics, panic_message};
+
+use crate::ir::{Function, Module};
+use context::Local;
+
+pub struct Pass {
+    pub name: &'static str,
+    /// The pass that this is a stage of, or else its own name. Decisions go under that name, and `--disable` of it
+    /// disables all of its stages.
+    pub family: &'static str,
+    pub about: &'static str,
+    /// The lowest level that runs it. Level 0 is what no program can do without.
+    pub level: u8,
+    run: Run,
+}
+
+enum Run {
+    /// On every function that has changed since last time, in parallel. Says whether it changed anything.
+    Function(fn(&mut Function, &mut Local) -> bool),
+    /// Reports what it changes with [`Context::touch`].
+    Module(fn(&mut Module, &mut Context)),
+}
+
+macro_rules! passes {
+    ($($id:ident $name:literal $(of $family:literal)?, O $level:literal, $kind:ident($run:path), $about:literal;)*) => {
+        $(const $id: Step = Step::Pass(&Pass {
+            name: $name,
+            family: [$($family,)? $name][0],
+            about: $about,
+            level: $level,
+            run: Run::$kind($run),
+        });)*
+        const EVERY_PASS: &[Step] = &[$($id,)*];
+    };
+}
+
+passes! {
+    FOLD "fold", O 1, Function(fold::run), "Fold constants, and simplify instructions and block parameters";
+    CFG "cfg", O 1, Function(cfg::run), "Merge blocks, and bypass empty ones";
+    GVN "gvn", O 1, Function(gvn::run), "Reuse values, loads and tests that were computed before";
+    SROA "sroa", O 1, Function(sroa::run), "Turn objects that never escape into plain values";
+    THREAD "thread", O 1, Function(thread::run), "Take an edge past a branch that it decides";
+    DCE "dce", O 1, Function(dce::run), "Remove values that nothing needs";
+    PRUNE "prune", O 0, Module(prune::run), "Remove functions that nothing reaches";
+    TRE "tre", O 1, Module(tre::recursion_to_loops), "Turn self recursion into a loop";
+    JUMPS "jumps" of "tre", O 1, Module(tre::calls_to_jumps), "Turn other tail calls into jumps";
+    INLINE "inline", O 2, Module(inline::run), "Inline calls by cost and benefit";
+    EXITS "exits" of "inline", O 2, Module(inline::early_exits), "Inline a callee's early exit alone";
+    PROMOTE "promote", O 2, Module(promote::run), "Call a function value's usual targets directly";
+    FUSE "fuse" of "elide", O 2, Module(elide::fuse), "Merge a coroutine into the code that steps or awaits it";
+    ELIDE "elide", O 1, Module(elide::place), "Put frames on the stack or inside the awaiting frame";
+    SPLIT "split", O 0, Module(split::run), "Turn each coroutine into a frame and a function that resumes it";
+    ROTATE "rotate", O 2, Function(rotate::run), "Move a loop's test to its end";
+    STRENGTH "strength", O 1, Function(strength::run), "Divide and multiply by constants cheaply";
+    LICM "licm", O 2, Function(licm::run), "Move what does not change out of loops";
+    SIZE "size", O 1, Function(size::run), "Choose the functions to optimize for size";
+    LAYOUT "layout", O 1, Function(layout::run), "Order blocks so that hot paths fall through";
+}
+
+#[derive(Clone, Copy)]
+pub enum Step {
+    Pass(&'static Pass),
+    /// Until nothing changes, but at most this often.
+    Repeat(u32, &'static [Step]),
+}
+
+const CLEAN_UP: Step = Step::Repeat(6, &[FOLD, CFG, GVN, SROA, DCE, THREAD]);
+
+/// Each feeds the others: fusing an adapter reveals its source and its closure, and inlining reveals a fresh coroutine.
+const EXPAND: Step = Step::Repeat(24, &[TRE, INLINE, CLEAN_UP, FUSE, CLEAN_UP, PRUNE]);
+
+pub const PIPELINE: &[Step] = &[
+    PRUNE,
+    CLEAN_UP,
+    EXPAND,
+    // Only now, so that no guard is spent on a call that inlining makes direct anyway.
+    PROMOTE,
+    CLEAN_UP,
+    EXPAND,
+    ELIDE,
+    SPLIT,
+    CLEAN_UP,
+    // A resume is now an ordinary call.
+    Step::Repeat(3, &[TRE, INLINE, CLEAN_UP, PRUNE]),
+    EXITS,
+    CLEAN_UP,
+    // After splitting, which needs a loop's first turn to look like all the others.
+    ROTATE,
+    CLEAN_UP,
+    STRENGTH,
+    LICM,
+    CLEAN_UP,
+    // After the last inlining, since a tail call must not outlive a frame on its caller's stack.
+    JUMPS,
+    PRUNE,
+    SIZE,
+    LAYOUT,
+];
+
+pub fn all() -> impl Iterator<Item = &'static Pass> {
+    EVERY_PASS.iter().filter_map(|step| match *step {
+        Step::Pass(pass) => Some(pass),
+        Step::Repeat(..) => None,
+    })
+}
+
+pub fn find(name: &str) -> Option<&'static Pass> {
+    all().find(|pass| pass.name == name)
+}

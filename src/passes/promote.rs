@@ -1,0 +1,122 @@
+//! Promotes the usual targets of an indirect call to direct calls, which can then be inlined.
+//!
+//! ```text
+//!                                    usual = eq code, &circle.area
+//! a = call code(env)        =>       branch usual, b1, b2
+//!                                b1: a = call circle.area(env)
+//!                                b2: a = call code(env)
+//! ```
+//!
+//! Sound because the guard compares the very address that would have been called. The last function that a signature
+//! can reach needs no guard. A tail call stays one on every path.
+
+use super::Context;
+use crate::analysis::{CallGraph, Site};
+use crate::decide::Decision;
+use crate::ir::{Binary, Builder, Callee, Const, Edge, Flow, Func, Function, Module, Op, Sig};
+
+/// The targets to try in order, each with its count.
+struct Plan {
+    guarded: Vec<(Func, f64)>,
+    /// What to call when no guard holds.
+    otherwise: Callee,
+    count: f64,
+}
+
+pub fn run(module: &mut Module, context: &mut Context) {
+    let calls = CallGraph::new(module);
+    let mut plans = Vec::new();
+    for (caller, function) in module.defined() {
+        let counts = function.block_counts();
+        for (block, data) in &function.blocks {
+            for (index, callee, _, pos) in data.calls() {
+                let Callee::Indirect(sig) = callee else { continue };
+                let decision = Decision::new("promote", caller, pos, None, counts[block]);
+                let (decision, plan) = plan(module, context, &calls, sig, decision);
+                if context.decide(module, decision) {
+                    plans.push((caller, Site { block, index }, plan));
+                }
+            }
+        }
+    }
+    for (caller, site, plan) in plans.into_iter().rev() {
+        promote(&mut module.functions[caller], site, &plan);
+        context.touch(caller);
+    }
+}
+
+fn plan(module: &Module, context: &Context, calls: &CallGraph, sig: Sig, decision: Decision) -> (Decision, Plan) {
+    let (knobs, caller, count) = (&context.knobs, &module.functions[decision.func], decision.count);
+    let mut plan = Plan { guarded: Vec::new(), otherwise: Callee::Indirect(sig), count };
+    if let (1, Some(only)) = (calls.targets(sig).len(), calls.targets(sig).next()) {
+        plan.otherwise = Callee::Direct(only);
+        let decision = Decision { callee: Some(only), ..decision };
+        return (decision.applied("called directly", "no other function value has its signature"), plan);
+    }
+    let mut targets = context.call_targets.get(&decision.pos).cloned().unwrap_or_default();
+    targets.retain(|&(target, _)| calls.is_target(sig, target));
+    targets.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let total: f64 = targets.iter().map(|(_, count)| count).sum();
+    let heat = context.hotness.heat(caller, count);
+    let decision = Decision { callee: targets.first().map(|&(target, _)| target), ..decision };
+    if heat.is_cold() || context.hotness.prefers_size(caller, count) {
+        return (decision.refused("not promoted", format!("the call {}", heat.describe())), plan);
+    }
+    if targets.is_empty() {
+        return (decision.refused("not promoted", "no profile says what it calls"), plan);
+    }
+    let mut left = total;
+    for &(target, seen) in targets.iter().take(knobs.promote_max_targets as usize) {
+        if seen < knobs.promote_share * left || seen < knobs.promote_total_share * total {
+            break;
+        }
+        plan.guarded.push((target, count * seen / total));
+        left -= seen;
+    }
+    let (top, needed) = (100.0 * targets[0].1 / total, 100.0 * knobs.promote_share.max(knobs.promote_total_share));
+    let decision = decision.with_numbers(&[("share", top / 100.0), ("targets", plan.guarded.len() as f64)]);
+    if plan.guarded.is_empty() {
+        let reason = format!("its most frequent target takes {top:.0}% of the calls, and needs {needed:.0}%");
+        return (decision.refused("not promoted", reason), plan);
+    }
+    let others = targets[1..plan.guarded.len()].iter();
+    let others = others
+        .map(|&(target, seen)| format!(", then `{}` {:.0}%", module.functions[target].name, 100.0 * seen / total));
+    let reason = format!("it takes {top:.0}% ≥ {needed:.0}% of the calls{}", others.collect::<String>());
+    if plan.guarded.len() == calls.targets(sig).len() {
+        plan.otherwise = plan.guarded.pop().map_or(plan.otherwise, |(last, _)| Callee::Direct(last));
+    }
+    (decision.applied("promoted", reason), plan)
+}
+
+fn promote(function: &mut Function, site: Site, plan: &Plan) {
+    let data = &mut function.blocks[site.block];
+    let (args, pos, after) = if site.index == data.insts.len() {
+        (data.terminator.args.clone(), data.terminator.pos, None)
+    } else {
+        let after = function.split_block(site.block, site.index + 1);
+        let call = function.blocks[site.block].insts.pop().expect("the site is a call");
+        function.blocks[after].params = call.results;
+        (call.args, call.pos, Some(after))
+    };
+    let call = |builder: &mut Builder, callee: Callee, count: f64| {
+        let args = &args[usize::from(matches!(callee, Callee::Direct(_)))..];
+        let Some(after) = after else { return builder.leave(Flow::TailCall(callee), args) };
+        let types: Vec<_> = builder.function.blocks[after].params.iter().map(|&v| builder.function.ty(v)).collect();
+        let results = builder.emit(Op::Call(callee), args, &types);
+        builder.jump(Edge::new(after, &results).with_count(count));
+    };
+    let mut builder = Builder::new(function, site.block, pos);
+    let mut left = plan.count;
+    for &(target, count) in &plan.guarded {
+        left = (left - count).max(0.0);
+        let (hit, miss) = (builder.function.add_block(&[]), builder.function.add_block(&[]));
+        let address = builder.function.constant(Const::Func(target));
+        let is_target = builder.binary(Binary::Eq, args[0], address);
+        builder.branch(is_target, Edge::new(hit, &[]).with_count(count), Edge::new(miss, &[]).with_count(left));
+        builder.block = hit;
+        call(&mut builder, Callee::Direct(target), count);
+        builder.block = miss;
+    }
+    call(&mut builder, plan.otherwise, left);
+}

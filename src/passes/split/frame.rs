@@ -1,0 +1,242 @@
+//! Lays out a coroutine's frame: the header, a slot for each colour of values with the busiest first, and then the
+//! frames that lie inside this one. Results overlay the slots, which are dead by then.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use super::colour::{Colouring, Wish};
+use super::protocol::Header;
+use super::{ResumePoints, recompute};
+use crate::analysis::Definitions;
+use crate::decide::{Decision, Slot};
+use crate::ir::{
+    Block, Cfg, Declarations, Field, Flow, Func, Function, Module, Op, Place, Pos, Record, RecordKind, Type, Value,
+};
+
+const SLOT_BYTES: u32 = 8;
+
+pub struct Frame {
+    /// The values that are stored at their definition.
+    pub crossing: EntitySet<Value>,
+    /// Those, and the parameters of the blocks where the coroutine resumes.
+    slots: Colouring,
+    /// The colours of `slots`, busiest first.
+    order: Vec<usize>,
+    /// The handles of the frames inside this one, and the size of each of their colours.
+    regions: Colouring,
+    region_bytes: Vec<u32>,
+    /// For a block that suspends or returns, a value of each slot that may hold a pointer that is no longer needed.
+    pub dead_pointers: SecondaryMap<Block, Vec<Value>>,
+    /// For each value, a suspend that it is kept for.
+    kept_by: SecondaryMap<Value, Option<Pos>>,
+}
+
+pub struct Layout {
+    pub record: Record,
+    pub fields: SecondaryMap<Value, Option<Field>>,
+    /// The values of the ramp that the first of the record's own fields are set to.
+    pub initial: Vec<Value>,
+    pub children: FxHashMap<Value, u32>,
+    header_bytes: u32,
+}
+
+/// The size that splitting would give the frame, but for its header.
+pub fn estimate_frame_bytes(coroutine: &Function, child_bytes: impl Fn(Func) -> u32) -> u32 {
+    let mut copy = coroutine.clone();
+    let points = ResumePoints::prepare(&mut copy);
+    recompute::run(&mut copy, &points);
+    Frame::plan(&copy, &points, child_bytes).bytes(coroutine)
+}
+
+impl Frame {
+    pub fn plan(function: &Function, points: &ResumePoints, child_bytes: impl Fn(Func) -> u32) -> Frame {
+        let (cfg, definitions) = (Cfg::new(function), Definitions::new(function));
+        let mut crossing = EntitySet::new();
+        crossing.extend(points.crossing_values(function));
+        let labels = points.crossing(function, &cfg);
+        let wish = |value| {
+            let home = definitions.block(value)?;
+            let is_carried = points.state_of(home).is_some() && definitions.inst(value).is_none();
+            // Pointers keep to their own slots, so that clearing one never destroys a number.
+            (crossing.contains(value) || is_carried).then_some(Wish::Shared((function.ty(value) == Type::Ref).into()))
+        };
+        let is_reload = |value, block| definitions.block(value).is_some_and(|home| labels.crosses(home, block));
+        let slots = Colouring::new(function, &cfg, &definitions, wish, is_reload);
+        let regions = colour_children(function, &cfg, &definitions);
+        let bytes_of = |&handle: &Value| definitions.started(handle).map_or(0, &child_bytes);
+        Frame {
+            crossing,
+            order: busiest_first(function, &slots),
+            region_bytes: regions
+                .members
+                .iter()
+                .map(|handles| handles.iter().map(bytes_of).max().unwrap_or(0))
+                .collect(),
+            regions,
+            dead_pointers: find_dead_pointers(function, &cfg, &slots),
+            kept_by: find_keepers(function, &slots),
+            slots,
+        }
+    }
+
+    fn bytes(&self, function: &Function) -> u32 {
+        let own = SLOT_BYTES * self.order.len() as u32 + self.region_bytes.iter().sum::<u32>();
+        own.max(SLOT_BYTES * function.signature.results.len() as u32)
+    }
+
+    /// Each value gets a field of its own, at its slot's offset, so that alias analysis tells them apart.
+    pub fn declare(&self, decls: &mut Declarations, function: &Function, header: &Header) -> Layout {
+        let header_bytes = decls.records[header.record].size;
+        let kind = RecordKind::Frame { header: Some(header.record) };
+        let record = decls.add_record(format!("frame of {}", function.name), kind, Vec::new());
+        decls.records[record].size = header_bytes + self.bytes(function);
+        let mut offsets = vec![0; self.order.len()];
+        (0..).zip(&self.order).for_each(|(position, &colour)| offsets[colour] = header_bytes + SLOT_BYTES * position);
+
+        let ramp = &function.blocks[function.entry()];
+        let start = &ramp.terminator.edges[0];
+        let kept = ramp.definitions().filter(|&value| self.crossing.contains(value)).map(|value| (value, value));
+        let carried = function.blocks[start.target].params.iter().copied().zip(start.args.iter().copied());
+        let (first, initial): (Vec<Value>, Vec<Value>) = kept.chain(carried).unzip();
+        let mut fields: SecondaryMap<Value, Option<Field>> = SecondaryMap::new();
+        for &value in first.iter().chain(self.slots.members.iter().flatten()) {
+            if let (None, Some(colour)) = (fields[value], self.slots.of[value]) {
+                let name = format!(
+                    "{}_{}",
+                    name_of(decls, function, value).unwrap_or("t"),
+                    decls.records[record].fields.len()
+                );
+                fields[value] =
+                    Some(decls.add_field(record, name, function.ty(value).into(), offsets[colour as usize]));
+            }
+        }
+        let mut children = FxHashMap::default();
+        let mut offset = header_bytes + SLOT_BYTES * self.order.len() as u32;
+        for (handles, bytes) in self.regions.members.iter().zip(&self.region_bytes) {
+            children.extend(handles.iter().map(|&handle| (handle, offset)));
+            offset += bytes;
+        }
+        Layout { record, fields, initial, children, header_bytes }
+    }
+
+    pub fn describe(&self, module: &Module, func: Func, layout: &Layout) -> Decision {
+        let (decls, function) = (&module.decls, &module.functions[func]);
+        let definitions = Definitions::new(function);
+        let mut slots =
+            vec![Slot { offset: 0, bytes: layout.header_bytes, holds: vec!["the header".into()], kept_by: Pos::NONE }];
+        let mut add = |bytes: u32, mut holds: Vec<String>, kept_by: Option<Pos>| {
+            holds.sort();
+            holds.dedup();
+            let offset = slots.last().map_or(0, |last| last.offset + last.bytes);
+            slots.push(Slot { offset, bytes, holds, kept_by: kept_by.unwrap_or(Pos::NONE) });
+        };
+        for values in self.order.iter().map(|&colour| &self.slots.members[colour]) {
+            let name = |&value: &Value| {
+                name_of(decls, function, value).map_or("a temporary".into(), |name| format!("`{name}`"))
+            };
+            add(SLOT_BYTES, values.iter().map(name).collect(), values.iter().find_map(|&value| self.kept_by[value]));
+        }
+        for (handles, &bytes) in self.regions.members.iter().zip(&self.region_bytes) {
+            let children = handles.iter().filter_map(|&handle| definitions.started(handle));
+            let site = definitions.inst(handles[0]).map(|start| start.pos);
+            add(
+                bytes,
+                children.map(|child| format!("the frame of `{}`", module.functions[child].name)).collect(),
+                site,
+            );
+        }
+        let bytes = decls.records[layout.record].size;
+        let values: usize = self.slots.members.iter().map(Vec::len).sum();
+        let inside: u32 = self.region_bytes.iter().sum();
+        let mut reason = format!("its frame is {bytes} bytes: {values} kept values share {} slots", self.order.len());
+        if inside > 0 {
+            reason += &format!(", and {inside} bytes hold other frames");
+        }
+        let decision = Decision::new("split", func, function.pos, None, function.entry_count).with_numbers(&[
+            ("frame_bytes", bytes.into()),
+            ("values", values as f64),
+            ("embedded_bytes", inside.into()),
+        ]);
+        Decision { slots, ..decision.applied("split", reason) }
+    }
+}
+
+fn name_of<'a>(decls: &'a Declarations, function: &Function, value: Value) -> Option<&'a str> {
+    function.values[value].name.map(|name| decls.names[name].as_str())
+}
+
+/// Children overlay while their handles are not alive together. One that another coroutine holds has uses that are not
+/// seen here, so it shares with none.
+fn colour_children(function: &Function, cfg: &Cfg, definitions: &Definitions) -> Colouring {
+    let mut held = EntitySet::new();
+    held.extend(
+        function.insts().filter(|inst| matches!(inst.op, Op::Start(..))).flat_map(|inst| inst.args.iter().copied()),
+    );
+    let wish = |value| match definitions.inst(value)?.op {
+        Op::Start(_, Place::Local) => Some(if held.contains(value) { Wish::Alone } else { Wish::Shared(0) }),
+        _ => None,
+    };
+    Colouring::new(function, cfg, definitions, wish, |_, _| true)
+}
+
+fn busiest_first(function: &Function, slots: &Colouring) -> Vec<usize> {
+    let counts = function.block_counts();
+    let mut weights = vec![0.0; slots.members.len()];
+    for (block, data) in &function.blocks {
+        for colour in data.uses().chain(data.definitions()).filter_map(|value| slots.of[value]) {
+            weights[colour as usize] += counts[block];
+        }
+    }
+    let mut order: Vec<usize> = (0..weights.len()).collect();
+    order.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
+    order
+}
+
+/// The values that must be in their slots while the coroutine waits to resume at this block.
+fn kept_at<'a>(function: &'a Function, slots: &'a Colouring, block: Block) -> impl Iterator<Item = Value> + 'a {
+    slots.liveness.live_in[block].iter().chain(&function.blocks[block].params).copied()
+}
+
+fn find_keepers(function: &Function, slots: &Colouring) -> SecondaryMap<Value, Option<Pos>> {
+    let mut kept_by: SecondaryMap<Value, Option<Pos>> = SecondaryMap::new();
+    for terminator in function.blocks.values().map(|data| &data.terminator).filter(|t| t.flow.suspend().is_some()) {
+        kept_at(function, slots, terminator.edges[0].target)
+            .for_each(|value| _ = kept_by[value].get_or_insert(terminator.pos));
+    }
+    kept_by
+}
+
+/// A forward dataflow of which pointer slots may not be null, as bits. Only the first 128 slots are followed, which
+/// keeps it linear; a pointer in a later one is merely kept alive for longer.
+fn find_dead_pointers(function: &Function, cfg: &Cfg, slots: &Colouring) -> SecondaryMap<Block, Vec<Value>> {
+    let is_followed =
+        |value: Value| function.ty(value) == Type::Ref && slots.liveness.unknown.binary_search(&value).is_err();
+    let followed: Vec<Value> =
+        slots.members.iter().map(|values| values[0]).filter(|&v| is_followed(v)).take(128).collect();
+    let bit_of: FxHashMap<Option<u32>, u128> =
+        (0..).zip(&followed).map(|(bit, &value)| (slots.of[value], 1 << bit)).collect();
+    let bits = |values: &mut dyn Iterator<Item = Value>| {
+        values.fold(0, |bits, v| bits | bit_of.get(&slots.of[v]).unwrap_or(&0))
+    };
+    let mut dead = SecondaryMap::new();
+    let mut set_at_start: SecondaryMap<Block, u128> = SecondaryMap::new();
+    let mut changed = !followed.is_empty();
+    while std::mem::take(&mut changed) {
+        for &block in cfg.order() {
+            let data = &function.blocks[block];
+            let mut set = set_at_start[block] | bits(&mut data.definitions());
+            let suspends = ResumePoints::suspends(function, block);
+            if suspends || data.terminator.flow == Flow::Return {
+                let kept = bits(&mut data.successors().flat_map(|target| kept_at(function, slots, target)));
+                dead[block] =
+                    (0..).zip(&followed).filter(|(bit, _)| (set & !kept) >> bit & 1 != 0).map(|(_, &v)| v).collect();
+                set = kept;
+            }
+            for successor in data.successors() {
+                changed |= set & !set_at_start[successor] != 0 && cfg.retreats(block, successor);
+                set_at_start[successor] |= set;
+            }
+        }
+    }
+    dead
+}
