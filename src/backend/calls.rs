@@ -1,0 +1,94 @@
+//! Lowers calls and panics, so that a cold one costs the hot code around it nothing.
+//!
+//! The register allocator does not know what is cold, so an ordinary call on a rare path makes a whole loop keep its
+//! values on the stack. Such a call goes through a shim that saves every register, with its operands in memory.
+
+use cranelift_codegen::ir::{self as clif, InstBuilder, StackSlotData, StackSlotKind, types};
+
+use super::abi::{Destination, Shim, Symbol, kelvin_signature};
+use super::control::Lowering;
+use super::emitter::{TRUSTED, Words};
+use crate::ir::{Callee, Extern, Fault, Pos, Value};
+
+impl Lowering<'_, '_> {
+    pub fn call(&mut self, destination: Destination, args: &[Value]) -> Words {
+        let args = self.words(args);
+        self.call_with(destination, &args)
+    }
+
+    pub fn call_with(&mut self, destination: Destination, args: &[clif::Value]) -> Words {
+        let calls = &self.emit.unit.calls;
+        // The shim's frame is large, so it must not be part of a recursion.
+        let may_recurse = match destination {
+            Destination::Func(func) => calls.closes_cycle(self.func, Callee::Direct(func)),
+            Destination::Indirect(sig) => calls.closes_cycle(self.func, Callee::Indirect(sig)),
+            Destination::Extern(_) => calls.c_closes_cycle(self.func),
+            Destination::Routine(_) | Destination::Helper(_) => false,
+        };
+        if self.is_detour && !may_recurse {
+            self.call_preserving(destination, args)
+        } else {
+            self.emit.call(destination, args)
+        }
+    }
+
+    pub fn call_preserving(&mut self, destination: Destination, args: &[clif::Value]) -> Words {
+        let (_, results) = self.emit.types_of(destination);
+        let builder = &mut self.emit.builder;
+        let new_slot = || builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3));
+        let slot = *self.scratch.get_or_insert_with(new_slot);
+        let size = &mut builder.func.sized_stack_slots[slot].size;
+        *size = (*size).max(8 * args.len().max(results.len()) as u32);
+        let scratch = self.emit.ins().stack_addr(types::I64, slot, 0);
+        for (offset, &arg) in (0..).step_by(8).zip(args) {
+            self.emit.ins().store(TRUSTED, arg, scratch, offset);
+        }
+        let shim = self.emit.function(Symbol::Shim(Shim::Preserving(destination)));
+        self.emit.ins().call(shim, &[scratch]);
+        (0..).step_by(8).zip(results).map(|(offset, ty)| self.emit.ins().load(ty, TRUSTED, scratch, offset)).collect()
+    }
+
+    pub fn call_c(&mut self, callee: Extern, args: &[Value]) -> Words {
+        let signature = &self.emit.unit.module.decls.externs[callee];
+        let args: Words =
+            self.words(args).into_iter().zip(&signature.params).map(|(arg, &it)| self.emit.narrow(it, arg)).collect();
+        let results = self.call_with(Destination::Extern(callee), &args);
+        results.into_iter().zip(signature.result).map(|(result, storage)| self.emit.widen(storage, result)).collect()
+    }
+
+    pub fn tail_call(&mut self, callee: Callee, args: &[clif::Value]) {
+        match callee {
+            Callee::Direct(func) => {
+                let function = self.emit.function(Symbol::Func(func));
+                self.emit.ins().return_call(function, args);
+            }
+            Callee::Indirect(sig) => {
+                let signature = kelvin_signature(&self.emit.unit.module.decls.signatures[sig]);
+                let signature = self.emit.builder.import_signature(signature);
+                self.emit.ins().return_call_indirect(signature, args[0], &args[1..]);
+            }
+        }
+    }
+
+    pub fn check(&mut self, fault: Fault, condition: Value, details: &[Value], pos: Pos) {
+        let (condition, failed, passed) =
+            (self.value(condition), self.emit.cold_block(), self.emit.builder.create_block());
+        self.emit.ins().brif(condition, passed, &[], failed, &[]);
+        self.continue_in(failed);
+        self.panic(Some(fault), pos, details);
+        self.continue_in(passed);
+    }
+
+    /// With no fault, the message is the program's own.
+    pub fn panic(&mut self, fault: Option<Fault>, pos: Pos, details: &[Value]) {
+        let site = self.emit.unit.sites.number(fault, pos);
+        let mut args = Words::from_elem(self.emit.int(site.into()), 1);
+        for &detail in details {
+            let word = self.value(detail);
+            args.push(if self.function.is_const(detail) { word } else { self.emit.untie(word) });
+        }
+        let shim = self.emit.function_with_arity(Symbol::Shim(Shim::Panic), args.len());
+        self.emit.ins().call(shim, &args);
+        self.emit.unreachable();
+    }
+}

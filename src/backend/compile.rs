@@ -1,0 +1,131 @@
+//! Compiles one function to machine code, with its blocks in our order.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::dominator_tree::DominatorTree;
+use cranelift_codegen::flowgraph::ControlFlowGraph;
+use cranelift_codegen::ir::{self as clif, ExternalName, InstBuilder, UserFuncName};
+use cranelift_codegen::{FinalizedMachReloc, FinalizedRelocTarget};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+
+use super::abi::{Symbol, library_symbol};
+use super::emitter::Emitter;
+use super::{Error, Listing, Unit, control, shims};
+use crate::passes::panic_message;
+
+/// A function that should be fast starts on a boundary of instruction fetch.
+const FAST_ALIGNMENT: u32 = 32;
+
+pub struct Compiled {
+    pub symbol: Symbol,
+    pub bytes: Vec<u8>,
+    pub alignment: u32,
+    pub relocations: Vec<Relocation>,
+    pub listing: String,
+}
+
+pub struct Relocation {
+    pub offset: u32,
+    pub kind: Reloc,
+    pub target: Symbol,
+    pub addend: i64,
+}
+
+/// Memory that one thread reuses from function to function.
+#[derive(Default)]
+pub struct Scratch {
+    builder: FunctionBuilderContext,
+    allocator: regalloc2::Ctx,
+}
+
+pub fn compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Result<Compiled, Error> {
+    let outcome = catch_unwind(AssertUnwindSafe(|| lower_and_compile(unit, symbol, scratch)));
+    outcome.unwrap_or_else(|payload| Err(panic_message(&*payload))).map_err(|message| {
+        *scratch = Scratch::default();
+        Error { function: Some(unit.name_of(symbol)), message }
+    })
+}
+
+fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Result<Compiled, String> {
+    let isa = &*unit.target.isa;
+    let mut function = clif::Function::with_name_signature(UserFuncName::default(), unit.signature_of(symbol));
+    let mut emit = Emitter::new(unit, FunctionBuilder::new(&mut function, &mut scratch.builder));
+    match symbol {
+        Symbol::Func(func) => control::lower(&mut emit, func),
+        Symbol::Shim(shim) => shims::write(&mut emit, shim),
+        _ => unreachable!("{symbol:?} is defined elsewhere"),
+    }
+    let Emitter { mut builder, symbols, .. } = emit;
+    builder.seal_all_blocks();
+    builder.finalize(isa.frontend_config());
+    if unit.program.verify {
+        cranelift_codegen::verify_function(&function, isa).map_err(|errors| errors.to_string())?;
+    }
+    let wants_assembly = unit.listing == Some(Listing::Assembly);
+    let code = isa
+        .compile_function(
+            &function,
+            &tree_in_layout_order(&function),
+            &mut scratch.allocator,
+            wants_assembly,
+            &mut Default::default(),
+        )
+        .map_err(|error| error.to_string())?
+        .apply_params(&function.params);
+    let is_fast = matches!(symbol, Symbol::Func(func) if !unit.module.functions[func].attributes.small);
+    let legend = || {
+        (0..)
+            .zip(&symbols)
+            .map(|(index, &it)| format!(";   name {index} is {}\n", unit.name_of(it)))
+            .collect::<String>()
+    };
+    Ok(Compiled {
+        symbol,
+        bytes: code.code_buffer().to_vec(),
+        alignment: code.buffer.alignment.max(if is_fast { FAST_ALIGNMENT } else { 1 }),
+        relocations: code
+            .buffer
+            .relocs()
+            .iter()
+            .map(|it| relocation(it, &function, &symbols))
+            .collect::<Result<_, _>>()?,
+        listing: match unit.listing {
+            Some(Listing::Clif) => legend() + &function.display().to_string(),
+            Some(Listing::Assembly) => legend() + code.vcode.as_deref().unwrap_or_default(),
+            None => String::new(),
+        },
+    })
+}
+
+/// Cranelift emits blocks in the reverse postorder of the dominator tree that it is given, and asks that tree nothing
+/// else. So it is given the tree of a stand-in whose blocks simply jump from each to the next. Lowering walks this
+/// order backwards and must meet uses before definitions, which holds while every block follows its real dominators.
+fn tree_in_layout_order(function: &clif::Function) -> DominatorTree {
+    let mut stand_in = clif::Function::new();
+    for _ in 0..function.dfg.num_blocks() {
+        stand_in.dfg.make_block();
+    }
+    let mut cursor = FuncCursor::new(&mut stand_in);
+    for block in function.layout.blocks() {
+        cursor.insert_block(block);
+        match function.layout.next_block(block) {
+            Some(next) => cursor.ins().jump(next, &[]),
+            None => cursor.ins().return_(&[]),
+        };
+    }
+    DominatorTree::with_function(&stand_in, &ControlFlowGraph::with_function(&stand_in))
+}
+
+fn relocation(found: &FinalizedMachReloc, function: &clif::Function, symbols: &[Symbol]) -> Result<Relocation, String> {
+    let target = match found.target {
+        FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
+            Some(symbols[function.params.user_named_funcs()[name].index as usize])
+        }
+        FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)) => library_symbol(call),
+        _ => None,
+    };
+    let target = target.ok_or_else(|| format!("unexpected reference to {:?}", found.target))?;
+    Ok(Relocation { offset: found.offset, kind: found.kind, target, addend: found.addend })
+}

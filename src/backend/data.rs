@@ -1,0 +1,98 @@
+//! The object's data: literals, globals, the places that may panic, and the `kelvin_program` that points to them.
+
+use super::Unit;
+use super::abi::{ALLOC_STATS, Data, ProgramField, Shim, Symbol, USER_PANIC};
+use crate::ir::{Fault, Flow, Module, Op, Pos};
+
+/// Every check and `panic` of the module, sorted. A site passes the runtime only its number.
+pub struct Sites(Vec<(Option<Fault>, Pos)>);
+
+impl Sites {
+    pub fn new(module: &Module) -> Sites {
+        let mut sites = Vec::new();
+        for block in module.functions.values().flat_map(|function| function.blocks.values()) {
+            sites.extend(block.insts.iter().filter_map(|inst| match inst.op {
+                Op::Check(fault) => Some((Some(fault), inst.pos)),
+                _ => None,
+            }));
+            sites.extend((block.terminator.flow == Flow::Panic).then_some((None, block.terminator.pos)));
+        }
+        sites.sort_unstable();
+        sites.dedup();
+        Sites(sites)
+    }
+
+    pub fn number(&self, fault: Option<Fault>, pos: Pos) -> u32 {
+        self.0.binary_search(&(fault, pos)).expect("every site was collected") as u32
+    }
+}
+
+pub struct Contents {
+    pub bytes: Vec<u8>,
+    pub is_writable: bool,
+    pub alignment: u64,
+    /// The offsets that hold an address.
+    pub pointers: Vec<(u32, Symbol)>,
+}
+
+impl Contents {
+    fn constant(mut bytes: Vec<u8>, alignment: u64) -> Contents {
+        // A string ends in a NUL for C, and nothing is empty, so that everything has an address.
+        bytes.push(0);
+        Contents { bytes, is_writable: false, alignment, pointers: Vec::new() }
+    }
+}
+
+impl Unit<'_> {
+    /// `None` if the runtime defines it.
+    pub(super) fn contents(&self, data: Data) -> Option<Contents> {
+        let decls = &self.module.decls;
+        let paths = || decls.files.values().map(|file| file.path.as_bytes());
+        Some(match data {
+            Data::Runs => return None,
+            Data::Program => self.program_descriptor(),
+            Data::Text(text) => Contents::constant(decls.texts[text].clone(), 1),
+            Data::Globals => {
+                let bytes = vec![0; decls.records[decls.globals].size as usize];
+                Contents { bytes, is_writable: true, alignment: 8, pointers: Vec::new() }
+            }
+            Data::Paths => Contents::constant(paths().collect::<Vec<_>>().join(&0), 1),
+            Data::Sites => {
+                let starts: Vec<u32> =
+                    paths().scan(0, |at, path| Some(std::mem::replace(at, *at + path.len() as u32 + 1))).collect();
+                let words = self.sites.0.iter().flat_map(|&(fault, pos)| {
+                    let path = starts.get(pos.file.as_u32() as usize).copied().unwrap_or(0);
+                    [fault.map_or(USER_PANIC, |fault| fault as u32), path, pos.line, pos.column]
+                });
+                Contents::constant(words.flat_map(u32::to_le_bytes).collect(), 4)
+            }
+            Data::ProfileHeader => Contents::constant(self.program.profile_header.clone()?, 8),
+            Data::ProfilePath => Contents::constant(self.program.profile_path.clone()?, 1),
+        })
+    }
+
+    fn program_descriptor(&self) -> Contents {
+        let (module, program) = (self.module, self.program);
+        let mut bytes = vec![0; ProgramField::End.offset() as usize];
+        for (field, number) in [
+            (ProgramField::Flags, if program.alloc_stats { ALLOC_STATS } else { 0 }),
+            (ProgramField::GlobalsSize, module.decls.records[module.decls.globals].size.into()),
+            (ProgramField::CounterCount, module.counters.into()),
+            (ProgramField::ProfileHeaderSize, program.profile_header.as_ref().map_or(0, |header| header.len() as u64)),
+        ] {
+            bytes[field.offset() as usize..][..8].copy_from_slice(&number.to_le_bytes());
+        }
+        let pointers = [
+            (ProgramField::Init, Symbol::Shim(Shim::Init), module.init.is_some()),
+            (ProgramField::Main, Symbol::Shim(Shim::Main), module.main.is_some()),
+            (ProgramField::Globals, Symbol::Data(Data::Globals), true),
+            (ProgramField::Sites, Symbol::Data(Data::Sites), true),
+            (ProgramField::Paths, Symbol::Data(Data::Paths), true),
+            (ProgramField::ProfileHeader, Symbol::Data(Data::ProfileHeader), program.profile_header.is_some()),
+            (ProgramField::ProfilePath, Symbol::Data(Data::ProfilePath), program.profile_path.is_some()),
+        ];
+        let pointers =
+            pointers.into_iter().filter(|pointer| pointer.2).map(|(field, to, _)| (field.offset(), to)).collect();
+        Contents { bytes, is_writable: true, alignment: 8, pointers }
+    }
+}

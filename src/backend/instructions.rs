@@ -1,0 +1,173 @@
+//! Lowers instructions: arithmetic here, and the rest by way of `memory.rs` and `calls.rs`.
+
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, MemFlagsData, types};
+use cranelift_frontend::FuncInstBuilder;
+use smallvec::smallvec;
+
+use super::abi::{Destination, Helper};
+use super::control::Lowering;
+use super::emitter::Words;
+use crate::ir::{Binary, Callee, Inst, Op, Storage, Unary, Value};
+
+impl Lowering<'_, '_> {
+    pub fn inst(&mut self, inst: &Inst) {
+        let results = self.produce(inst);
+        inst.results.iter().zip(results).for_each(|(&result, word)| self.values[result] = Some(word));
+    }
+
+    fn produce(&mut self, inst: &Inst) -> Words {
+        let decls = &self.emit.unit.module.decls;
+        let args = &inst.args[..];
+        let result = match inst.op {
+            Op::Unary(unary) => self.unary(unary, args[0]),
+            Op::Binary(binary) => self.binary(binary, args[0], args[1]),
+            Op::Select => {
+                let words = self.words(args);
+                self.emit.ins().select(words[0], words[1], words[2])
+            }
+            Op::New(record, place) => self.new_object(record, place, args),
+            Op::NewInside(record, offset) => self.new_inside(record, args[0], offset, &args[1..]),
+            Op::NewBuffer(element) => self.new_buffer(element, args[0]),
+            Op::Load(field) | Op::Get(field) => {
+                let (address, offset) = self.place(field, args[0], args.get(1).copied());
+                self.emit.load(decls.fields[field].storage, address, offset)
+            }
+            Op::TextByte => {
+                let (address, offset) = self.element(args[0], args[1], 1);
+                self.emit.load(Storage::Byte, address, offset)
+            }
+            Op::TextOffset => self.binary(Binary::Add, args[0], args[1]),
+            Op::TextFromBytes(_) => return self.call(Destination::Helper(Helper::TextFromBytes), args),
+            Op::Call(Callee::Direct(func)) => return self.call(Destination::Func(func), args),
+            Op::Call(Callee::Indirect(sig)) => return self.call(Destination::Indirect(sig), args),
+            Op::Runtime(routine) => return self.call(Destination::Routine(routine), args),
+            Op::CallExtern(callee) => return self.call_c(callee, args),
+            _ => {
+                self.act(inst);
+                return Words::new();
+            }
+        };
+        smallvec![result]
+    }
+
+    fn act(&mut self, inst: &Inst) {
+        match (inst.op, &inst.args[..]) {
+            (Op::Check(fault), [condition, details @ ..]) => self.check(fault, *condition, details, inst.pos),
+            (Op::Store(field), &[object, value]) => self.write(field, object, None, value),
+            (Op::Set(field), &[buffer, index, value]) => self.write(field, buffer, Some(index), value),
+            (Op::Reserve(array), &[object, needed]) => self.reserve(array, object, needed),
+            (Op::CopyElements(element), &[to, at, from, start, count]) => {
+                self.copy(element, (to, at), (from, Some(start)), count)
+            }
+            (Op::TextToBytes(element), &[to, at, text, count]) => self.copy(element, (to, at), (text, None), count),
+            (Op::Wipe(element), &[buffer, count]) => self.wipe(element, buffer, count),
+            (Op::Count, &[index, amount]) => self.count(index, amount),
+            (Op::Statement, _) => {}
+            (op, _) => unreachable!("{op:?} should have gone before the back end"),
+        }
+    }
+
+    fn unary(&mut self, op: Unary, operand: Value) -> clif::Value {
+        let x = self.value(operand);
+        if op == Unary::Not {
+            let one = self.emit.ins().iconst(types::I8, 1);
+            return self.emit.ins().bxor(x, one);
+        }
+        let ins = self.emit.ins();
+        match op {
+            Unary::Not => unreachable!("handled above"),
+            Unary::Popcount => ins.popcnt(x),
+            Unary::LeadingZeros => ins.clz(x),
+            Unary::TrailingZeros => ins.ctz(x),
+            Unary::FNeg => ins.fneg(x),
+            Unary::FAbs => ins.fabs(x),
+            Unary::Sqrt => ins.sqrt(x),
+            Unary::Floor => ins.floor(x),
+            Unary::Ceil => ins.ceil(x),
+            Unary::BoolToInt => ins.uextend(types::I64, x),
+            Unary::IntToFloat => ins.fcvt_from_sint(types::F64, x),
+            Unary::FloatToInt => ins.fcvt_to_sint_sat(types::I64, x),
+            Unary::FloatToBits => ins.bitcast(types::I64, MemFlagsData::new(), x),
+            Unary::BitsToFloat => ins.bitcast(types::F64, MemFlagsData::new(), x),
+        }
+    }
+
+    fn binary(&mut self, op: Binary, left: Value, right: Value) -> clif::Value {
+        let (a, b) = (self.value(left), self.value(right));
+        if matches!(op, Binary::Div | Binary::Rem) && self.function.as_int(right).is_none_or(|divisor| divisor <= 0) {
+            return self.divide(op, a, b);
+        }
+        // The constant goes on the right, where it can be an immediate.
+        let compare = |ins: FuncInstBuilder, condition: IntCC| match self.function.is_const(left) {
+            true => ins.icmp(condition.swap_args(), b, a),
+            false => ins.icmp(condition, a, b),
+        };
+        let ins = self.emit.builder.ins();
+        match op {
+            Binary::Add => ins.iadd(a, b),
+            Binary::Sub => ins.isub(a, b),
+            Binary::Mul => ins.imul(a, b),
+            Binary::Div => ins.sdiv(a, b),
+            Binary::Rem => ins.srem(a, b),
+            Binary::UDiv => ins.udiv(a, b),
+            Binary::URem => ins.urem(a, b),
+            Binary::MulHigh => ins.smulhi(a, b),
+            Binary::UMulHigh => ins.umulhi(a, b),
+            Binary::And => ins.band(a, b),
+            Binary::Or => ins.bor(a, b),
+            Binary::Xor => ins.bxor(a, b),
+            Binary::Shl => ins.ishl(a, b),
+            Binary::Shr => ins.sshr(a, b),
+            Binary::UShr => ins.ushr(a, b),
+            Binary::FAdd => ins.fadd(a, b),
+            Binary::FSub => ins.fsub(a, b),
+            Binary::FMul => ins.fmul(a, b),
+            Binary::FDiv => ins.fdiv(a, b),
+            Binary::Eq => compare(ins, IntCC::Equal),
+            Binary::Ne => compare(ins, IntCC::NotEqual),
+            Binary::Lt => compare(ins, IntCC::SignedLessThan),
+            Binary::Le => compare(ins, IntCC::SignedLessThanOrEqual),
+            Binary::ULt => compare(ins, IntCC::UnsignedLessThan),
+            Binary::ULe => compare(ins, IntCC::UnsignedLessThanOrEqual),
+            Binary::FEq => ins.fcmp(FloatCC::Equal, a, b),
+            Binary::FNe => ins.fcmp(FloatCC::NotEqual, a, b),
+            Binary::FLt => ins.fcmp(FloatCC::LessThan, a, b),
+            Binary::FLe => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
+        }
+    }
+
+    /// Many x86 CPUs divide 32 bits several times faster than 64, and most operands fit.
+    fn divide(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
+        if !self.emit.unit.target.is_x86() || self.prefers_size() {
+            return self.divide_wide(op, a, b);
+        }
+        let [narrow, wide, done] = [(); 3].map(|()| self.emit.builder.create_block());
+        let (either, half) = (self.emit.ins().bor(a, b), self.emit.int(32));
+        let upper = self.emit.ins().ushr(either, half);
+        self.emit.ins().brif(upper, wide, &[], narrow, &[]);
+        self.emit.builder.set_cold_block(wide);
+        self.continue_in(wide);
+        let result = self.divide_wide(op, a, b);
+        self.emit.ins().jump(done, &[BlockArg::Value(result)]);
+        self.continue_in(narrow);
+        let [a, b] = [a, b].map(|word| self.emit.ins().ireduce(types::I32, word));
+        let result = if op == Binary::Div { self.emit.ins().udiv(a, b) } else { self.emit.ins().urem(a, b) };
+        let result = self.emit.ins().uextend(types::I64, result);
+        self.emit.ins().jump(done, &[BlockArg::Value(result)]);
+        let result = self.emit.builder.append_block_param(done, types::I64);
+        self.continue_in(done);
+        result
+    }
+
+    /// Cranelift's `sdiv` traps on the smallest integer over −1, which must wrap: so `a / −1` is done as `−a / 1`.
+    fn divide_wide(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
+        if op == Binary::Rem {
+            return self.emit.ins().srem(a, b);
+        }
+        let (one, minus_one, negated) = (self.emit.int(1), self.emit.int(-1), self.emit.ins().ineg(a));
+        let is_minus_one = self.emit.ins().icmp(IntCC::Equal, b, minus_one);
+        let (a, b) = (self.emit.ins().select(is_minus_one, negated, a), self.emit.ins().select(is_minus_one, one, b));
+        self.emit.ins().sdiv(a, b)
+    }
+}

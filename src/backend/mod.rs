@@ -1,0 +1,101 @@
+//! IR to an object file. This is the only folder that knows Cranelift's code generator or the target.
+//!
+//! Cranelift only selects instructions and allocates registers: its own optimizer is off, since it moves code without
+//! knowing what is hot. The IR must have no coroutines left.
+
+mod abi;
+mod calls;
+mod compile;
+mod control;
+mod data;
+mod emitter;
+mod instructions;
+mod memory;
+mod object;
+mod shims;
+mod target;
+
+pub use target::Target;
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use crate::analysis::CallGraph;
+use crate::ir::{Func, Module};
+use abi::Symbol;
+use compile::Compiled;
+use data::Sites;
+
+/// What the object needs besides the IR.
+#[derive(Clone, Default)]
+pub struct Program {
+    /// The functions that have bodies, in the order that they are to lie in.
+    pub order: Vec<Func>,
+    /// The C name of the entry point, if not `main`.
+    pub entry_symbol: Option<String>,
+    pub alloc_stats: bool,
+    /// How a profile of this build starts, if it is instrumented.
+    pub profile_header: Option<Vec<u8>>,
+    pub profile_path: Option<Vec<u8>>,
+    /// Run Cranelift's verifier too.
+    pub verify: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Listing {
+    /// Cranelift's IR, as it is handed over.
+    Clif,
+    /// Machine instructions, after register allocation.
+    Assembly,
+}
+
+/// A bug in the compiler, or a limit of Cranelift.
+#[derive(Debug)]
+pub struct Error {
+    pub function: Option<String>,
+    pub message: String,
+}
+
+/// What the code of every function is made from.
+struct Unit<'a> {
+    module: &'a Module,
+    target: &'a Target,
+    program: &'a Program,
+    calls: CallGraph,
+    sites: Sites,
+    listing: Option<Listing>,
+}
+
+pub fn emit_object(module: &Module, target: &Target, program: &Program) -> Result<Vec<u8>, Error> {
+    let unit = Unit::new(module, target, program, None);
+    object::write(&unit, &unit.compile_all()?).map_err(|message| Error { function: None, message })
+}
+
+pub fn emit_listing(module: &Module, target: &Target, program: &Program, listing: Listing) -> Result<String, Error> {
+    let unit = Unit::new(module, target, program, Some(listing));
+    let section = |code: &Compiled| format!("; {}\n{}\n", unit.name_of(code.symbol), code.listing);
+    Ok(unit.compile_all()?.iter().map(section).collect())
+}
+
+impl<'a> Unit<'a> {
+    fn new(module: &'a Module, target: &'a Target, program: &'a Program, listing: Option<Listing>) -> Unit<'a> {
+        Unit { module, target, program, calls: CallGraph::new(module), sites: Sites::new(module), listing }
+    }
+
+    /// The program's functions, and then the shims that C or those functions call.
+    fn compile_all(&self) -> Result<Vec<Compiled>, Error> {
+        let mut code = self.compile(self.program.order.iter().map(|&func| Symbol::Func(func)).collect())?;
+        let called = code.iter().flat_map(|code| &code.relocations).map(|relocation| relocation.target);
+        let shims: BTreeSet<Symbol> = called.filter(|symbol| matches!(symbol, Symbol::Shim(_))).collect();
+        code.extend(self.compile(shims::entry_points(self.module).map(Symbol::Shim).chain(shims).collect())?);
+        Ok(code)
+    }
+
+    fn compile(&self, symbols: Vec<Symbol>) -> Result<Vec<Compiled>, Error> {
+        let compile = |scratch: &mut compile::Scratch, symbol| compile::compile(self, symbol, scratch);
+        let compiled: Vec<_> = symbols.into_par_iter().with_min_len(4).map_init(Default::default, compile).collect();
+        // In order, so that the error does not depend on the threads.
+        compiled.into_iter().collect()
+    }
+}

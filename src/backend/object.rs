@@ -1,0 +1,92 @@
+//! Puts compiled functions, and the data that they refer to, in an ELF or Mach-O object.
+
+use std::error::Error;
+
+use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module as _, ModuleReloc, ModuleRelocTarget};
+use cranelift_object::{ObjectBuilder, ObjectModule};
+use rustc_hash::FxHashMap;
+
+use super::Unit;
+use super::abi::{Data, Shim, Symbol};
+use super::compile::Compiled;
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+struct Writer<'a> {
+    unit: &'a Unit<'a>,
+    object: ObjectModule,
+    functions: FxHashMap<Symbol, FuncId>,
+    data: FxHashMap<Data, DataId>,
+}
+
+pub fn write(unit: &Unit, code: &[Compiled]) -> Result<Vec<u8>, String> {
+    let write = || -> Outcome<Vec<u8>> {
+        let builder = ObjectBuilder::new(unit.target.isa.clone(), "kelvin", cranelift_module::default_libcall_names())?;
+        let (functions, data) = Default::default();
+        let mut writer = Writer { unit, object: ObjectModule::new(builder), functions, data };
+        code.iter().try_for_each(|function| writer.define(function))?;
+        Ok(writer.object.finish().emit()?)
+    };
+    write().map_err(|error| error.to_string())
+}
+
+impl Writer<'_> {
+    fn define(&mut self, code: &Compiled) -> Outcome<()> {
+        let id = self.function(code.symbol)?;
+        let mut relocations = Vec::with_capacity(code.relocations.len());
+        for found in &code.relocations {
+            let name = self.target(found.target)?;
+            relocations.push(ModuleReloc { offset: found.offset, kind: found.kind, name, addend: found.addend });
+        }
+        Ok(self.object.define_function_bytes(id, code.alignment.into(), &code.bytes, &relocations)?)
+    }
+
+    fn target(&mut self, symbol: Symbol) -> Outcome<ModuleRelocTarget> {
+        Ok(match symbol {
+            Symbol::Data(data) => self.data(data)?.into(),
+            _ => self.function(symbol)?.into(),
+        })
+    }
+
+    fn function(&mut self, symbol: Symbol) -> Outcome<FuncId> {
+        if let Some(&id) = self.functions.get(&symbol) {
+            return Ok(id);
+        }
+        let linkage = match symbol {
+            Symbol::Shim(Shim::Entry | Shim::Export(_)) => Linkage::Export,
+            Symbol::Func(_) | Symbol::Shim(_) => Linkage::Local,
+            _ => Linkage::Import,
+        };
+        // The code has been made, so the signature no longer matters, and two declarations of a C name cannot clash.
+        let id = self.object.declare_function(&self.unit.name_of(symbol), linkage, &self.unit.c_words(0, 0))?;
+        self.functions.insert(symbol, id);
+        Ok(id)
+    }
+
+    /// Defines data when it is first referred to, so that unused literals are left out.
+    fn data(&mut self, data: Data) -> Outcome<DataId> {
+        if let Some(&id) = self.data.get(&data) {
+            return Ok(id);
+        }
+        let (name, contents) = (self.unit.name_of(Symbol::Data(data)), self.unit.contents(data));
+        let linkage = if contents.is_some() { Linkage::Local } else { Linkage::Import };
+        let id = self.object.declare_data(&name, linkage, contents.as_ref().is_none_or(|it| it.is_writable), false)?;
+        self.data.insert(data, id);
+        let Some(contents) = contents else { return Ok(id) };
+        let mut description = DataDescription::new();
+        description.define(contents.bytes.into());
+        description.set_align(contents.alignment);
+        for (offset, symbol) in contents.pointers {
+            let target = self.target(symbol)?;
+            if matches!(symbol, Symbol::Data(_)) {
+                let pointee = description.import_global_value(target);
+                description.write_data_addr(offset, pointee, 0);
+            } else {
+                let pointee = description.import_function(target);
+                description.write_function_addr(offset, pointee);
+            }
+        }
+        self.object.define_data(id, &description)?;
+        Ok(id)
+    }
+}
