@@ -1,7 +1,19 @@
-//! The Kelvin compiler.
+//! Kelvin: a small, safe language with coroutines, and its profile-guided optimizing compiler.
+//!
+//! The library is the `kelvin` command. `docs/architecture.md` is the map of its source.
 
+mod analysis;
+mod backend;
 mod check;
+mod cli;
+mod decide;
+mod driver;
 mod ir;
 mod lower;
+mod passes;
+mod profile;
+mod report;
 mod source;
 mod syntax;
+
+pub use cli::main;

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `kelvin` command.
+
+fn main() -> std::process::ExitCode {
+    kelvin::main()
+}

@@ -1,0 +1,45 @@
+//! `kelvin explain`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::flags::{Flags, find_pass};
+use super::output;
+use crate::driver::Error;
+use crate::report;
+
+/// Give the final verdict on each call, coroutine and function, hottest first
+#[derive(Args)]
+pub struct Explain {
+    /// The root source file
+    file: PathBuf,
+    /// Only this pass's verdicts
+    #[arg(long, value_name = "PASS")]
+    pass: Option<String>,
+    /// Only the verdicts on this line
+    #[arg(long, value_name = "N")]
+    line: Option<u32>,
+    /// One JSON object a line
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Explain {
+    pub fn execute(self) -> Result<(), Error> {
+        let pass = self.pass.as_deref().map(find_pass).transpose()?;
+        let optimized = self.flags.optimize(self.flags.lower(&self.file, false)?)?;
+        self.flags.passes.report_times(&optimized.timings);
+        let mut verdicts = report::verdicts(&optimized);
+        verdicts.retain(|report::Verdict { decision, .. }| {
+            pass.is_none_or(|pass| pass.family == decision.pass)
+                && self.line.is_none_or(|line| line == decision.pos.line)
+        });
+        if verdicts.is_empty() && !self.json {
+            output::message("There is no such decision to explain.");
+        }
+        output::result(&if self.json { report::explain_json(&verdicts) } else { report::explain_text(&verdicts) })
+    }
+}

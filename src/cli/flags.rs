@@ -1,0 +1,241 @@
+//! The flags that several subcommands share, and the compilation that they describe.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+
+use super::output;
+use crate::backend::{self, Target};
+use crate::decide::Knobs;
+use crate::driver::{self, Error, Lowered, Optimized, Options, Timings, Toolchain};
+use crate::passes::{self, Pass, Settings};
+use crate::profile::Profile;
+use crate::source::{Sources, did_you_mean, listed};
+
+const MAX_STALE_NAMES: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Level {
+    #[value(name = "0")]
+    None,
+    #[value(name = "1")]
+    Light,
+    #[value(name = "2")]
+    Full,
+    #[value(name = "s")]
+    Small,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Passes")]
+pub struct PassFlags {
+    /// Leave out a pass; `kelvin opt --list` names them
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    pub disable: Vec<String>,
+    /// Change a threshold; `kelvin opt --list` names them
+    #[arg(long, value_name = "KNOB=VALUE")]
+    set: Vec<String>,
+    /// Print each function that a pass changes, to standard error
+    #[arg(long, value_name = "PASS|all", value_delimiter = ',')]
+    print_after: Vec<String>,
+    /// Count what each pass did and refused
+    #[arg(long)]
+    stats: bool,
+    /// Show the time that each stage takes
+    #[arg(long)]
+    time_passes: bool,
+    /// Check SSA, types and counts after every pass
+    #[arg(long)]
+    pub verify: bool,
+    /// Make only the first N optional changes, and name the last
+    #[arg(long, value_name = "N")]
+    bisect: Option<u64>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Compilation")]
+pub struct Flags {
+    /// How hard to optimize; `s` is for size
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
+    pub level: Level,
+    /// x86_64- or aarch64-unknown-linux-gnu; for objects, also *-apple-darwin
+    #[arg(long, value_name = "TRIPLE")]
+    pub target: Option<String>,
+    /// `native` is this machine's; the default runs on any of the target
+    #[arg(long, value_name = "NAME")]
+    pub cpu: Option<String>,
+    /// The C compiler that builds the runtime and links
+    #[arg(long, value_name = "CC")]
+    pub linker: Option<PathBuf>,
+    /// Also link this C file, object or library, for `extern` functions
+    #[arg(long, value_name = "FILE")]
+    pub link: Vec<PathBuf>,
+    /// Count: each run adds to PATH, by default the executable's path plus .kprof
+    #[arg(long, value_name = "PATH", require_equals = true, conflicts_with = "profile_use")]
+    pub profile_generate: Option<Option<PathBuf>>,
+    /// Optimize with this profile; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub profile_use: Vec<PathBuf>,
+    /// Fail, rather than warn, if the profile does not match the source
+    #[arg(long)]
+    pub strict_profile: bool,
+    /// The program prints its allocations and collections as it exits
+    #[arg(long)]
+    pub alloc_stats: bool,
+    #[command(flatten)]
+    pub passes: PassFlags,
+}
+
+fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
+    let hint =
+        did_you_mean(name, known).map_or("`kelvin opt --list` lists them".into(), |it| format!("did you mean `{it}`?"));
+    Error::Usage(format!("there is no {kind} `{name}`: {hint}"))
+}
+
+pub fn find_pass(name: &str) -> Result<&'static Pass, Error> {
+    passes::find(name).ok_or_else(|| unknown("pass", name, passes::all().map(|pass| pass.name)))
+}
+
+impl PassFlags {
+    pub fn options(&self, level: Level) -> Result<Options, Error> {
+        for name in self.disable.iter().chain(self.print_after.iter().filter(|name| *name != "all")) {
+            find_pass(name)?;
+        }
+        let mut knobs = Knobs::default();
+        for setting in &self.set {
+            let (name, value) = setting
+                .split_once('=')
+                .ok_or_else(|| Error::Usage(format!("--set takes KNOB=VALUE, not `{setting}`")))?;
+            if !Knobs::NAMES.contains(&name) {
+                return Err(unknown("knob", name, Knobs::NAMES.iter().copied()));
+            }
+            knobs.set(name, value).map_err(Error::Usage)?;
+        }
+        let passes = Settings {
+            level: (level as u8).min(2),
+            disabled: self.disable.clone(),
+            print_after: self.print_after.clone(),
+            verify: self.verify,
+        };
+        Ok(Options { passes, small: level == Level::Small, knobs, instrument: false, bisect: self.bisect })
+    }
+
+    /// Prints what `--stats` and `--bisect` ask for.
+    pub fn report(&self, optimized: &Optimized) {
+        if self.stats {
+            output::message(&format!("{:<10} {:>8} {:>8} {:>8}", "pass", "changes", "applied", "refused"));
+            for pass in passes::all() {
+                let Some(statistics) = optimized.statistics.get(pass.name) else { continue };
+                let count = |applied| {
+                    optimized.decisions.iter().filter(|it| it.pass == pass.name && it.applied == applied).count()
+                };
+                output::message(&format!(
+                    "{:<10} {:>8} {:>8} {:>8}",
+                    pass.name,
+                    statistics.changes,
+                    count(true),
+                    count(false)
+                ));
+            }
+        }
+        if let Some(limit) = self.bisect {
+            let last = optimized
+                .gate
+                .last_allowed
+                .as_ref()
+                .map_or(String::new(), |change| format!("; number {limit} is {change}"));
+            output::message(&format!(
+                "bisect: made {} of {} changes{last}",
+                limit.min(optimized.gate.asked),
+                optimized.gate.asked
+            ));
+        }
+    }
+
+    pub fn report_times(&self, timings: &Timings) {
+        let total = ("total", timings.iter().map(|(_, time)| time).sum());
+        for (stage, time) in timings.iter().chain([&total]).filter(|_| self.time_passes) {
+            output::message(&format!("{:>10.1} ms  {stage}", 1e3 * time.as_secs_f64()));
+        }
+    }
+}
+
+impl Flags {
+    /// The same, without the flags that print things about the compilation.
+    pub fn quiet(&self) -> Flags {
+        let passes = PassFlags { print_after: Vec::new(), stats: false, time_passes: false, ..self.passes.clone() };
+        Flags { passes, ..self.clone() }
+    }
+
+    pub fn target(&self) -> Result<Target, Error> {
+        Target::new(self.target.as_deref(), self.cpu.as_deref()).map_err(Error::Usage)
+    }
+
+    pub fn toolchain(&self) -> Result<Toolchain, Error> {
+        Toolchain::new(&self.target()?, self.linker.as_deref())
+    }
+
+    /// Checks the flags first, so that a slip in them is not hidden behind an error in the source.
+    pub fn lower(&self, file: &Path, needs_main: bool) -> Result<Lowered, Error> {
+        self.passes.options(self.level)?;
+        self.target()?;
+        let mut lowered = driver::front_end(&mut Sources::on_disk(), file, needs_main)?;
+        lowered.inputs.extend(self.profile_use.iter().chain(&self.link).cloned());
+        Ok(lowered)
+    }
+
+    pub fn optimize(&self, lowered: Lowered) -> Result<Optimized, Error> {
+        let options = Options { instrument: self.profile_generate.is_some(), ..self.passes.options(self.level)? };
+        let profiles: Vec<Profile> =
+            self.profile_use.iter().map(|path| driver::read_profile(path)).collect::<Result<_, _>>()?;
+        let optimized = driver::optimize(lowered, &options, &profiles, &mut output::message)?;
+        if !optimized.stale.is_empty() {
+            let (shown, more) = optimized.stale.split_at(optimized.stale.len().min(MAX_STALE_NAMES));
+            let more = if more.is_empty() { String::new() } else { format!(", and {} more", more.len()) };
+            let (share, names) = ((100.0 * optimized.matched).floor(), listed(shown, "and"));
+            let text = format!(
+                "the source has changed since training, and {share}% of the profile still matches; it has no counts for {names}{more}"
+            );
+            if self.strict_profile {
+                return Err(Error::Input(text));
+            }
+            output::warning(&text);
+        }
+        self.passes.report(&optimized);
+        Ok(optimized)
+    }
+
+    /// What these flags ask of the back end.
+    pub fn program(&self, optimized: &Optimized) -> Result<backend::Program, Error> {
+        if optimized.module.defined().any(|(_, function)| function.coroutine.is_some()) {
+            return Err(Error::Usage(
+                "native code needs `split`; without it, use `--emit ir` or `run --interpret`".into(),
+            ));
+        }
+        let profile_path =
+            self.profile_generate.iter().flatten().next().map(|path| path.as_os_str().as_bytes().to_vec());
+        Ok(backend::Program {
+            alloc_stats: self.alloc_stats,
+            profile_path,
+            verify: self.passes.verify,
+            ..Default::default()
+        })
+    }
+
+    /// Runs the back end and the linker.
+    pub fn link_executable(&self, optimized: &mut Optimized, output: &Path) -> Result<(), Error> {
+        let (target, toolchain, mut timings) =
+            (self.target()?, self.toolchain()?, std::mem::take(&mut optimized.timings));
+        let object = driver::timed(&mut timings, "back end", || optimized.object(&target, self.program(optimized)?))?;
+        driver::timed(&mut timings, "link", || toolchain.link(&object, &self.link, output))?;
+        self.passes.report_times(&timings);
+        Ok(())
+    }
+}
+
+/// The source file's name without its folder and ending.
+pub fn default_output(file: &Path) -> PathBuf {
+    file.file_stem().map_or_else(|| OsString::from("program"), OsString::from).into()
+}

@@ -1,0 +1,110 @@
+//! `kelvin opt`
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::flags::{Level, PassFlags, find_pass};
+use super::{output, run};
+use crate::analysis::{estimate_counts, rebalance};
+use crate::decide::{Decision, Knobs};
+use crate::driver::{self, Error};
+use crate::ir::{self, Module};
+use crate::passes::{self, Step};
+use crate::profile::{Annotation, Summary};
+use crate::source::{Diagnostic, Sources};
+
+/// Run passes on IR text, and print or interpret the result
+#[derive(Args)]
+pub struct Opt {
+    /// A .kir file, such as `kelvin build --emit ir` writes
+    #[arg(required_unless_present = "list")]
+    file: Option<PathBuf>,
+    /// The passes to run, in order; `pipeline` is all of -O2
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    passes: Vec<String>,
+    /// Interpret the result instead of printing it
+    #[arg(long)]
+    run: bool,
+    /// Print the passes' decisions after the IR, as comments
+    #[arg(long, conflicts_with = "run")]
+    decisions: bool,
+    /// List the passes and the knobs
+    #[arg(long)]
+    list: bool,
+    /// The program's arguments
+    #[arg(last = true, requires = "run")]
+    args: Vec<OsString>,
+    #[command(flatten)]
+    flags: PassFlags,
+}
+
+impl Opt {
+    pub fn execute(self) -> Result<u8, Error> {
+        let options = self.flags.options(Level::Full)?;
+        let Some(file) = self.file.as_ref().filter(|_| !self.list) else {
+            return output::result(&list(&options.knobs)).map(|()| 0);
+        };
+        let step = |name: &String| match name.as_str() {
+            "pipeline" => Ok(Step::Repeat(1, passes::PIPELINE)),
+            name => find_pass(name).map(Step::Pass),
+        };
+        let steps: Vec<Step> =
+            self.passes.iter().filter(|name| !name.is_empty()).map(step).collect::<Result<_, _>>()?;
+        let mut module = read_ir(file)?;
+        // Passes need counts that add up, which a person writing IR should not have to supply.
+        if !steps.is_empty() {
+            if module.defined().all(|(_, function)| function.entry_count == 0.0) {
+                estimate_counts(&mut module);
+            }
+            module.functions.values_mut().filter(|function| function.is_defined()).for_each(rebalance);
+        }
+        let annotation = Annotation { summary: Summary::of_module(&module), ..Annotation::default() };
+        let optimized = driver::run_passes(module, &steps, &options, annotation, &mut output::message)?;
+        self.flags.report(&optimized);
+        self.flags.report_times(&optimized.timings);
+        if self.run {
+            return match run::interpret(&optimized.module, &self.args) {
+                // IR that a person wrote may do what compiled Kelvin never does.
+                Err(Error::Internal { message, .. }) => Err(Error::Input(message)),
+                outcome => Ok(outcome?.status),
+            };
+        }
+        let decisions = optimized.decisions.iter().filter(|_| self.decisions);
+        let comments: String = decisions.map(|decision| comment(&optimized.module, decision)).collect();
+        output::result(&(ir::print(&optimized.module) + &comments)).map(|()| 0)
+    }
+}
+
+fn read_ir(path: &Path) -> Result<Module, Error> {
+    let mut sources = Sources::on_disk();
+    let parsed = sources.load_root(path).and_then(|id| {
+        let file = &sources[id];
+        ir::parse(file.text()).map_err(|error| Diagnostic::error(file.span(error.range), error.message))
+    });
+    let module = parsed.map_err(|error| Error::Rendered(sources.render(&[error], true)))?;
+    ir::verify(&module).map_err(|error| Error::Input(format!("`{}` is not valid IR: {error}", path.display())))?;
+    Ok(module)
+}
+
+fn comment(module: &Module, decision: &Decision) -> String {
+    let Decision { pass, outcome, reason, .. } = decision;
+    let callee = decision.callee.map_or(String::new(), |callee| format!("{} in ", module.functions[callee].name));
+    format!("; {pass}: {callee}{} {outcome}: {reason}", module.functions[decision.func].name).replace(['\n', '\r'], " ")
+        + "\n"
+}
+
+fn list(knobs: &Knobs) -> String {
+    let mut text = String::from("Passes, with the lowest level that runs each:\n");
+    for pass in passes::all() {
+        let family = if pass.family == pass.name { String::new() } else { format!(" (a stage of {})", pass.family) };
+        _ = writeln!(text, "  {:<10} -O{}  {}{family}", pass.name, pass.level, pass.about);
+    }
+    text += "\nKnobs, with their values:\n";
+    for (name, value, about) in knobs.describe() {
+        _ = writeln!(text, "  {:<36} {about}", format!("{name}={value}"));
+    }
+    text
+}

@@ -1,0 +1,92 @@
+//! `kelvin run`
+
+use std::ffi::OsString;
+use std::io::{self, BufWriter};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+
+use clap::Args;
+
+use super::flags::{Flags, default_output};
+use super::output;
+use crate::driver::{Error, Optimized, files};
+use crate::ir::{self, Host, InterpretError, Module, Outcome};
+use crate::profile::encode_slot;
+
+/// Build a program and run it
+#[derive(Args)]
+pub struct Run {
+    /// The root source file
+    file: PathBuf,
+    /// Run the optimized IR in the interpreter, with no back end or linker
+    #[arg(long, conflicts_with = "link")]
+    interpret: bool,
+    /// Print how many instructions the interpreter ran
+    #[arg(long, requires = "interpret")]
+    count: bool,
+    /// The program's arguments
+    #[arg(last = true)]
+    args: Vec<OsString>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Run {
+    pub fn execute(mut self) -> Result<u8, Error> {
+        // The executable is temporary, so the profile goes where `build` would have put both.
+        if let Some(path @ None) = &mut self.flags.profile_generate {
+            *path = Some(files::with_suffix(&default_output(&self.file), ".kprof"));
+        }
+        let optimized = self.flags.optimize(self.flags.lower(&self.file, true)?)?;
+        if self.interpret { self.run_interpreted(&optimized) } else { self.run_native(optimized) }
+    }
+
+    fn run_native(&self, mut optimized: Optimized) -> Result<u8, Error> {
+        let (folder, toolchain) = (files::temporary_folder()?, self.flags.toolchain()?);
+        let executable = folder.path().join(default_output(&self.file));
+        self.flags.link_executable(&mut optimized, &executable)?;
+        drop(optimized);
+        let mut command = toolchain.command(&executable);
+        let mut child = command.args(&self.args).spawn().map_err(|error| toolchain.cannot_start(&command, &error))?;
+        // A running program needs no file, and an interrupt would leave this one behind. An emulator has yet to read it.
+        let _kept = (!self.flags.target()?.is_host()).then_some(folder);
+        Ok(status_code(child.wait().map_err(|error| Error::io("wait for", &executable, &error))?))
+    }
+
+    fn run_interpreted(&self, optimized: &Optimized) -> Result<u8, Error> {
+        self.flags.passes.report_times(&optimized.timings);
+        let outcome = interpret(&optimized.module, &self.args)?;
+        if self.flags.alloc_stats {
+            let Outcome { allocations, bytes_allocated, collections, .. } = outcome;
+            output::message(&format!(
+                "allocations: {allocations}\nbytes allocated: {bytes_allocated}\ncollections: {collections}"
+            ));
+        }
+        if self.count {
+            output::message(&format!("instructions: {}", outcome.instructions));
+        }
+        if let (Some(header), Some(Some(path))) = (&optimized.profile_header, &self.flags.profile_generate) {
+            let chosen = std::env::var("KELVIN_PROFILE").ok().filter(|pattern| !pattern.is_empty());
+            let path =
+                chosen.map_or(path.clone(), |pattern| pattern.replace("%p", &std::process::id().to_string()).into());
+            files::append_run(&path, header, &encode_slot(1, &outcome.counters))?;
+        }
+        Ok(outcome.status)
+    }
+}
+
+/// Runs a module on this process's standard streams.
+pub fn interpret(module: &Module, args: &[OsString]) -> Result<Outcome, Error> {
+    let (stdin, stdout, stderr) =
+        (&mut io::stdin().lock(), &mut BufWriter::new(io::stdout().lock()), &mut io::stderr());
+    ir::interpret(module, Host { args, stdin, stdout, stderr, step_limit: None }).map_err(|error| match error {
+        InterpretError::Unrunnable(reason) => Error::Input(reason),
+        error => Error::internal("the interpreter", error.to_string()),
+    })
+}
+
+/// As a shell reports it.
+pub fn status_code(status: ExitStatus) -> u8 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8
+}

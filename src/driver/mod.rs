@@ -1,0 +1,165 @@
+//! Runs the stages in turn: front end, counters or profile, passes, back end and linker.
+
+mod error;
+pub mod files;
+mod link;
+mod runtime;
+
+pub use error::Error;
+pub use link::Toolchain;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::analysis::estimate_counts;
+use crate::backend::{self, Listing, Target};
+use crate::decide::{Decision, Gate, Hotness, Knobs, SourceMap};
+use crate::ir::{self, Module};
+use crate::passes::{self, Context, Runner, Statistics, Step};
+use crate::profile::{self, Annotation, Profile, Summary};
+use crate::source::Sources;
+use crate::{check, lower};
+
+/// What the passes are to do.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub passes: passes::Settings,
+    /// `-Os`
+    pub small: bool,
+    pub knobs: Knobs,
+    pub instrument: bool,
+    /// Let only this many optional changes through.
+    pub bisect: Option<u64>,
+}
+
+/// How long each stage took, in the order that they ran.
+pub type Timings = Vec<(&'static str, Duration)>;
+
+pub fn timed<T>(timings: &mut Timings, stage: &'static str, work: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let result = work();
+    timings.push((stage, start.elapsed()));
+    result
+}
+
+/// A program as it comes from the front end.
+#[derive(Clone)]
+pub struct Lowered {
+    pub module: Module,
+    /// Every file that was read.
+    pub inputs: Vec<PathBuf>,
+    pub timings: Timings,
+}
+
+/// A program that is ready for the back end or the interpreter.
+pub struct Optimized {
+    pub module: Module,
+    /// How a profile of this build starts, if it is instrumented.
+    pub profile_header: Option<Vec<u8>>,
+    /// The functions that the profile no longer matches, and the share of its work that it does.
+    pub stale: Vec<String>,
+    pub matched: f64,
+    pub source_map: SourceMap,
+    pub decisions: Vec<Decision>,
+    pub statistics: BTreeMap<&'static str, Statistics>,
+    pub gate: Gate,
+    pub timings: Timings,
+}
+
+pub fn check_file(path: &Path) -> Result<(), Error> {
+    check_in(&mut Sources::on_disk(), path, false).map(drop)
+}
+
+fn check_in(sources: &mut Sources, path: &Path, needs_main: bool) -> Result<check::Program, Error> {
+    let checked =
+        sources.load_root(path).map_err(|error| vec![error]).and_then(|root| check::check(sources, root, needs_main));
+    checked.map_err(|errors| Error::Rendered(sources.render(&errors, true)))
+}
+
+pub fn front_end(sources: &mut Sources, path: &Path, needs_main: bool) -> Result<Lowered, Error> {
+    let mut timings = Timings::new();
+    let program = timed(&mut timings, "parse and check", || check_in(sources, path, needs_main))?;
+    let module = timed(&mut timings, "lower", || lower::lower(&program, sources));
+    let inputs =
+        sources.files().filter(|(_, file)| file.real_path().is_some()).map(|(_, file)| file.display_path().into());
+    Ok(Lowered { module, inputs: inputs.collect(), timings })
+}
+
+pub fn read_profile(path: &Path) -> Result<Profile, Error> {
+    let bytes = std::fs::read(path).map_err(|error| Error::io("read the profile", path, &error))?;
+    Profile::decode(&bytes).map_err(|problem| Error::Input(format!("the profile `{}` {problem}", path.display())))
+}
+
+/// Runs the whole pipeline. `print` gets what `--print-after` asks for.
+pub fn optimize(
+    lowered: Lowered,
+    options: &Options,
+    profiles: &[Profile],
+    print: &mut dyn FnMut(&str),
+) -> Result<Optimized, Error> {
+    let Lowered { mut module, mut timings, .. } = lowered;
+    if options.passes.verify {
+        ir::verify(&module).map_err(|error| Error::internal("lowering", error.to_string()))?;
+    }
+    let (profile_header, annotation) = timed(&mut timings, "profile", || {
+        let header = options.instrument.then(|| profile::encode_header(&profile::instrument(&mut module)));
+        let annotation =
+            if profiles.is_empty() { Annotation::default() } else { profile::annotate(&mut module, profiles) };
+        estimate_counts(&mut module);
+        (header, annotation)
+    });
+    let optimized = run_passes(module, passes::PIPELINE, options, annotation, print)?;
+    timings.extend(optimized.timings);
+    Ok(Optimized { profile_header, timings, ..optimized })
+}
+
+/// Runs passes on a module that has its counts.
+pub fn run_passes(
+    mut module: Module,
+    steps: &[Step],
+    options: &Options,
+    annotation: Annotation,
+    print: &mut dyn FnMut(&str),
+) -> Result<Optimized, Error> {
+    let Annotation { summary, call_targets, stale, matched } = annotation;
+    let hotness = hotness(summary.as_ref(), options);
+    let source_map = SourceMap::new(&module, &hotness);
+    let context = Context::new(&module, options.knobs.clone(), hotness, call_targets, Gate::new(options.bisect));
+    let mut runner = Runner::new(context, &options.passes, print);
+    runner.run(&mut module, steps)?;
+    let Runner { context: Context { log, gate, .. }, statistics, .. } = runner;
+    let timings = passes::all().filter_map(|pass| Some((pass.name, statistics.get(pass.name)?.time))).collect();
+    let decisions = log.into_decisions();
+    Ok(Optimized { module, profile_header: None, stale, matched, source_map, decisions, statistics, gate, timings })
+}
+
+fn hotness(summary: Option<&Summary>, options: &Options) -> Hotness {
+    let hotness = Hotness::new(summary, &options.knobs);
+    if options.passes.disabled.iter().any(|name| name == "size") {
+        hotness.with_nothing_small()
+    } else if options.small {
+        hotness.with_everything_small()
+    } else {
+        hotness
+    }
+}
+
+impl Optimized {
+    /// Completes what the caller has chosen with what the passes have.
+    fn program(&self, chosen: backend::Program) -> backend::Program {
+        backend::Program {
+            order: passes::function_order(&self.module),
+            profile_header: self.profile_header.clone(),
+            ..chosen
+        }
+    }
+
+    pub fn object(&self, target: &Target, chosen: backend::Program) -> Result<Vec<u8>, Error> {
+        Ok(backend::emit_object(&self.module, target, &self.program(chosen))?)
+    }
+
+    pub fn listing(&self, target: &Target, chosen: backend::Program, listing: Listing) -> Result<String, Error> {
+        Ok(backend::emit_listing(&self.module, target, &self.program(chosen), listing)?)
+    }
+}

@@ -1,0 +1,91 @@
+//! What `kelvin profile show` prints.
+
+use std::cmp::Reverse;
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+use super::{BOLD, grouped, printable};
+use crate::decide::{Hotness, Knobs};
+use crate::profile::{FunctionCounts, Profile};
+
+const PERCENTILES: [f64; 8] = [50.0, 80.0, 90.0, 95.0, 99.0, 99.9, 99.99, 99.9999];
+const MAX_ROWS: usize = 10;
+
+/// The user's functions, the most work first.
+fn functions(profile: &Profile) -> Vec<FunctionCounts<'_>> {
+    let mut functions: Vec<_> = profile.functions().filter(|function| !function.shape.synthetic).collect();
+    functions.sort_by_cached_key(|function| Reverse(function.work() as u128));
+    functions
+}
+
+pub fn profile_text(profile: &Profile) -> String {
+    let summary = profile.summary();
+    let hotness = Hotness::new(Some(&summary), &Knobs::default());
+    let (functions, runs) = (functions(profile), crate::source::count(profile.runs as usize, "run"));
+    let ran = functions.iter().filter(|function| function.entry > 0).count();
+    let mut text = format!("An instrumented profile of {runs}, in which {ran} of {} functions ran.\n", functions.len());
+    let (hot, cold) = (grouped(hotness.hot as u64), grouped(hotness.cold as u64));
+    _ = writeln!(
+        text,
+        "A count of {hot} or more is hot ({} blocks), and one of {cold} or less is cold.",
+        hotness.working_set
+    );
+
+    _ = writeln!(text, "\n{BOLD}{:>9}  {:>15}  {:>7}{BOLD:#}", "of work", "lowest count", "blocks");
+    for percentile in PERCENTILES {
+        let cutoff = summary.cutoff(percentile);
+        _ = writeln!(text, "{percentile:>8}%  {:>15}  {:>7}", grouped(cutoff.min_count), cutoff.blocks);
+    }
+    _ = writeln!(text, "\n{BOLD}{:>9}  {:>15}  function{BOLD:#}", "of work", "entries");
+    for function in functions.iter().filter(|function| function.entry > 0).take(MAX_ROWS) {
+        let share = 100.0 * function.work() / summary.work().max(1.0);
+        _ = writeln!(text, "{share:>8.1}%  {:>15}  {}", grouped(function.entry), printable(&function.shape.name));
+    }
+    let mut lines: Vec<_> = profile.line_counts().into_iter().filter(|&(_, count)| count > 0).collect();
+    lines.sort_by_key(|&(_, count)| Reverse(count));
+    _ = writeln!(text, "\n{BOLD}{:>26}  line{BOLD:#}", "count");
+    for ((file, line), count) in lines.into_iter().take(MAX_ROWS) {
+        _ = writeln!(text, "{:>26}  {}:{line}", grouped(count), printable(file));
+    }
+    text
+}
+
+pub fn profile_json(profile: &Profile) -> String {
+    let (summary, layout) = (profile.summary(), &profile.layout);
+    let hotness = Hotness::new(Some(&summary), &Knobs::default());
+    let cutoff = |percentile: f64| {
+        let cutoff = summary.cutoff(percentile);
+        json!({"percentile": percentile, "min_count": cutoff.min_count, "blocks": cutoff.blocks})
+    };
+    let function = |function: &FunctionCounts| {
+        let shape = function.shape;
+        let calls = shape.indirect_calls.iter().zip(&function.targets).map(|(call, row)| {
+            let targets =
+                layout.target_sets[call.target_set as usize].iter().zip(*row).filter(|(_, count)| **count > 0);
+            targets
+                .map(|(&target, count)| json!({"name": layout.functions[target as usize].name, "count": count}))
+                .collect()
+        });
+        json!({
+            "name": shape.name,
+            "entry": function.entry,
+            "file": layout.files.get(shape.file as usize),
+            "line": shape.line,
+            "max_count": function.blocks.iter().max(),
+            "indirect_calls": calls.collect::<Vec<Value>>(),
+        })
+    };
+    let line = |((file, line), count)| json!({"file": file, "line": line, "count": count});
+    let object = json!({
+        "kind": "instrumented",
+        "runs": profile.runs,
+        "hot_count": hotness.hot as u64,
+        "cold_count": hotness.cold as u64,
+        "working_set": hotness.working_set,
+        "cutoffs": PERCENTILES.map(cutoff),
+        "functions": functions(profile).iter().map(function).collect::<Vec<_>>(),
+        "lines": profile.line_counts().into_iter().map(line).collect::<Vec<_>>(),
+    });
+    format!("{object}\n")
+}

@@ -1,0 +1,103 @@
+//! One final verdict for each site of the source, from the decisions about all of its copies.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::EntitySet;
+
+use crate::decide::{Decision, SourceMap};
+use crate::driver::Optimized;
+use crate::ir::{Func, Module, Pos};
+
+pub struct Verdict {
+    /// About the copy that ran most.
+    pub decision: Decision,
+    pub file: String,
+    /// The function that the site is written in.
+    pub function: String,
+    pub callee: Option<String>,
+    /// How often the site ran in training, or the function was entered.
+    pub count: Option<u64>,
+}
+
+/// The passes that decide about a whole function, and not about a site in it.
+fn is_about_function(pass: &str) -> bool {
+    matches!(pass, "split" | "size" | "layout")
+}
+
+/// Hottest first.
+pub fn verdicts(optimized: &Optimized) -> Vec<Verdict> {
+    let Optimized { module, source_map, decisions, .. } = optimized;
+    let dissolved = dissolved_functions(module, source_map, decisions);
+    let mut copies: BTreeMap<(Pos, &str, Option<Func>), Vec<&Decision>> = BTreeMap::new();
+    for decision in decisions.iter().chain(&dissolved) {
+        let is_made_up = decision.callee.is_some_and(|callee| module.functions[callee].attributes.synthetic);
+        if !is_made_up || decision.pass == "promote" {
+            let func = is_about_function(decision.pass).then_some(decision.func);
+            copies.entry((decision.pos, decision.pass, func)).or_default().push(decision);
+        }
+    }
+    let mut verdicts: Vec<Verdict> =
+        copies.into_values().filter_map(|copies| verdict(module, source_map, &copies)).collect();
+    verdicts.sort_by(|a, b| b.count.cmp(&a.count).then(b.decision.count.total_cmp(&a.decision.count)));
+    verdicts
+}
+
+fn verdict(module: &Module, source_map: &SourceMap, copies: &[&Decision]) -> Option<Verdict> {
+    // A call whose early exit was inlined still stands refused as a whole, with the same count.
+    let hottest = copies.iter().max_by(|a, b| a.count.total_cmp(&b.count).then(a.applied.cmp(&b.applied)))?;
+    let mut decision = (*hottest).clone();
+    let (func, count) = if is_about_function(decision.pass) {
+        (decision.func, source_map.functions[decision.func].as_ref()?.entry_count)
+    } else {
+        source_map.sites.get(&decision.pos).map(|site| (site.func, site.count))?
+    };
+    let applied = copies.iter().filter(|copy| copy.applied).count();
+    if copies.len() > 1 {
+        decision.numbers.extend([("copies", copies.len() as f64), ("copies_applied", applied as f64)]);
+    }
+    if copies.iter().any(|copy| copy.func != decision.func && copy.applied != decision.applied) {
+        let home = &module.functions[decision.func].name;
+        decision.reason += &format!(" (in `{home}`; applied to {applied} of the site's {} copies)", copies.len());
+    }
+    let callee_name = |callee: Func| {
+        let function = &module.functions[callee];
+        // A named function is a value by way of a wrapper.
+        function
+            .name
+            .strip_suffix(".value")
+            .filter(|_| function.attributes.synthetic)
+            .unwrap_or(&function.name)
+            .to_owned()
+    };
+    Some(Verdict {
+        file: module.decls.files.get(decision.pos.file).map_or(String::new(), |file| file.path.clone()),
+        function: module.functions[func].name.clone(),
+        callee: decision.callee.map(callee_name),
+        count: count.map(|count| count.round() as u64),
+        decision,
+    })
+}
+
+/// The verdicts on functions that no longer exist on their own, which `split` and `size` never saw.
+fn dissolved_functions(module: &Module, source_map: &SourceMap, decisions: &[Decision]) -> Vec<Decision> {
+    let mut split = EntitySet::new();
+    split.extend(decisions.iter().filter(|decision| decision.pass == "split").map(|decision| decision.func));
+    let has_size = decisions.iter().any(|decision| decision.pass == "size");
+    let mut made = Vec::new();
+    for (func, function) in module.functions.iter().filter(|(_, function)| !function.is_defined()) {
+        let Some(original) = &source_map.functions[func] else { continue };
+        let about = |pass| Decision::new(pass, func, function.pos, None, original.entry_count.unwrap_or(0.0));
+        if original.is_coroutine && !split.contains(func) {
+            let reason = "every start of it was fused into its caller or removed";
+            made.push(about("split").with_numbers(&[("frame_bytes", 0.0)]).refused("needs no frame", reason));
+        }
+        if has_size {
+            let reason = format!("{}; its code is now part of its callers", original.size_reason);
+            made.push(match original.prefers_size {
+                true => about("size").applied("optimized for size", reason),
+                false => about("size").refused("optimized for speed", reason),
+            });
+        }
+    }
+    made
+}

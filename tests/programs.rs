@@ -1,0 +1,132 @@
+//! The file-driven suites: conformance programs, benchmarks on their `test` input, and passes on IR text.
+
+mod common;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use common::{AARCH64, Folder, KELVIN, Ran, entries, has_aarch64};
+use libtest_mimic::{Arguments, Trial};
+
+#[derive(Clone)]
+struct Program {
+    source: PathBuf,
+    args: Vec<String>,
+    stdout: Vec<u8>,
+    status: i32,
+    stderr: String,
+}
+
+/// What follows `PREFIX` on the first line that starts with it.
+fn directive<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix(prefix)).map(str::trim)
+}
+
+impl Program {
+    fn conformance(source: PathBuf) -> Program {
+        let text = fs::read_to_string(&source).unwrap();
+        Program {
+            args: shlex::split(directive(&text, "// args:").unwrap_or("")).unwrap(),
+            stdout: fs::read(source.with_extension("out")).unwrap(),
+            status: directive(&text, "// exit:").map_or(0, |status| status.parse().unwrap()),
+            stderr: directive(&text, "// stderr:").unwrap_or("").into(),
+            source,
+        }
+    }
+
+    fn benchmark(folder: PathBuf) -> Program {
+        let table: toml::Table = fs::read_to_string(folder.join("bench.toml")).unwrap().parse().unwrap();
+        Program {
+            source: folder.join(folder.file_name().unwrap()).with_extension("kel"),
+            args: table["test"]["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap().into()).collect(),
+            stdout: table["test"]["stdout"].as_str().unwrap().into(),
+            status: 0,
+            stderr: String::new(),
+        }
+    }
+
+    /// Runs it in a fresh folder, and returns its standard error.
+    fn passes(&self, flags: &[&str], stress: Option<&str>) -> String {
+        let folder = Folder::new();
+        let mut command = folder.command(KELVIN);
+        command.arg("run").arg(&self.source).arg("--verify").args(flags).arg("--").args(&self.args);
+        command.envs(stress.map(|period| ("KELVIN_GC_STRESS", period)));
+        if let Ok(input) = File::open(self.source.with_extension("in")) {
+            command.stdin(input);
+        }
+        let ran = Ran::of(&mut command).fails(self.status, &self.stderr);
+        assert!(
+            ran.bytes == self.stdout,
+            "{flags:?} printed\n{}\nand not\n{}",
+            ran.stdout,
+            String::from_utf8_lossy(&self.stdout)
+        );
+        ran.stderr
+    }
+
+    /// Every build must also agree on the whole of standard error, which holds a panic's position.
+    fn passes_natively(&self, target: &[&str]) {
+        let folder = Folder::new();
+        let profile = folder.path("own.kprof").display().to_string();
+        let reference = self.passes(&[target, &["-O0"]].concat(), None);
+        let (generate, use_it) = (format!("--profile-generate={profile}"), format!("--profile-use={profile}"));
+        for (flags, stress) in
+            [(&["-O2"][..], None), (&[&generate], None), (&[&use_it, "--strict-profile"], Some("5000"))]
+        {
+            assert_eq!(self.passes(&[target, flags].concat(), stress), reference, "{flags:?}");
+        }
+    }
+
+    fn trials(self, suite: &str, can_emulate: bool) -> [Trial; 3] {
+        let name = self.source.file_stem().unwrap().display().to_string();
+        let trial = |how: &str, test: fn(&Program)| {
+            let program = self.clone();
+            Trial::test(format!("{suite}::{name}::{how}"), move || {
+                test(&program);
+                Ok(())
+            })
+        };
+        [
+            trial("interpreted", |program| {
+                let unoptimized = program.passes(&["--interpret", "-O0", "--disable", "split"], None);
+                assert_eq!(program.passes(&["--interpret", "-O2"], None), unoptimized);
+            }),
+            trial("native", |program| program.passes_natively(&[])),
+            trial("aarch64", |program| program.passes_natively(&["--target", AARCH64])).with_ignored_flag(!can_emulate),
+        ]
+    }
+}
+
+/// `; run:` gives the flags of `kelvin opt`, and filecheck's directives what its output must hold. The module must
+/// also do the same after the passes as before them.
+fn pass_test(path: &Path) {
+    let text = fs::read_to_string(path).unwrap();
+    let mut checks = filecheck::CheckerBuilder::new();
+    let checks = checks.text(&text).unwrap().finish();
+    assert!(!checks.is_empty(), "it checks nothing");
+    let folder = Folder::new();
+    folder.write("test.kir", &text);
+    let flags = directive(&text, "; run:").expect("a `; run:` line");
+    let output = folder.kelvin(&format!("opt test.kir --verify --decisions {flags}")).ok().stdout;
+    let (matches, explanation) = checks.explain(&output, filecheck::NO_VARIABLES).unwrap();
+    assert!(matches, "{explanation}");
+    folder.write("after.kir", &output);
+    let (before, after) = (folder.kelvin("opt test.kir --run"), folder.kelvin("opt after.kir --run"));
+    assert!(!before.stdout.is_empty(), "it prints nothing: {}", before.stderr);
+    assert_eq!((before.stdout, before.status), (after.stdout, after.status));
+}
+
+fn main() -> std::process::ExitCode {
+    let can_emulate = has_aarch64("running programs on AArch64");
+    let conformance = entries("tests/conformance", Some("kel")).into_iter().map(Program::conformance);
+    let benchmarks = entries("samples/bench", None).into_iter().map(Program::benchmark);
+    let mut trials: Vec<Trial> = conformance.flat_map(|program| program.trials("conformance", can_emulate)).collect();
+    trials.extend(benchmarks.flat_map(|program| program.trials("bench", can_emulate)));
+    trials.extend(entries("tests/passes", Some("kir")).into_iter().map(|path| {
+        Trial::test(format!("passes::{}", path.file_stem().unwrap().display()), move || {
+            pass_test(&path);
+            Ok(())
+        })
+    }));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
