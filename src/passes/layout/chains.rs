@@ -88,6 +88,11 @@ impl Chains<'_> {
         if self.chains[host].len() + self.chains[guest].len() > MAX_SCORED_BLOCKS {
             return None;
         }
+        // Every arm of a wide switch would be scored against it, at every position.
+        if self.chains[host].iter().any(|&block| self.function.blocks[block].terminator.edges.len() > MAX_SCORED_BLOCKS)
+        {
+            return None;
+        }
         let (outer, inner) = (self.chains[host].clone(), self.chains[guest].clone());
         let dominator = self.dominators.parent(guest)?;
         let earliest = match outer.iter().position(|&block| block == dominator) {
