@@ -11,6 +11,8 @@ mod flow;
 mod graph;
 mod liveness;
 mod loops;
+#[cfg(test)]
+mod tests;
 
 pub use call_graph::CallGraph;
 pub use cost::{block_size, function_size, inst_size};
