@@ -8,6 +8,8 @@ mod check;
 mod cli;
 mod decide;
 mod driver;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod ir;
 mod lower;
 mod passes;

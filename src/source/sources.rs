@@ -34,7 +34,7 @@ impl Sources {
     }
 
     /// An empty set that can read only the given paths and contents.
-    #[cfg(test)]
+    #[cfg(any(test, fuzzing))]
     pub fn in_memory<T: AsRef<[u8]>>(files: &[(&str, T)]) -> Sources {
         let files = files.iter().map(|(path, bytes)| (PathBuf::from(path), bytes.as_ref().to_vec()));
         Sources::new(Box::new(super::loader::Memory(files.collect())))
