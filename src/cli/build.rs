@@ -60,6 +60,11 @@ impl Build {
         });
         let inputs = lowered.inputs.clone();
         path.iter().chain(&self.depfile).try_for_each(|output| files::guard_output(output, &inputs))?;
+        if let (Some(path), Some(depfile)) = (&path, &self.depfile)
+            && files::real_path(path) == files::real_path(depfile)
+        {
+            return Err(Error::Usage(format!("the output `{}` is also the --depfile", path.display())));
+        }
         let mut optimized = self.flags.optimize(lowered)?;
         match (emit, &path) {
             (Emit::Exe, Some(path)) => self.flags.link_executable(&mut optimized, path)?,

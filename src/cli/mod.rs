@@ -13,6 +13,7 @@ mod timing;
 
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 
 use crate::driver::Error;
@@ -57,11 +58,41 @@ impl Command {
     }
 }
 
+/// Adds the fix for the two slips that other languages' tools teach.
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    let word = |kind| error.get(kind).map(ContextValue::to_string).unwrap_or_default();
+    let runs_program = std::env::args_os().nth(1).is_some_and(|command| command == "run" || command == "pgo");
+    let tip = match error.kind() {
+        ErrorKind::InvalidSubcommand if word(ContextKind::InvalidSubcommand).ends_with(".kel") => {
+            format!("to run it, use `kelvin run {}`", word(ContextKind::InvalidSubcommand))
+        }
+        ErrorKind::UnknownArgument if runs_program && error.get(ContextKind::SuggestedArg).is_none() => {
+            "the program's own arguments go after `--`".into()
+        }
+        _ => return error,
+    };
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    error
+}
+
+/// glibc reserves 64 MiB of addresses for each thread that allocates, which on many cores uses up a `ulimit -v`.
+fn save_address_space() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: `limit` outlives the call that fills it, and no other thread has started.
+    unsafe {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        if libc::getrlimit(libc::RLIMIT_AS, &mut limit) == 0 && limit.rlim_cur != libc::RLIM_INFINITY {
+            libc::mallopt(libc::M_ARENA_MAX, 1);
+        }
+    }
+}
+
 /// Runs the `kelvin` command with this process's arguments.
 ///
 /// The status is 0 on success, 1 for an error in the user's files, 2 for wrong usage and 70 for a bug in the compiler.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = Cli::try_parse().unwrap_or_else(|error| with_tip(error).exit()).command;
+    save_address_space();
     // A panic is reported once, as an internal error, by whoever catches it.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));

@@ -92,7 +92,7 @@ impl Pgo {
             })?;
             output::result(&comparison.describe())?;
         }
-        let (file, profile) = (self.file.display(), kept_profile.display());
+        let (file, profile) = (for_shell(&self.file), for_shell(&kept_profile));
         output::step(
             "Finished",
             &format!("{}; for every decision: kelvin explain {file} --profile-use {profile}", executable.display()),
@@ -118,6 +118,11 @@ fn build(flags: &Flags, lowered: &Lowered, executable: &Path) -> Result<Optimize
 
 fn copy(from: &Path, to: &Path, mode: u32) -> Result<(), Error> {
     files::write_atomically(to, &std::fs::read(from).map_err(|error| Error::io("read", from, &error))?, mode)
+}
+
+fn for_shell(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    shlex::try_quote(&text).map_or_else(|_| text.to_string(), String::from)
 }
 
 fn describe(args: &[OsString]) -> String {
@@ -164,6 +169,9 @@ impl<'a> Bench<'a> {
                 "the training run exited with status {}; its counts are used all the same\n{last}",
                 ran.status
             ));
+            if args.is_empty() {
+                output::message("If the program needs arguments, put them after `--`.");
+            }
         }
         Ok(ran)
     }

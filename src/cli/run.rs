@@ -10,7 +10,7 @@ use clap::Args;
 
 use super::flags::{Flags, default_output};
 use super::output;
-use crate::driver::{Error, Optimized, files};
+use crate::driver::{self, Error, Optimized, files};
 use crate::ir::{self, Host, InterpretError, Module, Outcome};
 use crate::profile::encode_slot;
 
@@ -70,7 +70,10 @@ impl Run {
             let chosen = std::env::var("KELVIN_PROFILE").ok().filter(|pattern| !pattern.is_empty());
             let path =
                 chosen.map_or(path.clone(), |pattern| pattern.replace("%p", &std::process::id().to_string()).into());
-            files::append_run(&path, header, &encode_slot(1, &outcome.counters))?;
+            if let Some(old) = driver::append_run(&path, header, &encode_slot(1, &outcome.counters))? {
+                let (path, old) = (path.display(), old.display());
+                output::warning(&format!("{path} is cut short or from another build; moved it to {old}"));
+            }
         }
         Ok(outcome.status)
     }

@@ -1,8 +1,7 @@
 //! Writes outputs so that nothing is lost: a file is replaced whole or not at all, and never an input.
 
-use std::fs::{self, File, Permissions};
-use std::io::{Read, Write};
-use std::os::fd::AsRawFd;
+use std::fs::{self, Permissions};
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -20,8 +19,8 @@ pub fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Erro
         if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
             return fs::write(path, bytes);
         }
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let path = real_path(path);
+        let folder = folder_of(&path);
         fs::metadata(folder)?;
         let mut file =
             tempfile::Builder::new().prefix(".kelvin").permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
@@ -32,19 +31,30 @@ pub fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Erro
     write().map_err(|error| Error::io("write", path, &error))
 }
 
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Where a path leads, even if the file does not exist yet.
+pub fn real_path(path: &Path) -> PathBuf {
+    let in_real_folder = || Some(fs::canonicalize(folder_of(path)).ok()?.join(path.file_name()?));
+    fs::canonicalize(path).ok().or_else(in_real_folder).unwrap_or_else(|| path.into())
+}
+
 /// Refuses an output that is one of the inputs, under any name, or that looks like someone's source.
 pub fn guard_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Error> {
     let identity = |path: &Path| fs::metadata(path).ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
     let Some(existing) = identity(output) else { return Ok(()) };
-    let is_source = |path: &Path| path.extension().is_some_and(|extension| extension == "kel");
+    let is_source =
+        |path: &Path| path.extension().is_some_and(|ending| ["kel", "c", "h"].iter().any(|it| ending == *it));
     let problem = if inputs.into_iter().any(|input| identity(input) == Some(existing)) {
         "is an input of this build"
-    } else if is_source(output) || fs::canonicalize(output).is_ok_and(|real| is_source(&real)) {
+    } else if is_source(output) || is_source(&real_path(output)) {
         "is a source file"
     } else {
         return Ok(());
     };
-    Err(Error::Usage(format!("the output `{}` {problem}; name another with -o", output.display())))
+    Err(Error::Usage(format!("the output `{}` {problem}; name another", output.display())))
 }
 
 pub fn temporary_folder() -> Result<TempDir, Error> {
@@ -65,25 +75,4 @@ pub fn make_rule<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf
     };
     let inputs: String = inputs.into_iter().map(|input| format!(" {}", escape(input))).collect();
     format!("{}:{inputs}\n", escape(output))
-}
-
-/// Adds an interpreted run to a profile, under the lock that `runtime/profile.c` takes to do the same.
-pub fn append_run(path: &Path, header: &[u8], slot: &[u8]) -> Result<(), Error> {
-    let failed = |error: std::io::Error| Error::io("write the profile", path, &error);
-    let mut file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
-    // SAFETY: all-zero bytes are a valid `flock`, and it outlives the call.
-    unsafe {
-        let mut first_byte: libc::flock = std::mem::zeroed();
-        (first_byte.l_type, first_byte.l_len) = (libc::F_WRLCK as _, 1);
-        libc::fcntl(file.as_raw_fd(), libc::F_SETLKW, &first_byte);
-    }
-    let mut existing = Vec::new();
-    file.read_to_end(&mut existing).map_err(failed)?;
-    if existing.is_empty() {
-        file.write_all(&[header, slot].concat()).map_err(failed)
-    } else if existing.strip_prefix(header).is_some_and(|slots| slots.len() % slot.len() == 0) {
-        file.write_all(slot).map_err(failed)
-    } else {
-        Err(Error::Input(format!("`{}` is not a profile of this build; move it, or name another", path.display())))
-    }
 }

@@ -69,7 +69,12 @@ impl Toolchain {
         command.arg(self.runtime_library(folder.path())?).args(["-lm", "-lpthread", "-o"]).arg(&linked);
         // So that it runs on a machine, or under an emulator, that lacks the target's libraries.
         command.args((self.target.is_linux() && !self.target.is_host()).then_some("-static"));
-        self.run(&mut command, "link the program")?;
+        self.run(&mut command, "link the program").map_err(|error| match error {
+            Error::Input(said) if said.to_lowercase().contains("undefined") => {
+                Error::Input(format!("{said}\nhelp: name the C file or library of each `extern fn` with --link"))
+            }
+            error => error,
+        })?;
         let bytes = std::fs::read(&linked).map_err(|error| Error::io("read the linker's output", &linked, &error))?;
         files::write_atomically(output, &bytes, files::EXECUTABLE)
     }

@@ -2,11 +2,16 @@
 
 mod error;
 pub mod files;
+mod limits;
 mod link;
+mod recording;
 mod runtime;
+#[cfg(test)]
+mod tests;
 
 pub use error::Error;
 pub use link::Toolchain;
+pub use recording::append_run;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -81,6 +86,7 @@ pub fn front_end(sources: &mut Sources, path: &Path, needs_main: bool) -> Result
     let mut timings = Timings::new();
     let program = timed(&mut timings, "parse and check", || check_in(sources, path, needs_main))?;
     let module = timed(&mut timings, "lower", || lower::lower(&program, sources));
+    limits::check_arguments(&module)?;
     let inputs =
         sources.files().filter(|(_, file)| file.real_path().is_some()).map(|(_, file)| file.display_path().into());
     Ok(Lowered { module, inputs: inputs.collect(), timings })

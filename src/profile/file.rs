@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Profile;
 use super::shape::{BlockShape, FunctionShape, IndirectCall, Layout};
 
-const MAGIC: &[u8; 8] = b"KPROF\r\n\x1a";
+pub const MAGIC: &[u8; 8] = b"KPROF\r\n\x1a";
 const VERSION: u64 = 1;
 const INSTRUMENTED: u64 = 0;
 /// The magic, the version, the header's size and the checksum of the rest.

@@ -8,9 +8,11 @@ mod file;
 mod instrument;
 mod shape;
 mod summary;
+#[cfg(test)]
+mod tests;
 
 pub use annotate::{Annotation, CallTargets, annotate};
 pub use counts::{FunctionCounts, Profile};
-pub use file::{encode_header, encode_slot};
+pub use file::{MAGIC, encode_header, encode_slot};
 pub use instrument::instrument;
 pub use summary::Summary;

@@ -58,14 +58,17 @@ pub fn profile_json(profile: &Profile) -> String {
         let cutoff = summary.cutoff(percentile);
         json!({"percentile": percentile, "min_count": cutoff.min_count, "blocks": cutoff.blocks})
     };
+    // A named function is called through an adapter, whose name is not the user's.
+    let target_name = |target: u32| {
+        let target = &layout.functions[target as usize];
+        target.name.strip_suffix(".value").filter(|_| target.synthetic).unwrap_or(&target.name)
+    };
     let function = |function: &FunctionCounts| {
         let shape = function.shape;
         let calls = shape.indirect_calls.iter().zip(&function.targets).map(|(call, row)| {
             let targets =
                 layout.target_sets[call.target_set as usize].iter().zip(*row).filter(|(_, count)| **count > 0);
-            targets
-                .map(|(&target, count)| json!({"name": layout.functions[target as usize].name, "count": count}))
-                .collect()
+            targets.map(|(&target, count)| json!({"name": target_name(target), "count": count})).collect()
         });
         json!({
             "name": shape.name,

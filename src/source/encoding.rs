@@ -17,6 +17,10 @@ pub fn decode(mut bytes: Vec<u8>) -> Result<String, NotUtf8> {
         }
         _ => {}
     }
+    // Lines that end in a bare CR would otherwise all be part of the first comment.
+    if !bytes.contains(&b'\n') {
+        bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    }
     String::from_utf8(bytes).map_err(|error| {
         let offset = error.utf8_error().valid_up_to();
         let repaired = String::from_utf8_lossy(error.as_bytes()).into_owned();

@@ -23,7 +23,7 @@ use recover::Failure;
 use tree::{Item, Tree};
 
 lalrpop_util::lalrpop_mod!(
-    #[allow(clippy::all, clippy::pedantic)]
+    #[allow(unused_imports, clippy::all, clippy::pedantic)]
     grammar
 );
 
