@@ -13,7 +13,7 @@ const STAYS_IN_LOOP: f64 = 7.0;
 /// The weight of `a == b` against 1 for `a != b`.
 const IS_EQUAL: f64 = 0.5;
 /// A recursive function's entries for each call from outside.
-const RECURSION: f64 = 8.0;
+const RECURSION: f64 = 32.0;
 /// C is taken to call an export often.
 const EXPORT_CALLS: f64 = 100.0;
 const MAX_ENTRY_COUNT: f64 = 1e9;

@@ -4,9 +4,10 @@
 //! system, solved here by eliminating blocks in postorder. A block's row then only holds the loop headers around it,
 //! so the work is edges × loop depth, and unlike the usual loop-by-loop method it is exact on irreducible graphs.
 
+use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Cfg, Function, Terminator};
+use crate::ir::{Block, Cfg, Dominators, Function, Terminator};
 
 /// A loop that the counts give no way out of is taken to turn at least this often.
 const ENDLESS_TURNS: f64 = 4096.0;
@@ -17,6 +18,17 @@ const MAX_COUNT: f64 = 1e30;
 pub fn scale_counts(function: &mut Function, factor: f64) {
     function.entry_count *= factor;
     function.blocks.values_mut().for_each(|block| block.terminator.scale_counts(factor));
+}
+
+/// For each block, the highest count among the blocks that it dominates.
+pub fn peak_counts_below(function: &Function, cfg: &Cfg, dominators: &Dominators) -> SecondaryMap<Block, f64> {
+    let mut peaks = function.block_counts();
+    for &block in cfg.order().iter().rev() {
+        if let Some(parent) = dominators.parent(block) {
+            peaks[parent] = peaks[parent].max(peaks[block]);
+        }
+    }
+    peaks
 }
 
 /// Leaves counts that already add up exactly as they are.

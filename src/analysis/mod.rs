@@ -21,7 +21,7 @@ pub use definitions::{Definitions, Site, use_counts};
 pub use effects::{Effects, FieldSet};
 pub use escape::Escapes;
 pub use estimate::{estimate_branches, estimate_counts};
-pub use flow::{rebalance, scale_counts};
+pub use flow::{peak_counts_below, rebalance, scale_counts};
 pub use graph::Components;
 pub use liveness::{Liveness, peak_live_values};
 pub use loops::Loops;

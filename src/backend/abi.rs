@@ -94,8 +94,11 @@ pub enum Shim {
     Export(Func),
     /// Adds the program to the arguments of `kelvin_panic`, so that each site need not.
     Panic,
-    /// Makes a call without disturbing any register.
-    Preserving(Destination),
+    /// Takes a buffer that starts with the address of a `ThroughMemory` shim, and calls that without disturbing any
+    /// register. Saving them all takes 400 bytes of code, so there is only one of these.
+    Preserving,
+    /// Makes a call with the arguments in the rest of the buffer, and leaves the results there.
+    ThroughMemory(Destination),
 }
 
 /// Whatever can be called.
@@ -198,7 +201,8 @@ impl Unit<'_> {
             Symbol::Shim(Shim::Main) => self.c_words(0, 1),
             Symbol::Shim(Shim::Export(func)) => self.c_signature(self.export_of(func)),
             Symbol::Shim(Shim::Panic) => self.c_words(4, 0),
-            Symbol::Shim(Shim::Preserving(_)) => signature(CallConv::PreserveAll, &[Type::Ref], &[]),
+            Symbol::Shim(Shim::Preserving) => signature(CallConv::PreserveAll, &[Type::Ref], &[]),
+            Symbol::Shim(Shim::ThroughMemory(_)) => self.c_words(1, 0),
             Symbol::Data(data) => unreachable!("{data:?} is not a function"),
         }
     }
@@ -213,7 +217,7 @@ impl Unit<'_> {
             Symbol::Library(name) => name.into(),
             Symbol::Shim(Shim::Entry) => self.program.entry_symbol.clone().unwrap_or("main".into()),
             Symbol::Shim(Shim::Export(func)) => self.export_of(func).symbol.clone(),
-            Symbol::Shim(Shim::Preserving(destination)) => {
+            Symbol::Shim(Shim::ThroughMemory(destination)) => {
                 format!("cold.{}", destination.symbol().map_or_else(|sig| sig.to_string(), |to| self.name_of(to)))
             }
             Symbol::Shim(shim) => format!("shim.{shim:?}").to_lowercase(),

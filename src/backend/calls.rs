@@ -38,14 +38,17 @@ impl Lowering<'_, '_> {
         let new_slot = || builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3));
         let slot = *self.scratch.get_or_insert_with(new_slot);
         let size = &mut builder.func.sized_stack_slots[slot].size;
-        *size = (*size).max(8 * args.len().max(results.len()) as u32);
+        *size = (*size).max(8 + 8 * args.len().max(results.len()) as u32);
         let scratch = self.emit.ins().stack_addr(types::I64, slot, 0);
-        for (offset, &arg) in (0..).step_by(8).zip(args) {
+        for (offset, &arg) in (8..).step_by(8).zip(args) {
             self.emit.ins().store(TRUSTED, arg, scratch, offset);
         }
-        let shim = self.emit.function(Symbol::Shim(Shim::Preserving(destination)));
+        let inner = self.emit.function(Symbol::Shim(Shim::ThroughMemory(destination)));
+        let inner = self.emit.ins().func_addr(types::I64, inner);
+        self.emit.ins().store(TRUSTED, inner, scratch, 0);
+        let shim = self.emit.function(Symbol::Shim(Shim::Preserving));
         self.emit.ins().call(shim, &[scratch]);
-        (0..).step_by(8).zip(results).map(|(offset, ty)| self.emit.ins().load(ty, TRUSTED, scratch, offset)).collect()
+        (8..).step_by(8).zip(results).map(|(offset, ty)| self.emit.ins().load(ty, TRUSTED, scratch, offset)).collect()
     }
 
     pub fn call_c(&mut self, callee: Extern, args: &[Value]) -> Words {
@@ -85,7 +88,7 @@ impl Lowering<'_, '_> {
         let mut args = Words::from_elem(self.emit.int(site.into()), 1);
         for &detail in details {
             let word = self.value(detail);
-            args.push(if self.function.is_const(detail) { word } else { self.emit.untie(word) });
+            args.push(if self.function.is_const(detail) || self.prefers_size() { word } else { self.emit.untie(word) });
         }
         let shim = self.emit.function_with_arity(Symbol::Shim(Shim::Panic), args.len());
         self.emit.ins().call(shim, &args);

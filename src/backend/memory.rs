@@ -15,6 +15,9 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn scale(&mut self, count: Value, stride: u32) -> clif::Value {
+        if let Some(count) = self.function.as_int(count) {
+            return self.emit.int(count.wrapping_mul(stride.into()));
+        }
         let count = self.value(count);
         if stride == 1 {
             count
@@ -163,8 +166,8 @@ impl<'a> Lowering<'a, '_> {
         let fits = self.emit.ins().icmp(IntCC::SignedLessThanOrEqual, needed, capacity);
         self.emit.ins().brif(fits, roomy, &[], full, &[]);
         self.continue_in(full);
-        let layout = self.layout(parts.element);
-        self.call_preserving(Destination::Helper(Helper::Grow), &[object, needed, layout]);
+        let (grow, args) = (Destination::Helper(Helper::Grow), [object, needed, self.layout(parts.element)]);
+        _ = if self.prefers_size() { self.call_with(grow, &args) } else { self.call_preserving(grow, &args) };
         self.emit.ins().jump(roomy, &[]);
         self.continue_in(roomy);
     }

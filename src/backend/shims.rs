@@ -35,11 +35,17 @@ pub fn write(emit: &mut Emitter, shim: Shim) {
             if status.is_empty() { Words::from_elem(emit.int(0), 1) } else { status }
         }
         Shim::Export(func) => export(emit, func, &params),
-        Shim::Preserving(destination) => {
+        Shim::Preserving => {
+            let (signature, inner) =
+                (emit.builder.import_signature(emit.unit.c_words(1, 0)), emit.load(Storage::Code, params[0], 0));
+            emit.ins().call_indirect(signature, inner, &params);
+            Words::new()
+        }
+        Shim::ThroughMemory(destination) => {
             let (types, _) = emit.types_of(destination);
             let args: Words =
-                (0..).step_by(8).zip(types).map(|(at, ty)| emit.ins().load(ty, TRUSTED, params[0], at)).collect();
-            for (offset, result) in (0..).step_by(8).zip(emit.call(destination, &args)) {
+                (8..).step_by(8).zip(types).map(|(at, ty)| emit.ins().load(ty, TRUSTED, params[0], at)).collect();
+            for (offset, result) in (8..).step_by(8).zip(emit.call(destination, &args)) {
                 emit.ins().store(TRUSTED, result, params[0], offset);
             }
             Words::new()

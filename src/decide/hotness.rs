@@ -65,6 +65,9 @@ impl Hotness {
         // While the hot code fits the caches, shrinking the warm code buys nothing.
         let size = if hot.blocks <= knobs.size_large_working_set as usize {
             SizeRule::OnlyCold
+        } else if knobs.size_as_sampled {
+            // Missing samples prove little, so the cutoff is higher and less code is made small.
+            SizeRule::Below(summary.cutoff(knobs.size_sampled_cutoff.0).min_count as f64, "size.sampled-cutoff")
         } else {
             let cutoff = summary.cutoff(knobs.size_instrumented_cutoff.0);
             SizeRule::Below(cutoff.min_count as f64, "size.instrumented-cutoff")

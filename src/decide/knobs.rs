@@ -173,13 +173,19 @@ knobs! {
 
     "size.instrumented-cutoff" size_instrumented_cutoff: Percentile = Percentile(95.0),
         "With an instrumented profile, code that is not hot at this cutoff is optimized for size";
+    "size.sampled-cutoff" size_sampled_cutoff: Percentile = Percentile(99.0),
+        "With a sampled profile, code that is cold at this cutoff is";
+    "size.as-sampled" size_as_sampled: bool = false,
+        "Use the rule for sampled profiles, whatever the profile's kind";
     "size.large-working-set" size_large_working_set: u32 = 12_500,
         "With no more hot blocks than this, only cold code is";
+    "size.outline" size_outline: u32 = 40,
+        "The fewest instructions, beyond the cost of calling it, in a cold region that becomes a function";
 
     "thread.size" thread_size: u32 = 12,
         "The most instructions copied to take an edge past a branch that it decides";
     "rotate.size" rotate_size: u32 = 16,
         "The largest loop header that is copied to move its test to the end";
     "layout.cold-share" layout_cold_share: f64 = 0.01,
-        "A cold block moves out of line if it runs less than this share of its branch's count";
+        "A block that is not hot moves out of line if it runs less than this share of its branch's count";
 }

@@ -348,6 +348,10 @@ impl Function {
         self.blocks.values().flat_map(|block| &block.insts)
     }
 
+    pub fn has_local_objects(&self) -> bool {
+        self.insts().any(|inst| inst.op.is_local())
+    }
+
     /// How often each block ran: the sum of the counts that enter it.
     pub fn block_counts(&self) -> SecondaryMap<Block, f64> {
         let mut counts = SecondaryMap::with_capacity(self.blocks.len());

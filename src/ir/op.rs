@@ -254,6 +254,11 @@ impl Op {
         matches!(self, Op::New(..) | Op::NewInside(..) | Op::Start(..))
     }
 
+    /// Whether it makes an object that ends with the current activation.
+    pub fn is_local(self) -> bool {
+        matches!(self, Op::New(_, Place::Local) | Op::Start(_, Place::Local))
+    }
+
     pub fn effect(self) -> Effect {
         match self {
             Op::Binary(binary) if binary.is_division() => Effect::Guarded,

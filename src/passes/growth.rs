@@ -18,6 +18,7 @@ pub struct Budget {
     grown: SecondaryMap<Func, u32>,
     /// The stack of each function in a call cycle before anything was copied into it.
     first_stack: FxHashMap<Func, u32>,
+    copied: EntitySet<Func>,
     /// In how many rounds a recursive callee was copied into a caller.
     unrolled: FxHashMap<(Func, Func), u32>,
 }
@@ -26,8 +27,13 @@ impl Budget {
     pub fn new(module: &Module, knobs: &Knobs) -> Budget {
         let size: f64 = module.defined().map(|(_, function)| f64::from(function_size(function))).sum();
         let program_left = knobs.inline_program_growth * size + f64::from(knobs.inline_caller_growth);
-        let (grown, first_stack, unrolled) = Default::default();
-        Budget { program_left, grown, first_stack, unrolled }
+        let (grown, first_stack, copied, unrolled) = Default::default();
+        Budget { program_left, grown, first_stack, copied, unrolled }
+    }
+
+    /// Whether the function's code is already in some caller, so that inlining its last call would not just move it.
+    pub fn has_copied(&self, func: Func) -> bool {
+        self.copied.contains(func)
     }
 
     /// The stack that a function in a call cycle may still gain.
@@ -119,6 +125,7 @@ impl<'a> Round<'a> {
     pub fn admit(&mut self, context: &mut Context, copy: Transfer) {
         context.budget.program_left -= self.program_growth(copy);
         context.budget.grown[copy.caller] += copy.growth;
+        context.budget.copied.insert(copy.callee);
         context.touch(copy.caller);
         self.takers.insert(copy.caller);
         if copy.callee != copy.caller {

@@ -10,6 +10,7 @@ mod gvn;
 mod inline;
 mod layout;
 mod licm;
+mod outline;
 mod promote;
 mod prune;
 mod rotate;
@@ -79,6 +80,7 @@ passes! {
     ROTATE "rotate", O 2, Function(rotate::run), "Move a loop's test to its end";
     STRENGTH "strength", O 1, Function(strength::run), "Divide and multiply by constants cheaply";
     LICM "licm", O 2, Function(licm::run), "Move what does not change out of loops";
+    OUTLINE "outline", O 2, Module(outline::run), "Move large cold regions into functions of their own";
     SIZE "size", O 1, Function(size::run), "Choose the functions to optimize for size";
     LAYOUT "layout", O 1, Function(layout::run), "Order blocks so that hot paths fall through";
 }
@@ -119,6 +121,7 @@ pub const PIPELINE: &[Step] = &[
     // After the last inlining, since a tail call must not outlive a frame on its caller's stack.
     JUMPS,
     PRUNE,
+    OUTLINE,
     SIZE,
     LAYOUT,
 ];

@@ -53,8 +53,12 @@ fn plan(module: &Module, context: &Context, calls: &CallGraph, sig: Sig, decisio
         let decision = Decision { callee: Some(only), ..decision };
         return (decision.applied("called directly", "no other function value has its signature"), plan);
     }
-    let mut targets = context.call_targets.get(&decision.pos).cloned().unwrap_or_default();
-    targets.retain(|&(target, _)| calls.is_target(sig, target));
+    let mut targets = context.call_targets.get(&decision.pos).cloned().unwrap_or_else(|| {
+        // The site's own targets are not known, as in IR text, but how often each candidate ran may be.
+        let measured = calls.targets(sig).filter(|&target| caller.measured && module.functions[target].measured);
+        measured.map(|target| (target, module.functions[target].entry_count)).collect()
+    });
+    targets.retain(|&(target, seen)| seen > 0.0 && calls.is_target(sig, target));
     targets.sort_by(|a, b| b.1.total_cmp(&a.1));
     let total: f64 = targets.iter().map(|(_, count)| count).sum();
     let heat = context.hotness.heat(caller, count);

@@ -12,6 +12,7 @@ use crate::analysis::{CallGraph, Definitions, block_size, function_size, inst_si
 use crate::decide::{Decision, Heat, Hotness, Knobs};
 use crate::ir::{Callee, Cfg, Const, Flow, Func, Function, Inst, Module, Op, Pos, Value};
 use crate::passes::fold::evaluate;
+use crate::passes::growth::Budget;
 use crate::passes::splice::share;
 
 /// What a call costs besides its arguments: the call, the frame, the saved registers and the return.
@@ -56,13 +57,20 @@ pub struct Judge<'a> {
     calls: &'a CallGraph,
     knobs: &'a Knobs,
     hotness: &'a Hotness,
+    budget: &'a Budget,
     sizes: FxHashMap<Func, u32>,
     estimates: FxHashMap<(Func, Arguments), Estimate>,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(module: &'a Module, calls: &'a CallGraph, knobs: &'a Knobs, hotness: &'a Hotness) -> Judge<'a> {
-        Judge { module, calls, knobs, hotness, sizes: FxHashMap::default(), estimates: FxHashMap::default() }
+    pub fn new(
+        module: &'a Module,
+        calls: &'a CallGraph,
+        knobs: &'a Knobs,
+        hotness: &'a Hotness,
+        budget: &'a Budget,
+    ) -> Judge<'a> {
+        Judge { module, calls, knobs, hotness, budget, sizes: FxHashMap::default(), estimates: FxHashMap::default() }
     }
 
     /// The verdict, its priority, and how much the caller would grow.
@@ -73,7 +81,7 @@ impl<'a> Judge<'a> {
         let decision = Decision::new("inline", call.caller, call.pos, Some(call.callee), call.count);
         let decision = decision.with_numbers(&[("callee_size", size.into())]);
         let heat = self.hotness.call_heat(caller, callee, call.count);
-        let is_only_call = self.calls.has_one_reference(call.callee) && size <= self.knobs.inline_only_call_size;
+        let is_only_call = self.calls.has_one_reference(call.callee) && !self.budget.has_copied(call.callee);
         let verdict = if callee.attributes.noinline {
             Err("it is marked @noinline".into())
         } else if callee.attributes.inline {
@@ -82,7 +90,9 @@ impl<'a> Judge<'a> {
             Err("it is marked @cold".into())
         } else if growth == 0 {
             Ok(format!("at {size} instructions it is no larger than the call"))
-        } else if is_only_call && (!heat.is_cold() || !self.is_hot(caller)) {
+        } else if self.calls.is_recursive(call.callee) && heat != Heat::Hot {
+            Err(format!("it is recursive, and the call {}", heat.describe()))
+        } else if is_only_call && size <= self.knobs.inline_only_call_size && !heat.is_cold() {
             Ok(format!("nothing else calls it, and {size} ≤ {} instructions", self.knobs.inline_only_call_size))
         } else if self.hotness.prefers_size(caller, call.count) && !self.is_hot(callee) {
             Err(format!("the call {}, and would grow by {growth} instructions", heat.describe()))

@@ -65,7 +65,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
 
 /// Records the refusals, and returns the rest.
 fn find_candidates(module: &Module, calls: &CallGraph, context: &mut Context) -> Vec<Candidate> {
-    let mut judge = Judge::new(module, calls, &context.knobs, &context.hotness);
+    let mut judge = Judge::new(module, calls, &context.knobs, &context.hotness, &context.budget);
     let mut candidates = Vec::new();
     for (caller, function) in module.defined() {
         context.log.reconsider(caller, "inline");

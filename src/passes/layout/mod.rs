@@ -16,7 +16,8 @@ pub use functions::function_order;
 use cranelift_entity::EntitySet;
 
 use super::context::Local;
-use crate::decide::Decision;
+use crate::analysis::{Loops, peak_counts_below};
+use crate::decide::{Decision, Heat};
 use crate::ir::{Block, Cfg, Dominators, Function};
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
@@ -37,21 +38,18 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     changed
 }
 
-/// The regions that are cold throughout, and rare beside the branch that leads to them. So a function that is all cold
-/// is left as it is, and so is the cold start of one with a hot loop.
+/// The regions that are rare beside the branch that leads to them, and not hot. So a function that is all cold is left
+/// as it is, and so is the cold start of one with a hot loop. What follows a loop is always rare beside it, and so has
+/// to be cold in its own right.
 fn cold_blocks(function: &Function, cfg: &Cfg, dominators: &Dominators, local: &Local) -> EntitySet<Block> {
-    let counts = function.block_counts();
-    let mut peak_below = counts.clone();
-    for &block in cfg.order().iter().rev() {
-        if let Some(parent) = dominators.parent(block) {
-            peak_below[parent] = peak_below[parent].max(peak_below[block]);
-        }
-    }
+    let (counts, peaks) = (function.block_counts(), peak_counts_below(function, cfg, dominators));
+    let loops = Loops::new(cfg, dominators);
     let mut cold = EntitySet::new();
     for &block in cfg.order() {
         let Some(parent) = dominators.parent(block) else { continue };
-        let is_rare = peak_below[block] < local.knobs.layout_cold_share * counts[parent];
-        if cold.contains(parent) || (is_rare && local.hotness.heat(function, peak_below[block]).is_cold()) {
+        let is_rare = peaks[block] < local.knobs.layout_cold_share * counts[parent];
+        let warmest = if loops.exits(parent, block) { Heat::Cold } else { Heat::Warm };
+        if cold.contains(parent) || (is_rare && local.hotness.heat(function, peaks[block]) <= warmest) {
             cold.insert(block);
         }
     }

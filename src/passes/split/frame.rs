@@ -13,6 +13,8 @@ use crate::ir::{
     Block, Cfg, Declarations, Field, Flow, Func, Function, Module, Op, Place, Pos, Record, RecordKind, Type, Value,
 };
 
+use crate::source::count;
+
 const SLOT_BYTES: u32 = 8;
 
 pub struct Frame {
@@ -148,9 +150,13 @@ impl Frame {
         let bytes = decls.records[layout.record].size;
         let values: usize = self.slots.members.iter().map(Vec::len).sum();
         let inside: u32 = self.region_bytes.iter().sum();
-        let mut reason = format!("its frame is {bytes} bytes: {values} kept values share {} slots", self.order.len());
+        let mut reason = format!(
+            "its frame is {bytes} bytes, with {} for {}",
+            count(self.order.len(), "slot"),
+            count(values, "value")
+        );
         if inside > 0 {
-            reason += &format!(", and {inside} bytes hold other frames");
+            reason += &format!(" and {inside} bytes for other frames");
         }
         let decision = Decision::new("split", func, function.pos, None, function.entry_count).with_numbers(&[
             ("frame_bytes", bytes.into()),

@@ -18,7 +18,7 @@ mod position;
 use super::Context;
 use crate::analysis::{CallGraph, use_counts};
 use crate::decide::{ColdTailCalls, Decision};
-use crate::ir::{Callee, Flow, Func, Function, Module, Op, Place, Terminator};
+use crate::ir::{Callee, Flow, Func, Function, Module, Op, Terminator};
 use position::{Tail, tail_of};
 
 const LEFT: &str = "left as a call";
@@ -31,10 +31,6 @@ fn cold_objection(module: &Module, context: &Context, decision: &Decision, in_cy
     let mode = context.knobs.tre_cold;
     let is_kept = mode == ColdTailCalls::All || (mode == ColdTailCalls::KeepFrames && !in_cycle);
     (is_kept && heat.is_cold()).then(|| format!("it {}, so it keeps its frame (tre.cold={mode})", heat.describe()))
-}
-
-fn has_local_objects(function: &Function) -> bool {
-    function.insts().any(|inst| matches!(inst.op, Op::New(_, Place::Local) | Op::Start(_, Place::Local)))
 }
 
 pub fn recursion_to_loops(module: &mut Module, context: &mut Context) {
@@ -63,7 +59,7 @@ fn choose_tails(module: &Module, context: &mut Context, func: Func) -> Vec<Tail>
         let tail = tail_of(function, site, &uses).map_err(String::from).and_then(|tail| {
             let other =
                 tails.iter().find_map(Tail::operation).filter(|&first| tail.operation().is_some_and(|op| op != first));
-            if has_local_objects(function) {
+            if function.has_local_objects() {
                 Err("the caller has a frame on its stack".into())
             } else if tail.operation().is_some() && becomes_other {
                 Err("a `become` elsewhere in the function leaves no place to apply the accumulator".into())
@@ -88,7 +84,7 @@ pub fn calls_to_jumps(module: &mut Module, context: &mut Context) {
     let calls = CallGraph::new(module);
     let mut chosen = Vec::new();
     for (func, function) in module.defined().filter(|(_, function)| function.coroutine.is_none()) {
-        let (counts, is_pinned) = (function.block_counts(), has_local_objects(function));
+        let (counts, is_pinned) = (function.block_counts(), function.has_local_objects());
         for (block, data) in &function.blocks {
             let Some(inst) = data.insts.last() else { continue };
             let Op::Call(callee) = inst.op else { continue };

@@ -26,7 +26,7 @@ impl Tail {
     pub fn describe(&self) -> String {
         match self.operation() {
             Some(op) => format!("only `{}` follows it, which an accumulator can do", op.name()),
-            None if self.is_required => "`become` asks for it".into(),
+            None if self.is_required => "it is a tail call that must use no stack".into(),
             None => "nothing follows it".into(),
         }
     }
