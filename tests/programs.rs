@@ -68,10 +68,13 @@ impl Program {
     fn passes_natively(&self, target: &[&str]) {
         let folder = Folder::new();
         let profile = folder.path("own.kprof").display().to_string();
-        let reference = self.passes(&[target, &["-O0"]].concat(), None);
+        let plain = self.passes(&[target, &["-O0", "--alloc-stats"]].concat(), None);
+        let (reference, statistics) = plain.rsplit_once("allocations: ").unwrap();
+        // About 16 collections however much it allocates, or marking a large heap each time would take minutes.
+        let period = (1 + statistics.lines().next().unwrap().parse::<u64>().unwrap() / 16).to_string();
         let (generate, use_it) = (format!("--profile-generate={profile}"), format!("--profile-use={profile}"));
         for (flags, stress) in
-            [(&["-O2"][..], None), (&[&generate], None), (&[&use_it, "--strict-profile"], Some("5000"))]
+            [(&["-O2"][..], None), (&[&generate], None), (&[&use_it, "--strict-profile"], Some(&*period))]
         {
             assert_eq!(self.passes(&[target, flags].concat(), stress), reference, "{flags:?}");
         }
@@ -97,23 +100,29 @@ impl Program {
     }
 }
 
-/// `; run:` gives the flags of `kelvin opt`, and filecheck's directives what its output must hold. The module must
-/// also do the same after the passes as before them.
+/// Each `; run:` line gives flags for `kelvin opt`, and the filecheck directives after it say what the output must hold.
+/// The module must also do the same after the passes as before them.
 fn pass_test(path: &Path) {
     let text = fs::read_to_string(path).unwrap();
-    let mut checks = filecheck::CheckerBuilder::new();
-    let checks = checks.text(&text).unwrap().finish();
-    assert!(!checks.is_empty(), "it checks nothing");
     let folder = Folder::new();
     folder.write("test.kir", &text);
-    let flags = directive(&text, "; run:").expect("a `; run:` line");
-    let output = folder.kelvin(&format!("opt test.kir --verify --decisions {flags}")).ok().stdout;
-    let (matches, explanation) = checks.explain(&output, filecheck::NO_VARIABLES).unwrap();
-    assert!(matches, "{explanation}");
-    folder.write("after.kir", &output);
-    let (before, after) = (folder.kelvin("opt test.kir --run"), folder.kelvin("opt after.kir --run"));
+    let before = folder.kelvin("opt test.kir --run");
     assert!(!before.stdout.is_empty(), "it prints nothing: {}", before.stderr);
-    assert_eq!((before.stdout, before.status), (after.stdout, after.status));
+    assert!(text.contains("; run:"), "it runs nothing");
+    for (flags, directives) in text.split("; run:").skip(1).map(|case| case.split_once('\n').unwrap()) {
+        let checks = filecheck::CheckerBuilder::new().text(directives).unwrap().finish();
+        assert!(!checks.is_empty(), "`{flags}` checks nothing");
+        let output = folder.kelvin(&format!("opt test.kir --verify --decisions {flags}")).ok().stdout;
+        let (matches, explanation) = checks.explain(&output, filecheck::NO_VARIABLES).unwrap();
+        assert!(matches, "with `{flags}`:\n{explanation}");
+        folder.write("after.kir", &output);
+        let after = folder.kelvin("opt after.kir --run");
+        assert_eq!(
+            (&after.stdout, &after.stderr, after.status),
+            (&before.stdout, &before.stderr, before.status),
+            "{flags}"
+        );
+    }
 }
 
 fn main() -> std::process::ExitCode {
