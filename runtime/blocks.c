@@ -13,7 +13,13 @@
 /* A dead object of this size goes back to the system at once. Smaller ones are cheaper to clear than to fault in. */
 #define BIG (32 * MIB)
 
+/* Far from where systems put programs, libraries and stacks, and from the integers that programs often hold. */
+#define QUIET_ADDRESS ((char *)0x2a5000000000)
+
 struct heap kelvin_heap;
+
+/* The heap lies at QUIET_ADDRESS, and its addresses are only taken as it grows. */
+static bool is_unreserved;
 
 /* All in blocks. */
 static size_t reserved, committed, in_use, limit;
@@ -24,6 +30,28 @@ static uint32_t cursors[33];
 static size_t marks_size(size_t blocks) { return round_up(blocks * sizeof(struct marks), PAGE); }
 static size_t table_size(size_t blocks) { return round_up(blocks * sizeof(struct block), PAGE); }
 
+static void lay_out(char *base, size_t blocks) {
+    kelvin_heap.base = base;
+    kelvin_heap.marks = (struct marks *)(base + blocks * BLOCK_SIZE);
+    kelvin_heap.blocks = (struct block *)((char *)kelvin_heap.marks + marks_size(blocks));
+    reserved = blocks;
+}
+
+/* Maps new memory at this very address, unless something is there. */
+static bool map_at(char *start, size_t size) {
+    char *mapped = mmap(start, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped != start && mapped != MAP_FAILED) munmap(mapped, size);
+    return mapped == start;
+}
+
+/* Reserving gigabytes is free on real hardware, but takes an emulator a second. */
+static bool try_quiet_address(size_t size) {
+    if (!map_at(QUIET_ADDRESS, PAGE)) return false;
+    munmap(QUIET_ADDRESS, PAGE);
+    lay_out(QUIET_ADDRESS, size / STEP * (STEP / BLOCK_SIZE));
+    return is_unreserved = true;
+}
+
 /* Takes addresses but no memory. Succeeds only if a quarter as much again is left for malloc and a host program. */
 static bool try_reserve(size_t size) {
     size_t blocks = size / STEP * (STEP / BLOCK_SIZE);
@@ -32,10 +60,7 @@ static bool try_reserve(size_t size) {
     char *start = mmap(NULL, needed + spare, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return false;
     munmap(start + needed, spare);
-    kelvin_heap.base = (char *)round_up((uintptr_t)start, STEP);
-    kelvin_heap.marks = (struct marks *)(kelvin_heap.base + blocks * BLOCK_SIZE);
-    kelvin_heap.blocks = (struct block *)((char *)kelvin_heap.marks + marks_size(blocks));
-    reserved = blocks;
+    lay_out((char *)round_up((uintptr_t)start, STEP), blocks);
     return true;
 }
 
@@ -48,7 +73,10 @@ void kelvin_reserve_heap(void) {
     /* An array that doubles leaves holes behind, so the heap needs more addresses than memory. */
     size_t size = min_size(2 * memory, (size_t)(NO_BLOCK / 2) * BLOCK_SIZE);
     struct rlimit addresses;
-    if (getrlimit(RLIMIT_AS, &addresses) == 0) size = min_size(size, addresses.rlim_cur);
+    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
+        size = min_size(size, addresses.rlim_cur);
+    else if (try_quiet_address(size))
+        return;
     while (!try_reserve(size)) {
         size -= size / 16;
         if (size < STEP) kelvin_out_of_memory();
@@ -65,18 +93,27 @@ static void prefer_huge_pages(char *start, char *end) {
 #endif
 }
 
+/* Makes one part of the heap usable up to `wanted` bytes, of which `*usable` are already. */
+static bool extend(void *part, size_t *usable, size_t wanted) {
+    if (wanted <= *usable) return true;
+    char *start = (char *)part + *usable;
+    size_t size = wanted - *usable;
+    if (is_unreserved ? !map_at(start, size) : mprotect(start, size, PROT_READ | PROT_WRITE) != 0) return false;
+    *usable = wanted;
+    return true;
+}
+
 /* Makes the blocks below `end` usable. */
 static bool commit(size_t end) {
     if (end <= committed) return true;
     if (end > reserved) return false;
     end = round_up(end, STEP / BLOCK_SIZE);
-    char *start = block_start((uint32_t)committed);
-    size_t size = (end - committed) * BLOCK_SIZE;
-    int access = PROT_READ | PROT_WRITE;
-    if (mprotect(start, size, access) != 0 || mprotect(kelvin_heap.marks, marks_size(end), access) != 0 ||
-        mprotect(kelvin_heap.blocks, table_size(end), access) != 0)
+    static size_t cell_bytes, marks_bytes, table_bytes;
+    if (!extend(kelvin_heap.base, &cell_bytes, end * BLOCK_SIZE) ||
+        !extend(kelvin_heap.marks, &marks_bytes, marks_size(end)) ||
+        !extend(kelvin_heap.blocks, &table_bytes, table_size(end)))
         return false;
-    prefer_huge_pages(start, start + size);
+    prefer_huge_pages(block_start((uint32_t)committed), block_start((uint32_t)end));
     committed = end;
     return true;
 }
