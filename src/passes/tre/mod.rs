@@ -16,9 +16,9 @@ mod loops;
 mod position;
 
 use super::Context;
-use crate::analysis::{CallGraph, use_counts};
+use crate::analysis::{CallGraph, Definitions, use_counts};
 use crate::decide::{ColdTailCalls, Decision};
-use crate::ir::{Callee, Flow, Func, Function, Module, Op, Terminator};
+use crate::ir::{Callee, Flow, Func, Function, Module, Op, Terminator, Type, Value};
 use position::{Tail, tail_of};
 
 const LEFT: &str = "left as a call";
@@ -80,11 +80,23 @@ fn choose_tails(module: &Module, context: &mut Context, func: Func) -> Vec<Tail>
     tails
 }
 
+/// Whether the value may point to a frame on this function's stack. Such a frame does not escape, so no call returns it
+/// and only another frame can hold it.
+fn may_be_local(module: &Module, function: &Function, definitions: &Definitions, value: Value) -> bool {
+    function.ty(value) == Type::Ref
+        && match definitions.inst(value).map(|inst| inst.op) {
+            Some(Op::Load(field)) => module.decls.is_frame(module.decls.fields[field].record),
+            Some(op) => op.is_local() || matches!(op, Op::NewInside(..) | Op::Select),
+            None => definitions.block(value).is_some_and(|block| block != function.entry()),
+        }
+}
+
 pub fn calls_to_jumps(module: &mut Module, context: &mut Context) {
     let calls = CallGraph::new(module);
     let mut chosen = Vec::new();
     for (func, function) in module.defined().filter(|(_, function)| function.coroutine.is_none()) {
-        let (counts, is_pinned) = (function.block_counts(), function.has_local_objects());
+        let (counts, definitions) =
+            (function.block_counts(), function.has_local_objects().then(|| Definitions::new(function)));
         for (block, data) in &function.blocks {
             let Some(inst) = data.insts.last() else { continue };
             let Op::Call(callee) = inst.op else { continue };
@@ -95,9 +107,12 @@ pub fn calls_to_jumps(module: &mut Module, context: &mut Context) {
             {
                 continue;
             }
+            let is_pinned = definitions
+                .as_ref()
+                .is_some_and(|it| inst.args.iter().any(|&arg| may_be_local(module, function, it, arg)));
             let decision = Decision::new("tre", func, inst.pos, named, counts[block]);
             let decision = match cold_objection(module, context, &decision, calls.closes_cycle(func, callee)) {
-                _ if is_pinned => decision.refused(LEFT, "the caller has a frame on its stack"),
+                _ if is_pinned => decision.refused(LEFT, "it may be passed a frame on the caller's stack"),
                 Some(objection) => decision.refused(LEFT, objection),
                 None => decision.applied("became a jump", "its result is returned as it is"),
             };
