@@ -373,6 +373,34 @@ fn cold_code_is_small_and_leaves_hot_functions() {
 }
 
 #[test]
+fn the_back_end_tests_a_hot_case_first_and_aligns_only_fast_code() {
+    let arms: String = (0..8).map(|case| format!("{} => x = x * {case} + i;", 700 + case)).collect();
+    let trained = Trained::new(
+        &format!(
+            "@noinline fn rare(x: int) -> int {{ return x * x; }}
+            @noinline fn rarer(x: int) -> int {{ return x ^ x >> 3; }}
+            fn main() {{
+                let spread = arg();
+                var x = 1;
+                for i in 0..4000 {{
+                    match 700 + (i + 5) % spread + 5 * int(spread == 1) {{ {arms} _ => {{}} }}
+                    if spread > 1 {{ x = rare(rarer(x)); }}
+                }}
+                println(x);
+            }}"
+        ),
+        ["1", "8"],
+    );
+    assert_eq!(trained.emitted("clif").map(|text| text.contains("iconst.i64 705")), [true, false]);
+    let are_aligned = ["a", "b"].map(|name| {
+        let symbols = trained.0.shell(&format!("nm {name}")).ok().stdout;
+        let mut addresses = symbols.lines().filter(|line| line.contains("kel.rare")).map(|line| &line[..16]);
+        addresses.all(|address| u64::from_str_radix(address, 16).unwrap() % 32 == 0)
+    });
+    assert_eq!(are_aligned, [false, true]);
+}
+
+#[test]
 fn cold_needs_no_profile() {
     let folder = Folder::with(
         "@cold fn complain(x: int) { println(\"odd: \", x, \" \", x * x); }
@@ -481,4 +509,32 @@ fn size_shrinks_a_program_that_is_mostly_cold() {
     let ((small, hot_path), (large, hot_path_without)) = (measure(""), measure("--disable size"));
     assert!(small <= 0.85 * large, "{small} of {large} bytes");
     assert!(hot_path <= hot_path_without, "{hot_path} against {hot_path_without} instructions");
+}
+
+#[test]
+fn the_first_command_of_the_readme_shows_decisions_and_a_speed_up() {
+    let readme = std::fs::read_to_string(in_repository("README.md")).unwrap();
+    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    let folder = Folder::new();
+    folder.write("samples/sensors.kel", std::fs::read(in_repository("samples/sensors.kel")).unwrap());
+    folder.write("target/made-by-cargo", "");
+    let printed = folder.kelvin(command).ok().stdout;
+    let excerpt = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    let decisions: Vec<&str> = excerpt.lines().take_while(|line| !line.is_empty()).collect();
+    assert!(decisions.len() > 3 && decisions.iter().all(|line| printed.contains(line)), "{printed}");
+    assert!(printed.contains("\nspeed-up: "), "{printed}");
+}
+
+#[test]
+fn the_manual_gives_every_knob_with_its_default() {
+    let pages: String = common::entries("docs/decisions", Some("md"))
+        .iter()
+        .map(|page| std::fs::read_to_string(page).unwrap())
+        .collect();
+    let listed = Folder::new().kelvin("opt --list").ok().stdout;
+    let knobs: Vec<_> = listed.lines().filter_map(|line| line.split_whitespace().next()?.split_once('=')).collect();
+    assert!(knobs.len() > 20);
+    for (name, value) in knobs {
+        assert!(pages.contains(&format!("| `{name}` | {value} |")), "{name} = {value}");
+    }
 }

@@ -1,4 +1,4 @@
-//! The file-driven suites: conformance programs, benchmarks on their `test` input, and passes on IR text.
+//! The file-driven suites: conformance programs, benchmarks, and passes on IR text.
 
 mod common;
 
@@ -34,12 +34,13 @@ impl Program {
         }
     }
 
-    fn benchmark(folder: PathBuf) -> Program {
+    /// With one of its inputs: `test`, `train` or `ref`.
+    fn benchmark(folder: &Path, input: &str) -> Program {
         let table: toml::Table = fs::read_to_string(folder.join("bench.toml")).unwrap().parse().unwrap();
         Program {
             source: folder.join(folder.file_name().unwrap()).with_extension("kel"),
-            args: table["test"]["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap().into()).collect(),
-            stdout: table["test"]["stdout"].as_str().unwrap().into(),
+            args: table[input]["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap().into()).collect(),
+            stdout: table[input]["stdout"].as_str().unwrap().into(),
             status: 0,
             stderr: String::new(),
         }
@@ -100,6 +101,20 @@ impl Program {
     }
 }
 
+fn trained_benchmark_is_right(benchmark: &Path) {
+    let (train, reference) = (Program::benchmark(benchmark, "train"), Program::benchmark(benchmark, "ref"));
+    let folder = Folder::new();
+    Ran::of(folder.command(KELVIN).arg("pgo").arg(&train.source).args([
+        "--no-compare",
+        "-o",
+        "out",
+        "--train",
+        &train.args.join(" "),
+    ]))
+    .ok();
+    assert_eq!(Ran::of(folder.command(folder.path("out")).args(&reference.args)).ok().bytes, reference.stdout);
+}
+
 /// Each `; run:` line gives flags for `kelvin opt`, and the filecheck directives after it say what the output must hold.
 /// The module must also do the same after the passes as before them.
 fn pass_test(path: &Path) {
@@ -128,9 +143,15 @@ fn pass_test(path: &Path) {
 fn main() -> std::process::ExitCode {
     let can_emulate = has_aarch64("running programs on AArch64");
     let conformance = entries("tests/conformance", Some("kel")).into_iter().map(Program::conformance);
-    let benchmarks = entries("samples/bench", None).into_iter().map(Program::benchmark);
+    let benchmarks = entries("samples/bench", None).into_iter().map(|folder| Program::benchmark(&folder, "test"));
     let mut trials: Vec<Trial> = conformance.flat_map(|program| program.trials("conformance", can_emulate)).collect();
     trials.extend(benchmarks.flat_map(|program| program.trials("bench", can_emulate)));
+    trials.extend(entries("samples/bench", None).into_iter().map(|folder| {
+        Trial::test(format!("bench::{}::pgo", folder.file_name().unwrap().display()), move || {
+            trained_benchmark_is_right(&folder);
+            Ok(())
+        })
+    }));
     trials.extend(entries("tests/passes", Some("kir")).into_iter().map(|path| {
         Trial::test(format!("passes::{}", path.file_stem().unwrap().display()), move || {
             pass_test(&path);

@@ -9,25 +9,22 @@ use crate::decide::Slot;
 
 /// A frame with more slots than this is cut short in the text.
 const MAX_SLOTS_SHOWN: usize = 24;
-const MAX_HIGHLIGHTS_PER_OUTCOME: usize = 3;
 
 pub fn explain_text(verdicts: &[Verdict]) -> String {
     verdicts.iter().map(|verdict| entry(verdict) + &frame(&verdict.decision.slots)).collect()
 }
 
-/// The few verdicts that a user would want to hear first: the hottest of each kind, among the sites that ran.
+/// The few verdicts that a user would want to hear first: the hottest of each kind, among the sites that ran. A frame
+/// that stays on the heap is always news, and any other refusal only at a busy site.
 pub fn highlights(verdicts: &[Verdict]) -> String {
+    let busy = verdicts.iter().filter_map(|verdict| verdict.count).max().unwrap_or(0) / 1000;
     let mut text = String::new();
-    for pass in ["elide", "inline", "promote", "tre", "layout"] {
-        for applied in [true, false] {
-            let is_wanted = |verdict: &&Verdict| {
-                let decision = &verdict.decision;
-                decision.pass == pass
-                    && decision.applied == applied
-                    && verdict.count > Some(0)
-                    && (applied || pass != "layout")
-            };
-            let limit = if pass == "layout" { 1 } else { MAX_HIGHLIGHTS_PER_OUTCOME - usize::from(!applied) };
+    for (pass, done, refused) in [("elide", 3, 2), ("promote", 3, 1), ("inline", 3, 2), ("tre", 3, 1), ("layout", 1, 0)]
+    {
+        for (applied, limit) in [(true, done), (false, refused)] {
+            let least = if applied || pass == "elide" { 0 } else { busy };
+            let is_wanted =
+                |it: &&Verdict| it.decision.pass == pass && it.decision.applied == applied && it.count > Some(least);
             text.extend(verdicts.iter().filter(is_wanted).take(limit).map(entry));
         }
     }
@@ -58,7 +55,10 @@ fn frame(slots: &[Slot]) -> String {
     if !slots.is_empty() {
         text += "    offset  bytes  holds\n";
     }
-    for Slot { offset, bytes, holds, kept_by } in slots.iter().take(MAX_SLOTS_SHOWN) {
+    // The parts of one tuple make one row.
+    let rows: Vec<&[Slot]> = slots.chunk_by(|a, b| a.holds == b.holds && a.kept_by == b.kept_by).collect();
+    for row in rows.iter().take(MAX_SLOTS_SHOWN) {
+        let (Slot { offset, holds, kept_by, .. }, bytes) = (&row[0], row.iter().map(|slot| slot.bytes).sum::<u32>());
         let kept = match *offset {
             0 => String::new(),
             _ if kept_by.is_known() => format!(", across line {}", kept_by.line),
@@ -66,8 +66,8 @@ fn frame(slots: &[Slot]) -> String {
         };
         _ = writeln!(text, "    {offset:>6}  {bytes:>5}  {}{FAINT}{kept}{FAINT:#}", printable(&holds.join(" or ")));
     }
-    if slots.len() > MAX_SLOTS_SHOWN {
-        _ = writeln!(text, "    and {} more, which --json lists", slots.len() - MAX_SLOTS_SHOWN);
+    if rows.len() > MAX_SLOTS_SHOWN {
+        _ = writeln!(text, "    and {} more, which --json lists", rows.len() - MAX_SLOTS_SHOWN);
     }
     text
 }

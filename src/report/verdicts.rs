@@ -61,6 +61,9 @@ fn verdict(module: &Module, source_map: &SourceMap, copies: &[&Decision]) -> Opt
     }
     let callee_name = |callee: Func| {
         let function = &module.functions[callee];
+        if decision.pass == "inline" && source_map.functions[callee].as_ref().is_some_and(|it| it.is_coroutine) {
+            return format!("{}.resume", function.name);
+        }
         // A named function is a value by way of a wrapper.
         function
             .name

@@ -14,6 +14,7 @@ use crate::ir::{Callee, Cfg, Const, Flow, Func, Function, Inst, Module, Op, Pos,
 use crate::passes::fold::evaluate;
 use crate::passes::growth::Budget;
 use crate::passes::splice::share;
+use crate::source::count;
 
 /// What a call costs besides its arguments: the call, the frame, the saved registers and the return.
 const CALL_COST: f64 = 6.0;
@@ -95,7 +96,11 @@ impl<'a> Judge<'a> {
         } else if is_only_call && size <= self.knobs.inline_only_call_size && !heat.is_cold() {
             Ok(format!("nothing else calls it, and {size} ≤ {} instructions", self.knobs.inline_only_call_size))
         } else if self.hotness.prefers_size(caller, call.count) && !self.is_hot(callee) {
-            Err(format!("the call {}, and would grow by {growth} instructions", heat.describe()))
+            Err(format!(
+                "the call {}, and inlining would add {}",
+                heat.describe(),
+                count(growth as usize, "instruction")
+            ))
         } else {
             let (decision, ratio) = self.weigh(call, definitions, decision, size);
             return (decision, ratio, growth);
