@@ -7,13 +7,10 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Block, Cfg, Dominators, Function, Terminator};
+use crate::ir::{Block, Cfg, Dominators, Function, MAX_COUNT, Terminator};
 
 /// A loop that the counts give no way out of is taken to turn at least this often.
 const ENDLESS_TURNS: f64 = 4096.0;
-
-/// Counts are capped, so that deep nests of estimated loops stay finite.
-const MAX_COUNT: f64 = 1e30;
 
 pub fn scale_counts(function: &mut Function, factor: f64) {
     function.entry_count *= factor;

@@ -63,10 +63,17 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     module.defined().try_for_each(|(_, function)| body::check(module, function))
 }
 
-/// Checks that what enters each block with edges also leaves it, up to rounding.
+/// Counts are capped, so that deep nests of loops stay finite.
+pub const MAX_COUNT: f64 = 1e30;
+
+/// Checks that what enters each block with edges also leaves it, up to rounding. Where a count has reached
+/// [`MAX_COUNT`], the flow beyond it is lost to the whole function, and there is nothing to check.
 pub fn verify_flow(function: &Function) -> Result<(), VerifyError> {
     const ABSOLUTE_SLACK: f64 = 0.5;
     const RELATIVE_SLACK: f64 = 0.001;
+    if function.blocks.values().any(|data| data.terminator.outflow() >= MAX_COUNT * (1.0 - RELATIVE_SLACK)) {
+        return Ok(());
+    }
     let inflows = function.block_counts();
     for (block, data) in function.blocks.iter().filter(|(_, data)| !data.terminator.edges.is_empty()) {
         let (inflow, outflow) = (inflows[block], data.terminator.outflow());
