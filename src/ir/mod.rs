@@ -31,4 +31,4 @@ pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
 pub use text::{parse, print, print_function};
 pub use types::*;
-pub use verify::{MAX_COUNT, VerifyError, verify, verify_flow};
+pub use verify::{MAX_COUNT, VerifyError, verify, verify_flow, verify_function};

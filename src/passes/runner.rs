@@ -166,7 +166,11 @@ impl<'a> Runner<'a> {
                 function: None,
                 message: error.to_string(),
             };
-            ir::verify(module).and_then(|()| flow()).map_err(fail)?;
+            let code = match pass.run {
+                Run::Function(_) => changed().try_for_each(|func| ir::verify_function(module, &module.functions[func])),
+                Run::Module(_) => ir::verify(module),
+            };
+            code.and_then(|()| flow()).map_err(fail)?;
         }
         Ok(())
     }

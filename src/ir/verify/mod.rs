@@ -63,6 +63,13 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     module.defined().try_for_each(|(_, function)| body::check(module, function))
 }
 
+/// As [`verify`], for a module of which only this function's body has changed since it passed.
+pub fn verify_function(module: &Module, function: &Function) -> Result<(), VerifyError> {
+    declarations::check_header(module, function)
+        .map_err(|message| VerifyError::in_function(function, None, message))?;
+    body::check(module, function)
+}
+
 /// Counts are capped, so that deep nests of loops stay finite.
 pub const MAX_COUNT: f64 = 1e30;
 
