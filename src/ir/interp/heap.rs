@@ -16,6 +16,8 @@ const OFFSET_MASK: u64 = u32::MAX as u64;
 /// About what an object costs besides its contents.
 const OVERHEAD: u64 = 48;
 const MIN_BUDGET: u64 = 8 << 20;
+/// For a run with a step limit: a few steps are enough to double a string past any machine's memory.
+const BYTES_PER_STEP: u64 = 64;
 
 #[derive(Clone, Copy, PartialEq, Default)]
 pub enum Kind {
@@ -50,8 +52,9 @@ pub struct Heap {
 }
 
 impl Heap {
-    pub fn new() -> Heap {
-        let limit = physical_memory() / 2;
+    pub fn new(step_limit: Option<u64>) -> Heap {
+        let earned = step_limit.map_or(u64::MAX, |steps| steps.saturating_mul(BYTES_PER_STEP));
+        let limit = earned.max(4 * MIN_BUDGET).min(physical_memory() / 2);
         Heap { objects: Box::default(), cursor: 0, in_use: 0, collect_at: MIN_BUDGET, limit, collections: 0 }
     }
 

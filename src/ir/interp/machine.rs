@@ -36,8 +36,8 @@ impl<'a, 'h> Machine<'a, 'h> {
         Machine {
             module,
             code,
+            heap: Heap::new(host.step_limit),
             host,
-            heap: Heap::new(),
             stack: vec![0; permanent].into(),
             frame: Frame::outermost(permanent),
             callers: Vec::new(),

@@ -32,7 +32,7 @@ pub struct Host<'a> {
     /// Gets many small writes, and is flushed whenever a native program's would be.
     pub stdout: &'a mut dyn Write,
     pub stderr: &'a mut dyn Write,
-    /// How many instructions may run.
+    /// How many instructions may run. The heap is limited in proportion.
     pub step_limit: Option<u64>,
 }
 
