@@ -7,6 +7,8 @@ mod backend;
 mod check;
 mod cli;
 mod decide;
+#[cfg(test)]
+mod differential;
 mod driver;
 #[cfg(fuzzing)]
 pub mod fuzzing;

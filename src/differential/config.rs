@@ -1,0 +1,133 @@
+//! The ways in which a program is built.
+
+use super::random::Random;
+use super::subject::Subject;
+use crate::decide::Knobs;
+use crate::driver::Options;
+use crate::passes::{self, Settings};
+
+pub const AARCH64: &str = "aarch64-unknown-linux-gnu";
+pub const PROFILE_NAME: &str = "main.kprof";
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Counts {
+    Estimated,
+    /// The build counts, and has no profile.
+    Instrumented,
+    Own,
+    OtherInput,
+    /// Made up from this seed.
+    Random(u64),
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Config {
+    /// What follows `-O`.
+    pub level: &'static str,
+    pub counts: Counts,
+    pub disabled: Vec<&'static str>,
+    pub knobs: Vec<(&'static str, String)>,
+    /// Whether to build for AArch64 too, besides this machine.
+    pub is_cross: bool,
+    pub bisect: Option<u64>,
+}
+
+impl Config {
+    pub fn new(level: &'static str, counts: Counts) -> Config {
+        Config { level, counts, disabled: Vec::new(), knobs: Vec::new(), is_cross: false, bisect: None }
+    }
+
+    /// Every program gets each kind. The seed chooses the random parts, and the one that goes to AArch64.
+    pub fn all(seed: u64, has_cross: bool) -> Vec<Config> {
+        let mut random = Random::new(!seed);
+        let mut configs = vec![
+            Config::new("0", Counts::Estimated),
+            Config::new("2", Counts::Estimated),
+            Config::new("s", Counts::Estimated),
+            Config::new(random.word("0 1 2 2"), Counts::Instrumented),
+            Config::new("2", Counts::Own),
+            Config::new("2", Counts::OtherInput),
+            Config::new("2", Counts::Random(random.bits())),
+            Config::scrambled(&mut random),
+        ];
+        let crossing = random.below(configs.len());
+        configs[crossing].is_cross = has_cross;
+        configs
+    }
+
+    fn scrambled(random: &mut Random) -> Config {
+        let counts = [Counts::Estimated, Counts::Own, Counts::OtherInput, Counts::Random(random.bits())];
+        let mut config = Config::new(random.word("1 s 2 2 2 2"), random.pick(&counts));
+        let share = random.pick(&[5, 15, 40]);
+        // Native code cannot do without `split`.
+        config.disabled =
+            passes::all().map(|pass| pass.name).filter(|&it| it != "split" && random.percent(share)).collect();
+        for (name, default, _) in Knobs::default().describe() {
+            if random.percent(50) {
+                config.knobs.extend(random_setting(random, name, &default).map(|value| (name, value)));
+            }
+        }
+        config
+    }
+
+    pub fn options(&self) -> Options {
+        let mut knobs = Knobs::default();
+        for (name, value) in &self.knobs {
+            knobs.set(name, value).expect("the knob took this value before");
+        }
+        let disabled = self.disabled.iter().map(|&name| name.into()).collect();
+        let passes = Settings { level: self.level.parse().unwrap_or(2), disabled, verify: true, ..Settings::default() };
+        let instrument = self.counts == Counts::Instrumented;
+        Options { passes, small: self.level == "s", knobs, instrument, bisect: self.bisect }
+    }
+
+    /// The contents of the profile to build with.
+    pub fn profile(&self, subject: &Subject) -> Option<Vec<u8>> {
+        match self.counts {
+            Counts::Estimated | Counts::Instrumented => None,
+            Counts::Own => Some(subject.profile(&subject.own_counters)),
+            Counts::OtherInput => Some(subject.profile(&subject.other_counters)),
+            Counts::Random(seed) => Some(subject.profile(&random_counters(seed, &subject.own_counters))),
+        }
+    }
+
+    /// The same on the command line.
+    pub fn flags(&self) -> String {
+        let mut flags = vec![format!("-O{} --verify", self.level)];
+        match self.counts {
+            Counts::Estimated => {}
+            Counts::Instrumented => flags.push(format!("--profile-generate={PROFILE_NAME}")),
+            _ => flags.push(format!("--profile-use {PROFILE_NAME}")),
+        }
+        flags.extend(self.disabled.iter().map(|pass| format!("--disable {pass}")));
+        flags.extend(self.knobs.iter().map(|(name, value)| format!("--set {name}={value}")));
+        flags.extend(self.is_cross.then(|| format!("--target {AARCH64}")));
+        flags.join(" ")
+    }
+}
+
+/// A value that the knob accepts: a number scaled from its default, or one of the words that some knob takes.
+fn random_setting(random: &mut Random, name: &str, default: &str) -> Option<String> {
+    let candidates = match default.parse::<f64>() {
+        Ok(number) => {
+            let scaled = number * random.pick(&[0.0, 0.1, 0.5, 2.0, 4.0]);
+            vec![scaled.to_string(), scaled.ceil().to_string(), "100".into()]
+        }
+        Err(_) => vec![random.word("true false").into(), random.word("all off").into()],
+    };
+    candidates.into_iter().find(|value| Knobs::default().set(name, value).is_ok())
+}
+
+/// From slightly wrong to absurd. Some counters hold call targets, and those are spoiled alike.
+fn random_counters(seed: u64, true_counters: &[u64]) -> Vec<u64> {
+    let mut random = Random::new(seed);
+    let (spoiled, zeros, bits) =
+        (random.pick(&[10, 50, 100, 100]), random.pick(&[0, 0, 30, 90]), random.pick(&[2, 12, 12, 40, 64]));
+    let counter = |&count: &u64| match random.percent(spoiled) {
+        false => count,
+        true if random.percent(zeros) => 0,
+        true if bits == 64 && random.percent(20) => u64::MAX,
+        true => random.bits() >> (64 - random.between(1, bits)),
+    };
+    true_counters.iter().map(counter).collect()
+}

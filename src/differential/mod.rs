@@ -1,0 +1,16 @@
+//! Differential testing: a random program must behave the same however it is compiled. See `docs/testing.md`.
+//!
+//! [`generate`] makes a program and [`subject`] finds out what it should do. [`config`] lists the ways to build it,
+//! [`compare`] tries them, with [`native`] to run machine code, and [`explain`] cuts a failure down with [`shrink`].
+//! [`campaign`] does all that for a range of seeds.
+
+mod campaign;
+mod compare;
+mod config;
+mod explain;
+mod generate;
+mod native;
+mod random;
+mod shrink;
+mod subject;
+mod tests;
