@@ -141,3 +141,15 @@ fn the_targets_of_indirect_calls_are_counted() {
     targets.sort_by_key(|target| target["count"].as_u64());
     assert_eq!(targets, [json!({"name": "negate", "count": 25}), json!({"name": "double", "count": 75})]);
 }
+
+#[test]
+fn an_abandoned_tail_await_counts_the_same_at_every_level() {
+    let folder = Folder::with(
+        "coro descend(n: int) yields int -> int { yield n; return 1 * await descend(n + 1); }
+         fn main() { let c = descend(0); c.next(); c.next(); }",
+    );
+    folder.kelvin("run main.kel -O0 --profile-generate=plain.kprof").ok();
+    folder.kelvin("run main.kel -O2 --profile-generate=optimized.kprof").ok();
+    assert_eq!(entry(&show(&folder, "optimized.kprof"), "descend"), 2);
+    folder.shell("cmp plain.kprof optimized.kprof").ok();
+}

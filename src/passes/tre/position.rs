@@ -95,8 +95,12 @@ pub fn tail_of(function: &Function, site: Site, uses: &SecondaryMap<Value, u32>)
                 tail.accumulates = Some(accumulator(function, op, inst, results[0])?);
                 results = inst.results.clone();
             }
-            // A guarded instruction relies on the checks before the call, not on the call. A counter is no result.
-            op if !needs_result && (op == Op::Count || matches!(op.effect(), Effect::Pure | Effect::Guarded)) => {
+            // A guarded instruction relies on the checks before the call, not on the call.
+            op if !needs_result && matches!(op.effect(), Effect::Pure | Effect::Guarded) => {
+                tail.independent.push(inst.clone());
+            }
+            // A call returns unless the program ends, but an await may be abandoned, and must not count as resumed.
+            Op::Count if !needs_result && !is_start => {
                 tail.independent.push(inst.clone());
             }
             _ => return Err(MORE),
