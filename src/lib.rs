@@ -4,6 +4,7 @@
 
 mod analysis;
 mod backend;
+mod bench;
 mod check;
 mod cli;
 mod decide;

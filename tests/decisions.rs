@@ -435,7 +435,9 @@ fn a_large_working_set_makes_warm_code_small() {
     );
     let folder = Folder::with(&source);
     folder.kelvin("build main.kel -O0 --profile-generate -o counting").ok();
-    folder.shell("KELVIN_PROFILE=large.kprof ./counting 9000000").ok();
+    folder
+        .shell("KELVIN_PROFILE=large.kprof ./counting 9000000 && KELVIN_PROFILE=small.kprof ./counting 300000000")
+        .ok();
     let working_set = folder.kelvin("profile show large.kprof --json").ok().json_lines()[0]["working_set"].as_u64();
     assert!(working_set > Some(12_500), "{working_set:?}");
     let small_functions = |flags: &str| {
@@ -445,6 +447,10 @@ fn a_large_working_set_makes_warm_code_small() {
         ["busiest", "medium", "low"].map(is_small)
     };
     assert_eq!(small_functions("--profile-use large.kprof"), [false, true, true]);
+    assert!(
+        !small_functions("--profile-use small.kprof")[1],
+        "one loop does 99% of the work, so the working set is small"
+    );
     assert_eq!(small_functions("--profile-use large.kprof --set size.as-sampled=true"), [false, false, true]);
     assert_eq!(small_functions("--profile-use large.kprof --set size.large-working-set=20000"), [false, false, false]);
 }

@@ -1,5 +1,6 @@
 //! The command line: a file for each subcommand.
 
+mod bench;
 mod build;
 mod check;
 mod explain;
@@ -38,6 +39,7 @@ enum Command {
     Pgo(pgo::Pgo),
     Explain(explain::Explain),
     Opt(opt::Opt),
+    Bench(bench::Bench),
     /// Look at a profile
     #[command(subcommand)]
     Profile(profile::ProfileCommand),
@@ -53,6 +55,7 @@ impl Command {
             Command::Check(check) => check.execute().map(|()| 0),
             Command::Pgo(pgo) => pgo.execute().map(|()| 0),
             Command::Explain(explain) => explain.execute().map(|()| 0),
+            Command::Bench(bench) => bench.execute().map(|()| 0),
             Command::Profile(profile) => profile.execute().map(|()| 0),
         }
     }

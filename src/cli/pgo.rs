@@ -38,7 +38,7 @@ pub struct Pgo {
 }
 
 /// Runs builds of one program, each with the same standard input.
-struct Bench<'a> {
+struct Trials<'a> {
     toolchain: Toolchain,
     folder: &'a Path,
     /// It reads a clock or files, or calls C, so two runs need not agree.
@@ -65,19 +65,19 @@ impl Pgo {
         let kept_profile = files::with_suffix(&executable, ".kprof");
         [&executable, &kept_profile].into_iter().try_for_each(|output| files::guard_output(output, &lowered.inputs))?;
         let folder = files::temporary_folder()?;
-        let bench = Bench::new(self.flags.toolchain()?, folder.path(), &lowered.module)?;
+        let trials = Trials::new(self.flags.toolchain()?, folder.path(), &lowered.module)?;
         let [counting, plain, guided, profile] =
             ["counting", "plain", "guided", "profile"].map(|name| folder.path().join(name));
 
         output::step("Instrumenting", &self.file.display().to_string());
         build(&Flags { profile_generate: Some(Some(profile.clone())), ..self.flags.quiet() }, &lowered, &counting)?;
-        let trained: Vec<Ran> = trainings.iter().map(|args| bench.train(&counting, args)).collect::<Result<_, _>>()?;
+        let trained: Vec<Ran> = trainings.iter().map(|args| trials.train(&counting, args)).collect::<Result<_, _>>()?;
         copy(&profile, &kept_profile, files::PLAIN)?;
 
         output::step("Rebuilding", &format!("with {}", kept_profile.display()));
         let optimized = build(&Flags { profile_use: vec![profile], ..self.flags.clone() }, &lowered, &guided)?;
         for (args, expected) in trainings.iter().zip(&trained) {
-            bench.expect_same(expected, &bench.run(&guided, args)?, args)?;
+            trials.expect_same(expected, &trials.run(&guided, args)?, args)?;
         }
         copy(&guided, &executable, files::EXECUTABLE)?;
         output::result(&format!("\n{}\n", report::highlights(&report::verdicts(&optimized))))?;
@@ -86,9 +86,9 @@ impl Pgo {
             let args = if self.args.is_empty() { &trainings[0] } else { &self.args };
             output::step("Timing", &describe(args));
             build(&self.flags.quiet(), &lowered, &plain)?;
-            bench.expect_same(&bench.run(&plain, args)?, &bench.run(&guided, args)?, args)?;
+            trials.expect_same(&trials.run(&plain, args)?, &trials.run(&guided, args)?, args)?;
             let comparison = Comparison::measure(|is_guided| {
-                bench.run(if is_guided { &guided } else { &plain }, args).map(|ran| ran.time)
+                trials.run(if is_guided { &guided } else { &plain }, args).map(|ran| ran.time)
             })?;
             output::result(&comparison.describe())?;
         }
@@ -129,8 +129,8 @@ fn describe(args: &[OsString]) -> String {
     if args.is_empty() { "with no arguments".into() } else { format!("on `{}`", args.join(" ".as_ref()).display()) }
 }
 
-impl<'a> Bench<'a> {
-    fn new(toolchain: Toolchain, folder: &'a Path, module: &Module) -> Result<Bench<'a>, Error> {
+impl<'a> Trials<'a> {
+    fn new(toolchain: Toolchain, folder: &'a Path, module: &Module) -> Result<Trials<'a>, Error> {
         let uses = |wanted: fn(Op) -> bool| {
             module.functions.values().any(|function| function.insts().any(|inst| wanted(inst.op)))
         };
@@ -145,7 +145,7 @@ impl<'a> Bench<'a> {
         }
         files::write_atomically(&folder.join("input"), &input, files::PLAIN)?;
         let may_vary = uses(|op| matches!(op, Op::CallExtern(_) | Op::Runtime(Routine::Clock | Routine::ReadFile)));
-        Ok(Bench { toolchain, folder, may_vary })
+        Ok(Trials { toolchain, folder, may_vary })
     }
 
     fn run(&self, executable: &Path, args: &[OsString]) -> Result<Ran, Error> {

@@ -235,6 +235,10 @@ impl Function {
         function
     }
 
+    pub fn source_name(&self) -> &str {
+        source_name(&self.name, self.attributes.synthetic)
+    }
+
     pub fn entry(&self) -> Block {
         Block::new(0)
     }
@@ -390,6 +394,11 @@ impl Function {
         }
         any
     }
+}
+
+/// What the user calls a function. One that is used as a value is reached through a made-up `NAME.value`.
+pub fn source_name(name: &str, is_synthetic: bool) -> &str {
+    name.strip_suffix(".value").filter(|_| is_synthetic).unwrap_or(name)
 }
 
 /// Values that stand for others, collected during a pass and applied in one sweep.

@@ -84,8 +84,9 @@ fn plan(module: &Module, context: &Context, calls: &CallGraph, sig: Sig, decisio
         return (decision.refused("not promoted", reason), plan);
     }
     let others = targets[1..plan.guarded.len()].iter();
-    let others = others
-        .map(|&(target, seen)| format!(", then `{}` {:.0}%", module.functions[target].name, 100.0 * seen / total));
+    let others = others.map(|&(target, seen)| {
+        format!(", then `{}` {:.0}%", module.functions[target].source_name(), 100.0 * seen / total)
+    });
     let reason = format!("it takes {top:.0}% ≥ {needed:.0}% of the calls{}", others.collect::<String>());
     if plan.guarded.len() == calls.targets(sig).len() {
         plan.otherwise = plan.guarded.pop().map_or(plan.otherwise, |(last, _)| Callee::Direct(last));

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
+use super::verdicts::is_about_function;
 use super::{BOLD, DONE, FAINT, REFUSED, Verdict, grouped, printable};
 use crate::decide::Slot;
 
@@ -34,16 +35,19 @@ pub fn highlights(verdicts: &[Verdict]) -> String {
 fn entry(verdict: &Verdict) -> String {
     let Verdict { decision, file, function, callee, count } = verdict;
     let (pos, style) = (decision.pos, if decision.applied { DONE } else { REFUSED });
-    let subject = callee.as_ref().unwrap_or(function);
-    let place = if callee.is_some() { format!(" in `{function}`") } else { String::new() };
+    let (subject, place) = match callee {
+        Some(callee) => (format!("`{callee}`"), format!(" in `{function}`")),
+        None if is_about_function(decision.pass) => (format!("`{function}`"), String::new()),
+        None => ("a call of a function value".into(), format!(" in `{function}`")),
+    };
     let count = count.map_or(String::new(), |count| format!(", count {}", grouped(count)));
     format!(
-        "{BOLD}{}:{}:{}{BOLD:#}: {}: `{}` {style}{}{style:#}{}{count}\n    {FAINT}{}{FAINT:#}\n",
+        "{BOLD}{}:{}:{}{BOLD:#}: {}: {} {style}{}{style:#}{}{count}\n    {FAINT}{}{FAINT:#}\n",
         printable(file),
         pos.line,
         pos.column,
         decision.pass,
-        printable(subject),
+        printable(&subject),
         decision.outcome,
         printable(&place),
         printable(&decision.reason),

@@ -23,6 +23,6 @@ pub fn grouped(number: u64) -> String {
 }
 
 /// A name or path with its control characters spelled out, so that it cannot steer the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{BOLD, grouped, printable};
 use crate::decide::{Hotness, Knobs};
+use crate::ir::source_name;
 use crate::profile::{FunctionCounts, Profile};
 
 const PERCENTILES: [f64; 8] = [50.0, 80.0, 90.0, 95.0, 99.0, 99.9, 99.99, 99.9999];
@@ -58,10 +59,9 @@ pub fn profile_json(profile: &Profile) -> String {
         let cutoff = summary.cutoff(percentile);
         json!({"percentile": percentile, "min_count": cutoff.min_count, "blocks": cutoff.blocks})
     };
-    // A named function is called through an adapter, whose name is not the user's.
     let target_name = |target: u32| {
         let target = &layout.functions[target as usize];
-        target.name.strip_suffix(".value").filter(|_| target.synthetic).unwrap_or(&target.name)
+        source_name(&target.name, target.synthetic)
     };
     let function = |function: &FunctionCounts| {
         let shape = function.shape;

@@ -20,7 +20,7 @@ pub struct Verdict {
 }
 
 /// The passes that decide about a whole function, and not about a site in it.
-fn is_about_function(pass: &str) -> bool {
+pub fn is_about_function(pass: &str) -> bool {
     matches!(pass, "split" | "size" | "outline" | "layout")
 }
 
@@ -64,13 +64,7 @@ fn verdict(module: &Module, source_map: &SourceMap, copies: &[&Decision]) -> Opt
         if decision.pass == "inline" && source_map.functions[callee].as_ref().is_some_and(|it| it.is_coroutine) {
             return format!("{}.resume", function.name);
         }
-        // A named function is a value by way of a wrapper.
-        function
-            .name
-            .strip_suffix(".value")
-            .filter(|_| function.attributes.synthetic)
-            .unwrap_or(&function.name)
-            .to_owned()
+        function.source_name().to_owned()
     };
     Some(Verdict {
         file: module.decls.files.get(decision.pos.file).map_or(String::new(), |file| file.path.clone()),

@@ -1,0 +1,159 @@
+//! The ways to build a benchmark and its twin.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use object::{Object, ObjectSection, SectionKind};
+
+use super::measure::{Launcher, run_tool};
+use super::suite::Input;
+use super::{Benchmark, Plan};
+use crate::backend::Program;
+use crate::driver::{self, Error, Options, Toolchain, files};
+use crate::passes::{self, Settings};
+use crate::profile::Profile;
+use crate::source::Sources;
+
+const PEER_FLAGS: [&str; 4] = ["-std=c++20", "-O2", "-ffp-contract=off", "-fno-math-errno"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Unoptimized,
+    Plain,
+    Instrumented,
+    Guided,
+    /// The same code as `Guided`, so that the difference between them is noise.
+    GuidedAgain,
+    /// Trained on the tiny `test` input.
+    Undertrained,
+    /// Guided, but with one pass disabled.
+    Without(&'static str),
+    Peer,
+    PeerGuided,
+}
+
+impl Kind {
+    pub const OURS: [Kind; 6] =
+        [Kind::Unoptimized, Kind::Plain, Kind::Instrumented, Kind::Guided, Kind::GuidedAgain, Kind::Undertrained];
+    pub const PEERS: [Kind; 2] = [Kind::Peer, Kind::PeerGuided];
+
+    pub fn ablations() -> impl Iterator<Item = Kind> {
+        passes::all().filter(|pass| pass.level > 0).map(|pass| Kind::Without(pass.name))
+    }
+
+    pub fn is_peer(self) -> bool {
+        Kind::PEERS.contains(&self)
+    }
+
+    pub fn name(self) -> String {
+        match self {
+            Kind::Unoptimized => "O0".into(),
+            Kind::Plain => "O2".into(),
+            Kind::Instrumented => "instrumented".into(),
+            Kind::Guided => "pgo".into(),
+            Kind::GuidedAgain => "pgo-again".into(),
+            Kind::Undertrained => "pgo-test".into(),
+            Kind::Without(pass) => format!("no-{pass}"),
+            Kind::Peer => "peer".into(),
+            Kind::PeerGuided => "peer-pgo".into(),
+        }
+    }
+}
+
+pub struct Built {
+    pub executable: PathBuf,
+    pub text_bytes: u64,
+    pub seconds: f64,
+}
+
+/// Builds one benchmark, in a folder of its own.
+pub struct Workshop<'a> {
+    benchmark: &'a Benchmark,
+    plan: &'a Plan<'a>,
+    launcher: &'a Launcher,
+    folder: &'a Path,
+    trained: Option<Profile>,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(benchmark: &'a Benchmark, plan: &'a Plan, launcher: &'a Launcher, folder: &'a Path) -> Workshop<'a> {
+        Workshop { benchmark, plan, launcher, folder, trained: None }
+    }
+
+    pub fn build(&mut self, kind: Kind) -> Result<Built, Error> {
+        let name = kind.name();
+        let profile = match kind {
+            Kind::Peer => return self.build_twin(&name, &[]),
+            Kind::PeerGuided => return self.build_guided_twin(&name),
+            Kind::Unoptimized | Kind::Plain | Kind::Instrumented => None,
+            Kind::Undertrained => Some(self.train("counting-test", &self.benchmark.test)?),
+            Kind::Guided | Kind::GuidedAgain | Kind::Without(_) => {
+                if self.trained.is_none() {
+                    self.trained = Some(self.train("counting-train", &self.benchmark.train)?);
+                }
+                self.trained.clone()
+            }
+        };
+        self.compile(&name, kind, profile.as_slice())
+    }
+
+    fn train(&self, name: &str, input: &Input) -> Result<Profile, Error> {
+        let counting = self.compile(name, Kind::Instrumented, &[])?.executable;
+        self.launcher.run(&counting, input)?;
+        driver::read_profile(&files::with_suffix(&counting, ".kprof"))
+    }
+
+    fn compile(&self, name: &str, kind: Kind, profiles: &[Profile]) -> Result<Built, Error> {
+        let disabled = if let Kind::Without(pass) = kind { vec![pass.into()] } else { Vec::new() };
+        let passes = Settings { level: if kind == Kind::Unoptimized { 0 } else { 2 }, disabled, ..Settings::default() };
+        let options = Options { passes, instrument: kind == Kind::Instrumented, ..Options::default() };
+        let (toolchain, executable) = (Toolchain::new(&self.plan.target, None)?, self.folder.join(name));
+        // Before the clock starts, since it is built only once on a machine.
+        toolchain.runtime_library(self.folder)?;
+        let start = Instant::now();
+        let lowered = driver::front_end(&mut Sources::on_disk(), &self.benchmark.source, true)?;
+        let object = driver::optimize(lowered, &options, profiles, &mut |_| {})?
+            .object(&self.plan.target, Program::default())?;
+        toolchain.link(&object, &[], &executable)?;
+        Ok(Built { seconds: start.elapsed().as_secs_f64(), executable, text_bytes: text_bytes(&object) })
+    }
+
+    /// Runs in our folder, where a twin's own training run also leaves its profile.
+    fn peer(&self) -> Command {
+        let compiler = self.plan.peer.expect("a twin is only built with a peer");
+        let mut command =
+            Command::new(if compiler.components().count() > 1 { files::real_path(compiler) } else { compiler.into() });
+        command.current_dir(self.folder);
+        command
+    }
+
+    fn build_twin(&self, name: &str, flags: &[&str]) -> Result<Built, Error> {
+        let (twin, object) = (self.benchmark.twin.as_deref().expect("it has a twin"), self.folder.join("twin.o"));
+        let start = Instant::now();
+        run_tool(
+            self.peer().args(PEER_FLAGS).args(flags).arg("-c").arg(files::real_path(twin)).arg("-o").arg(&object),
+        )?;
+        run_tool(self.peer().args(flags).arg(&object).args(["-o", name]))?;
+        let seconds = start.elapsed().as_secs_f64();
+        let object = std::fs::read(&object).map_err(|error| Error::io("read", &object, &error))?;
+        Ok(Built { executable: self.folder.join(name), text_bytes: text_bytes(&object), seconds })
+    }
+
+    fn build_guided_twin(&self, name: &str) -> Result<Built, Error> {
+        let counting = self.build_twin("peer-counting", &["-fprofile-generate"])?.executable;
+        self.launcher.run(&counting, &self.benchmark.train)?;
+        let merger = run_tool(self.peer().arg("-print-prog-name=llvm-profdata"))?;
+        let raw = files::with_suffix(&counting, ".profraw");
+        run_tool(
+            Command::new(merger.trim()).arg("merge").arg(raw).args(["-o", "twin.profdata"]).current_dir(self.folder),
+        )?;
+        self.build_twin(name, &["-fprofile-use=twin.profdata"])
+    }
+}
+
+fn text_bytes(object: &[u8]) -> u64 {
+    let code =
+        |file: object::File| file.sections().filter(|it| it.kind() == SectionKind::Text).map(|it| it.size()).sum();
+    object::File::parse(object).map_or(0, code)
+}

@@ -1,0 +1,119 @@
+//! Results as text and as JSON.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use serde_json::json;
+
+use super::statistics::geometric_mean;
+use super::{Kind, Measured, Results};
+use crate::report::{grouped, printable};
+
+/// The build that another is judged against. For ours with a profile, that is the faster of the peer's two.
+fn baseline(results: &Results, kind: Kind) -> Option<&Measured> {
+    match kind {
+        Kind::Plain | Kind::PeerGuided => results.of(Kind::Peer),
+        Kind::Guided => {
+            let peers = Kind::PEERS.iter().filter_map(|&peer| results.of(peer));
+            peers.min_by(|a, b| a.timing.median.total_cmp(&b.timing.median)).or(results.of(Kind::Plain))
+        }
+        Kind::Unoptimized | Kind::Instrumented | Kind::Undertrained => results.of(Kind::Plain),
+        Kind::GuidedAgain | Kind::Without(_) => results.of(Kind::Guided),
+        Kind::Peer => None,
+    }
+}
+
+fn ratio(results: &Results, kind: Kind) -> Option<f64> {
+    Some(results.of(kind)?.timing.median / baseline(results, kind)?.timing.median)
+}
+
+/// Whether the intervals overlap, or the build differs by no more than one binary did from itself.
+fn is_noise(results: &Results, build: &Measured, base: &Measured) -> bool {
+    let noise = ratio(results, Kind::GuidedAgain).map_or(0.0, |ratio| ratio.ln().abs());
+    build.timing.overlaps(base.timing) || (build.timing.median / base.timing.median).ln().abs() <= noise
+}
+
+/// A geometric mean for each build and baseline, over each group and then over all. The peer's builds count as one.
+fn means(all: &[Results]) -> Vec<(String, &str, &'static str, f64)> {
+    let groups: BTreeSet<&str> = all.iter().map(|results| results.group.as_str()).collect();
+    let mut kinds: Vec<Kind> = Vec::new();
+    for build in all.iter().flat_map(|results| &results.builds) {
+        kinds.extend((!kinds.contains(&build.kind)).then_some(build.kind));
+    }
+    let against = |results: &Results, kind| match baseline(results, kind)?.kind {
+        Kind::Plain => Some("O2"),
+        Kind::Guided => Some("pgo"),
+        _ => Some("peer"),
+    };
+    let mut means = Vec::new();
+    for (kind, base) in kinds.into_iter().flat_map(|kind| ["peer", "O2", "pgo"].map(|base| (kind, base))) {
+        for group in groups.iter().copied().map(Some).chain([None]) {
+            let chosen =
+                all.iter().filter(|it| group.is_none_or(|group| it.group == group) && against(it, kind) == Some(base));
+            let mean = geometric_mean(chosen.filter_map(|results| ratio(results, kind)));
+            means.extend(mean.map(|mean| (kind.name(), group.unwrap_or("all"), base, mean)));
+        }
+    }
+    means
+}
+
+pub fn results_text(all: &[Results]) -> String {
+    let mut text = String::new();
+    for results in all {
+        let title = printable(&format!("{} ({})", results.name, results.group));
+        _ = writeln!(
+            text,
+            "{title:<26} {:>8} {:>17} {:>8} {:>8} {:>8}",
+            "ms", "interval", "peak MB", "text", "build ms"
+        );
+        for build in &results.builds {
+            let Measured { kind, timing, peak_bytes, text_bytes, build_seconds } = build;
+            let interval = format!("{:.1} to {:.1}", 1e3 * timing.low, 1e3 * timing.high);
+            let (median, peak, built) = (1e3 * timing.median, *peak_bytes as f64 / 1e6, 1e3 * build_seconds);
+            _ = write!(
+                text,
+                "  {:<24} {median:>8.1} {interval:>17} {peak:>8.1} {:>8} {built:>8.0}",
+                kind.name(),
+                grouped(*text_bytes)
+            );
+            if let Some(base) = baseline(results, *kind) {
+                let remark = if is_noise(results, build, base) { ", within the noise" } else { "" };
+                _ = write!(text, "  {:.2} of {}{remark}", timing.median / base.timing.median, base.kind.name());
+            }
+            text.push('\n');
+        }
+        text.push('\n');
+    }
+    for (index, row) in means(all).chunk_by(|a, b| (&a.0, a.2) == (&b.0, b.2)).enumerate() {
+        let cells: Vec<String> =
+            row.iter().map(|(_, group, _, mean)| format!("{} {mean:.2}", printable(group))).collect();
+        let heading = if index == 0 { "Geometric means\n" } else { "" };
+        _ = writeln!(text, "{heading}  {:<24} {}", format!("{} of {}", row[0].0, row[0].2), cells.join(", "));
+    }
+    text
+}
+
+pub fn results_json(all: &[Results]) -> String {
+    let benchmark = |results: &Results| {
+        let build = |build: &Measured| {
+            let base = baseline(results, build.kind);
+            json!({
+                "build": build.kind.name(),
+                "seconds": build.timing.median,
+                "interval": [build.timing.low, build.timing.high],
+                "peak_bytes": build.peak_bytes,
+                "text_bytes": build.text_bytes,
+                "build_seconds": build.build_seconds,
+                "baseline": base.map(|base| base.kind.name()),
+                "ratio": ratio(results, build.kind),
+                "within_noise": base.map(|base| is_noise(results, build, base)),
+            })
+        };
+        json!({"name": results.name, "group": results.group, "builds": results.builds.iter().map(build).collect::<Vec<_>>()})
+    };
+    let mean =
+        |(build, group, baseline, ratio)| json!({"build": build, "group": group, "baseline": baseline, "ratio": ratio});
+    let (benchmarks, means): (Vec<_>, Vec<_>) =
+        (all.iter().map(benchmark).collect(), means(all).into_iter().map(mean).collect());
+    format!("{}\n", json!({"benchmarks": benchmarks, "means": means}))
+}
