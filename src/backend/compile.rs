@@ -7,11 +7,13 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::dominator_tree::DominatorTree;
 use cranelift_codegen::flowgraph::ControlFlowGraph;
 use cranelift_codegen::ir::{self as clif, ExternalName, InstBuilder, UserFuncName};
+use cranelift_codegen::isa::unwind::UnwindInfo;
 use cranelift_codegen::{FinalizedMachReloc, FinalizedRelocTarget};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 use super::abi::{Symbol, library_symbol};
 use super::emitter::Emitter;
+use super::spans::{Span, Tags};
 use super::{Error, Listing, Unit, control, shims};
 use crate::passes::panic_message;
 
@@ -23,6 +25,9 @@ pub struct Compiled {
     pub bytes: Vec<u8>,
     pub alignment: u32,
     pub relocations: Vec<Relocation>,
+    pub unwind: Option<UnwindInfo>,
+    /// Empty for a shim, and unless the program wants them.
+    pub spans: Vec<Span>,
     pub listing: String,
 }
 
@@ -52,8 +57,9 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
     let isa = &*unit.target.isa;
     let mut function = clif::Function::with_name_signature(UserFuncName::default(), unit.signature_of(symbol));
     let mut emit = Emitter::new(unit, FunctionBuilder::new(&mut function, &mut scratch.builder));
+    let mut tags = Tags::new(unit.program.wants_spans);
     match symbol {
-        Symbol::Func(func) => control::lower(&mut emit, func),
+        Symbol::Func(func) => control::lower(&mut emit, func, &mut tags),
         Symbol::Shim(shim) => shims::write(&mut emit, shim),
         _ => unreachable!("{symbol:?} is defined elsewhere"),
     }
@@ -91,6 +97,11 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
             .iter()
             .map(|it| relocation(it, &function, &symbols))
             .collect::<Result<_, _>>()?,
+        unwind: code.create_unwind_info(isa).map_err(|error| error.to_string())?,
+        spans: match symbol {
+            Symbol::Func(func) => tags.spans(&unit.module.functions[func], code.buffer.get_srclocs_sorted()),
+            _ => Vec::new(),
+        },
         listing: match unit.listing {
             Some(Listing::Clif) => legend() + &function.display().to_string(),
             Some(Listing::Assembly) => legend() + code.vcode.as_deref().unwrap_or_default(),

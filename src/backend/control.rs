@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::abi::{Data, Destination, Helper, ProgramField, clif_type};
 use super::emitter::{Emitter, Words};
+use super::spans::Tags;
 use crate::analysis::Loops;
 use crate::ir::{Block, Cfg, Dominators, Edge, Flow, Func, Function, Op, Storage, Terminator, Value};
 
@@ -37,7 +38,7 @@ pub struct Lowering<'a, 'b> {
     blocks: SecondaryMap<Block, Option<clif::Block>>,
 }
 
-pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func) {
+pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
     let function = &emit.unit.module.functions[func];
     let cfg = Cfg::new(function);
     let has_cold_blocks = function.blocks.values().any(|block| block.cold);
@@ -74,7 +75,11 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func) {
             let program = lowering.emit.address(Data::Program);
             lowering.counters = Some(lowering.emit.load(Storage::Ref, program, ProgramField::Counters.offset() as i32));
         }
-        data.insts.iter().for_each(|inst| lowering.inst(inst));
+        for inst in &data.insts {
+            tags.enter(&mut lowering.emit.builder, block, inst.pos);
+            lowering.inst(inst);
+        }
+        tags.enter(&mut lowering.emit.builder, block, data.terminator.pos);
         lowering.terminator(block, &data.terminator);
     }
 }

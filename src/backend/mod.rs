@@ -8,16 +8,20 @@ mod calls;
 mod compile;
 mod control;
 mod data;
+mod dwarf;
 mod emitter;
 mod instructions;
 mod memory;
 mod object;
+mod sections;
 mod shims;
+mod spans;
 mod target;
 
 pub use target::Target;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
@@ -38,6 +42,10 @@ pub struct Program {
     /// How a profile of this build starts, if it is instrumented.
     pub profile_header: Option<Vec<u8>>,
     pub profile_path: Option<Vec<u8>>,
+    /// Write DWARF, with source paths that are relative to this folder.
+    pub debug_folder: Option<PathBuf>,
+    /// Work out which IR each piece of machine code came from, as DWARF and samples need.
+    pub wants_spans: bool,
     /// Run Cranelift's verifier too.
     pub verify: bool,
 }

@@ -6,11 +6,12 @@ use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module as _, Mo
 use cranelift_object::{ObjectBuilder, ObjectModule};
 use rustc_hash::FxHashMap;
 
-use super::Unit;
 use super::abi::{Data, Shim, Symbol};
 use super::compile::Compiled;
+use super::sections::{self, Placed};
+use super::{Unit, dwarf};
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+pub type Outcome<T> = Result<T, Box<dyn Error>>;
 
 struct Writer<'a> {
     unit: &'a Unit<'a>,
@@ -25,12 +26,25 @@ pub fn write(unit: &Unit, code: &[Compiled]) -> Result<Vec<u8>, String> {
         let (functions, data) = Default::default();
         let mut writer = Writer { unit, object: ObjectModule::new(builder), functions, data };
         code.iter().try_for_each(|function| writer.define(function))?;
-        Ok(writer.object.finish().emit()?)
+        writer.finish(code)
     };
     write().map_err(|error| error.to_string())
 }
 
 impl Writer<'_> {
+    /// Adds what depends on where the functions lie.
+    fn finish(self, code: &[Compiled]) -> Outcome<Vec<u8>> {
+        let (unit, mut product) = (self.unit, self.object.finish());
+        let start =
+            |code: &Compiled| product.object.symbol(product.function_symbol(self.functions[&code.symbol])).value;
+        let placed: Vec<Placed> = code.iter().map(|code| Placed { code, start: start(code) }).collect();
+        sections::add_unwind_tables(&mut product.object, &*unit.target.isa, &placed)?;
+        if let Some(folder) = &unit.program.debug_folder {
+            sections::add_dwarf(&mut product.object, &dwarf::describe(unit.module, folder, &placed)?)?;
+        }
+        Ok(product.emit()?)
+    }
+
     fn define(&mut self, code: &Compiled) -> Outcome<()> {
         let id = self.function(code.symbol)?;
         let mut relocations = Vec::with_capacity(code.relocations.len());

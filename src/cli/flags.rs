@@ -72,6 +72,9 @@ pub struct Flags {
     /// Also link this C file, object or library, for `extern` functions
     #[arg(long, value_name = "FILE")]
     pub link: Vec<PathBuf>,
+    /// Add debug information: lines and inlined calls. The code is the same
+    #[arg(short = 'g')]
+    pub debug: bool,
     /// Count: each run adds to PATH, by default the executable's path plus .kprof
     #[arg(long, value_name = "PATH", require_equals = true, conflicts_with = "profile_use")]
     pub profile_generate: Option<Option<PathBuf>>,
@@ -186,7 +189,10 @@ impl Flags {
         Ok(lowered)
     }
 
-    pub fn optimize(&self, lowered: Lowered) -> Result<Optimized, Error> {
+    pub fn optimize(&self, mut lowered: Lowered) -> Result<Optimized, Error> {
+        if self.debug {
+            lowered.module.track_origins();
+        }
         let options = Options { instrument: self.profile_generate.is_some(), ..self.passes.options(self.level)? };
         let profiles: Vec<Profile> =
             self.profile_use.iter().map(|path| driver::read_profile(path)).collect::<Result<_, _>>()?;
@@ -219,6 +225,8 @@ impl Flags {
         Ok(backend::Program {
             alloc_stats: self.alloc_stats,
             profile_path,
+            debug_folder: self.debug.then(|| std::env::current_dir().unwrap_or(".".into())),
+            wants_spans: self.debug,
             verify: self.passes.verify,
             ..Default::default()
         })

@@ -12,6 +12,7 @@ mod function;
 mod interp;
 mod module;
 mod op;
+mod origins;
 mod routine;
 mod ssa;
 #[cfg(test)]
@@ -27,6 +28,7 @@ pub use function::*;
 pub use interp::{Host, InterpretError, Outcome, interpret};
 pub use module::*;
 pub use op::*;
+pub use origins::{Origin, Origins, SourceFrame};
 pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
 pub use text::{parse, print, print_function};

@@ -8,7 +8,8 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 
 use super::{
-    CSignature, CoroType, Extern, Field, File, Func, Function, Name, Record, Sig, Signature, Storage, Text, Type,
+    CSignature, CoroType, Extern, Field, File, Func, Function, Name, Origins, Record, Sig, Signature, Storage, Text,
+    Type,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -22,6 +23,8 @@ pub struct Module {
     pub main: Option<Func>,
     /// How many profile counters `Op::Count` may name.
     pub counters: u32,
+    /// Empty unless they are [tracked](Module::track_origins).
+    pub origins: Origins,
 }
 
 impl Module {

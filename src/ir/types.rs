@@ -1,6 +1,11 @@
 //! The names of the IR's entities, and its types and constants.
 
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+
 use cranelift_entity::entity_impl;
+
+use super::Origin;
 
 macro_rules! entities {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
@@ -167,18 +172,54 @@ pub struct CSignature {
 }
 
 /// A place in the source. Lines and columns count from 1.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Pos {
     pub file: File,
     pub line: u32,
     pub column: u32,
+    /// Comparisons and hashes ignore it, so all copies of a site have one position.
+    pub origin: Origin,
 }
 
 impl Pos {
     /// For code that the compiler made up.
-    pub const NONE: Pos = Pos { file: File(0), line: 0, column: 0 };
+    pub const NONE: Pos = Pos::new(File(0), 0, 0);
+
+    pub const fn new(file: File, line: u32, column: u32) -> Pos {
+        Pos { file, line, column, origin: Origin::UNKNOWN }
+    }
+
+    fn key(self) -> (File, u32, u32) {
+        (self.file, self.line, self.column)
+    }
 
     pub fn is_known(self) -> bool {
         self.line != 0
+    }
+}
+
+impl PartialEq for Pos {
+    fn eq(&self, other: &Pos) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Pos {}
+
+impl Ord for Pos {
+    fn cmp(&self, other: &Pos) -> Ordering {
+        self.key().cmp(&other.key())
+    }
+}
+
+impl PartialOrd for Pos {
+    fn partial_cmp(&self, other: &Pos) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Pos {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
     }
 }

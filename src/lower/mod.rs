@@ -111,7 +111,7 @@ impl<'p> Lowering<'p> {
 
     fn pos(&self, span: Span) -> Pos {
         let at = self.sources.location(span);
-        Pos { file: ir::File::new(at.file.index()), line: at.line, column: at.column }
+        Pos::new(ir::File::new(at.file.index()), at.line, at.column)
     }
 
     /// The SSA types of the scalars of these types, one after another.

@@ -5,6 +5,7 @@ mod common;
 
 mod bench;
 mod c_interface;
+mod debugging;
 mod files;
 mod flags;
 mod limits;

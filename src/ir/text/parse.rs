@@ -172,7 +172,7 @@ impl Reader {
         };
         let number = line.word("a line number", |word| word.parse().ok().filter(|&number| number > 0))?;
         line.expect(":")?;
-        Ok(Pos { file, line: number, column: line.number("a column")? })
+        Ok(Pos::new(file, number, line.number("a column")?))
     }
 
     fn add_file(&mut self, path: String, stable_name: String) -> File {

@@ -132,7 +132,7 @@ proptest! {
         let file = module.decls.files.push(FileData { path: name.clone(), stable_name: "s".into() });
         let record = module.decls.add_record(name.clone(), RecordKind::Object, vec![(name.clone(), Storage::Int)]);
         let field = module.decls.records[record].fields[0];
-        let pos = Pos { file, line: 1, column: 2 };
+        let pos = Pos::new(file, 1, 2);
         let mut function = Function::new(name.clone(), Signature { params: vec![Type::Ref], results: vec![] }, pos);
         let (entry, param) = (function.entry(), function.params()[0]);
         function.values[param].name = Some(module.decls.names.intern(name.clone()));

@@ -48,7 +48,7 @@ pub fn fuse(module: &mut Module, context: &mut Context) {
         }
     }
     for (caller, fusions) in chosen {
-        merge(&mut module.functions[caller], &fusions, &bodies);
+        merge(&mut module.functions[caller], &fusions, &bodies, &mut module.origins);
     }
     round.finish(module, context);
 }

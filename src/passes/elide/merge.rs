@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::Site;
 use crate::ir::{
-    Binary, Block, Builder, Cfg, Edge, Flow, Func, Function, Inst, Op, Terminator, Type, Value, Values, restore_ssa,
+    Binary, Block, Builder, Cfg, Edge, Flow, Func, Function, Inst, Op, Origins, Terminator, Type, Value, Values,
+    restore_ssa,
 };
 use crate::passes::splice::{Splicer, share};
 use crate::passes::split::ResumePoints;
@@ -48,7 +49,7 @@ struct Machine<'a> {
     steps: f64,
 }
 
-pub fn merge(caller: &mut Function, fusions: &[Fusion], bodies: &FxHashMap<Func, Function>) {
+pub fn merge(caller: &mut Function, fusions: &[Fusion], bodies: &FxHashMap<Func, Function>, origins: &mut Origins) {
     let prepare = |fusion: &Fusion| {
         let mut body = bodies[&fusion.callee].clone();
         let points = ResumePoints::prepare(&mut body);
@@ -75,11 +76,14 @@ pub fn merge(caller: &mut Function, fusions: &[Fusion], bodies: &FxHashMap<Func,
     for ((Site { block, index }, number), finishes) in sites {
         let machine = &mut machines[number];
         if index == caller.blocks[block].insts.len() {
+            let (first, pos) = (caller.blocks.len(), caller.blocks[block].terminator.pos);
             machine.replace_await(caller, block);
+            origins.note_inlined(caller, first, pos);
             continue;
         }
         let after = caller.split_block(block, index + 1);
         let inst = caller.blocks[block].insts.pop().expect("the site is an instruction");
+        let first = caller.blocks.len();
         let mut builder = Builder::new(caller, block, inst.pos);
         builder.jump(Edge::new(after, &[]).with_count(counts[block]));
         match inst.op {
@@ -91,6 +95,7 @@ pub fn merge(caller: &mut Function, fusions: &[Fusion], bodies: &FxHashMap<Func,
             }
             _ => inst.results.iter().zip(&machine.results).for_each(|(&to, &from)| builder.assign(to, from)),
         }
+        origins.note_inlined(caller, first, inst.pos);
     }
     restore_ssa(caller);
 }
@@ -177,7 +182,7 @@ impl<'a> Machine<'a> {
         cases[0].1.count = starts;
         let (dispatch, pos) = (builder.block, builder.pos);
         for (original, data) in self.body.blocks.iter().skip(1) {
-            builder.block = copied.block(original);
+            (builder.block, builder.pos) = (copied.block(original), data.terminator.pos);
             let terminator = &mut builder.function.blocks[builder.block].terminator;
             terminator
                 .edges

@@ -65,7 +65,7 @@ pub fn early_exits(module: &mut Module, context: &mut Context) {
         context.touch(callee);
     }
     for (caller, site, callee, count) in chosen.into_iter().rev() {
-        inline_call(&mut module.functions[caller], site, &exits[&callee].stub, count);
+        inline_call(&mut module.functions[caller], site, &exits[&callee].stub, count, &mut module.origins);
         context.touch(caller);
     }
 }

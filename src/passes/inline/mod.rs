@@ -24,7 +24,7 @@ use super::growth::{Round, Transfer};
 use super::splice::{Splicer, share};
 use crate::analysis::{CallGraph, Definitions, Site};
 use crate::decide::Decision;
-use crate::ir::{Builder, Callee, Edge, Flow, Func, Function, Module, Op, Terminator};
+use crate::ir::{Builder, Callee, Edge, Flow, Func, Function, Module, Op, Origins, Terminator};
 use benefit::{Call, Judge};
 
 struct Candidate {
@@ -58,7 +58,13 @@ pub fn run(module: &mut Module, context: &mut Context) {
     // Last site first, so that splitting a block moves no site that is still to come.
     chosen.sort_by_key(|&(site, _)| std::cmp::Reverse(site));
     for (site, transfer) in chosen {
-        inline_call(&mut module.functions[transfer.caller], site, &bodies[&transfer.callee], transfer.entries);
+        inline_call(
+            &mut module.functions[transfer.caller],
+            site,
+            &bodies[&transfer.callee],
+            transfer.entries,
+            &mut module.origins,
+        );
     }
     round.finish(module, context);
 }
@@ -91,8 +97,11 @@ fn find_candidates(module: &Module, calls: &CallGraph, context: &mut Context) ->
 }
 
 /// Replaces the call or tail call at `site`, which ran `count` times.
-fn inline_call(caller: &mut Function, site: Site, callee: &Function, count: f64) {
+fn inline_call(caller: &mut Function, site: Site, callee: &Function, count: f64, origins: &mut Origins) {
+    let (first, data) = (caller.blocks.len(), &caller.blocks[site.block]);
+    let pos = data.insts.get(site.index).map_or(data.terminator.pos, |call| call.pos);
     let copied = Splicer::new(callee).body(caller, share(count, callee.entry_count));
+    origins.note_inlined(caller, first, pos);
     let is_tail_call = site.index == caller.blocks[site.block].insts.len();
     let args = if is_tail_call {
         std::mem::take(&mut caller.blocks[site.block].terminator.args)

@@ -1,0 +1,90 @@
+//! `-g` and the unwind tables, read by the tools that they are for.
+
+use crate::common::{AARCH64, Folder, has_tools};
+
+/// At -O2, `upto` is fused into `main` and `outer` is inlined into both.
+const NESTED: &str = "\
+coro upto(n: int) yields int {
+    for i in 0..n {
+        yield outer(i);
+    }
+}
+
+@noinline fn leaf(x: int) -> int {
+    println(x);
+    return x + 1;
+}
+
+@inline fn outer(x: int) -> int {
+    return 3 * leaf(x);
+}
+
+fn main() {
+    var sum = 0;
+    for i in upto(parse_int(args()[0])!) {
+        sum += i;
+    }
+    println(sum);
+}
+";
+
+/// The frames at a breakpoint, without their numbers and addresses.
+fn backtrace(folder: &Folder, breakpoint: &str) -> Vec<String> {
+    let line = format!("DEBUGINFOD_URLS= gdb -nx -batch -ex 'break {breakpoint}' -ex 'run 3' -ex backtrace ./main");
+    let frame = |line: &str| {
+        let frame = line.strip_prefix('#')?.split_once(' ')?.1.trim_start();
+        Some(frame.split_once(" in ").map_or(frame, |(_, name)| name).to_owned())
+    };
+    folder.shell(&line).ok().stdout.lines().filter_map(frame).collect()
+}
+
+#[test]
+fn gdb_breaks_on_a_line_and_shows_inlined_and_fused_frames() {
+    if !has_tools(&["gdb"], "debugging a program") {
+        return;
+    }
+    let folder = Folder::with(NESTED);
+    let frames =
+        ["leaf () at main.kel:8", "outer () at main.kel:13", "upto () at main.kel:3", "main () at main.kel:18"];
+    for (level, has_symbols) in [("-O0", true), ("-O2", false)] {
+        folder.kelvin(&format!("build main.kel -g {level}")).ok();
+        let symbols = folder.shell("nm main").ok().stdout;
+        assert_eq!(["kel.outer", "kel.upto"].map(|name| symbols.contains(name)), [has_symbols; 2]);
+        assert_eq!(backtrace(&folder, "main.kel:8")[..4], frames);
+        assert_eq!(backtrace(&folder, "outer")[..3], frames[1..]);
+    }
+}
+
+#[test]
+fn every_function_can_be_unwound_without_debug_information() {
+    if !has_tools(&["readelf"], "reading unwind tables") {
+        return;
+    }
+    let folder = Folder::with(NESTED);
+    for target in ["x86_64-unknown-linux-gnu", AARCH64] {
+        folder.kelvin(&format!("build main.kel -O0 --emit obj --target {target}")).ok();
+        let text = folder.shell("readelf --wide --sections --symbols --debug-dump=frames main.o").ok().stdout;
+        let functions = text.lines().filter(|line| line.contains(" FUNC ") && !line.contains(" UND ")).count();
+        assert!(functions > 4 && !text.contains(".debug_"), "{text}");
+        assert_eq!(text.matches(" FDE ").count(), functions);
+    }
+}
+
+#[test]
+fn debug_information_is_valid_and_changes_no_code() {
+    if !has_tools(&["llvm-dwarfdump-22", "llvm-objdump-22"], "verifying DWARF") {
+        return;
+    }
+    let folder = Folder::with(NESTED);
+    for target in ["x86_64-unknown-linux-gnu", AARCH64, "aarch64-apple-darwin"] {
+        let code = |flags: &str| {
+            folder.kelvin(&format!("build main.kel --emit obj --target {target} {flags}")).ok();
+            folder.shell("llvm-objdump-22 --full-contents -j .text -j __text main.o").ok().stdout
+        };
+        let plain = code("");
+        assert!(plain.contains("Contents of section") && plain == code("-g"));
+        folder.shell("llvm-dwarfdump-22 --verify main.o").ok();
+        let entries = folder.shell("llvm-dwarfdump-22 main.o").ok().stdout;
+        assert!(entries.contains("DW_TAG_inlined_subroutine") && entries.contains("\"outer\""), "{entries}");
+    }
+}
