@@ -6,7 +6,7 @@ use super::operators::operand_types;
 use super::type_syntax::BUILTIN_TYPES;
 use super::typed::{BinaryOp, Expr, ExprKind, Literal, Operator, UnaryOp};
 use super::{Builtin, Checker, Shape, Ty};
-use crate::source::{Diagnostic, Span, did_you_mean, listed};
+use crate::source::{Diagnostic, Span, did_you_mean, library_with, listed};
 use crate::syntax::tree::{self, ExprId, Ident};
 
 /// Other languages' names for things, and Kelvin's.
@@ -120,7 +120,13 @@ impl<'a> Checker<'a> {
             .filter(|(it, entry)| *it == name.name && !self.namespace.is_visible(self.file, *entry));
         let nearest =
             others.map(|(_, entry)| entry).min_by_key(|it| (!self.namespace.imports(self.file, it.file), it.span));
-        let Some(entry) = nearest else { return Err(error) };
+        let entry = match (nearest, library_with(self.name(name.name))) {
+            (Some(entry), _) if !entry.is_in_library => entry,
+            (_, Some(path)) => {
+                return Err(error.help(format!("the standard library has one: add `import \"{path}\";`")));
+            }
+            _ => return Err(error),
+        };
         Ok(match entry.is_public {
             true => error.note_at(entry.span, "it is in a file that this one does not import"),
             false => error.note_at(entry.span, "another file has it, but not as `pub`"),
@@ -141,6 +147,7 @@ impl<'a> Checker<'a> {
             (Some(ours), _) => error.fix(format!("in Kelvin this is `{ours}`"), name.span, ours),
             (_, "Vec" | "List" | "Array" | "list" | "array") => error.help("an array of `T` is written `[T]`"),
             (_, "Option" | "Optional") => error.help("an optional `T` is written `T?`"),
+            (_, "HashMap" | "Dict" | "dict" | "HashSet") => error.help("`import \"std/map\";` gives `Map` and `Set`"),
             (_, "Self") => error.help("write the name of the type"),
             _ if text.len() == 1 => {
                 error.help(format!("a type parameter is declared after the name: `fn name[{text}](…)`"))

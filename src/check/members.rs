@@ -6,7 +6,7 @@ use super::type_syntax::Template;
 use super::typed::{Expr, ExprKind};
 use super::types::NominalId;
 use super::{Builtin, Checker, Shape, Ty};
-use crate::source::{Diagnostic, Span};
+use crate::source::{Diagnostic, Span, library_with};
 use crate::syntax::tree::{self, ExprId, Ident};
 
 /// What stands before a dot.
@@ -183,6 +183,9 @@ impl<'a> Checker<'a> {
                 error.fix(format!("did you mean `{call}`?"), name.span, call)
             }
             _ if Builtin::function(text).is_some() => error.help(format!("`{text}` is a function: write `{text}(x)`")),
+            _ if let Some(path) = library_with(text).filter(|path| is_library_for(shape, path, text)) => {
+                error.help(format!("`{text}` is a function: add `import \"{path}\";` and write `{text}(x, …)`"))
+            }
             _ => self.suggest_or_list(error, name, "methods", methods().collect()),
         }
     }
@@ -207,5 +210,15 @@ impl<'a> Checker<'a> {
             names.sort_unstable();
         }
         self.suggest_or_list(error, name, &format!("{kind}s"), names)
+    }
+}
+
+/// Whether this function of the standard library takes a value of this shape first.
+fn is_library_for(shape: Shape, path: &str, function: &str) -> bool {
+    match shape {
+        Shape::Array => path == "std/sort" || function == "join",
+        Shape::Coro => path == "std/iter",
+        Shape::Str => path == "std/text" && function != "join",
+        _ => false,
     }
 }

@@ -52,6 +52,7 @@ pub struct Entry {
     pub file: FileId,
     pub span: Span,
     pub is_public: bool,
+    pub is_in_library: bool,
 }
 
 #[derive(Default)]
@@ -71,11 +72,14 @@ impl Namespace {
         self.own.get(&(file, name)).copied()
     }
 
-    /// What `name` could mean in `file`: its own item, or else each one that its imports offer.
+    /// What `name` could mean in `file`: its own item, or else each one that its imports offer. The standard library
+    /// comes last, so that a name which it gains cannot break a program.
     pub fn candidates(&self, file: FileId, name: Name) -> impl Iterator<Item = Entry> {
         let own = self.own(file, name);
         let public = own.is_none().then(|| self.public.get(&name)).flatten().into_iter().flatten();
-        own.into_iter().chain(public.copied().filter(move |entry| self.imports(file, entry.file)))
+        let offered = public.copied().filter(move |entry| self.imports(file, entry.file));
+        let hides_library = offered.clone().any(|entry| !entry.is_in_library);
+        own.into_iter().chain(offered.filter(move |entry| !(hides_library && entry.is_in_library)))
     }
 
     pub fn imports(&self, file: FileId, imported: FileId) -> bool {
@@ -97,7 +101,9 @@ impl Checker<'_> {
         if let Some(first) = self.namespace.own(self.file, name.name) {
             return self.report_repeat(name, first.span, "defined");
         }
-        let entry = Entry { item, file: self.file, span: name.span, is_public: visibility == Visibility::Public };
+        let (is_public, is_in_library) =
+            (visibility == Visibility::Public, self.sources[self.file].real_path().is_none());
+        let entry = Entry { item, file: self.file, span: name.span, is_public, is_in_library };
         self.namespace.own.insert((self.file, name.name), entry);
         if entry.is_public {
             self.namespace.public.entry(name.name).or_default().push(entry);

@@ -29,10 +29,8 @@ impl Loader for Disk {
     }
 }
 
-#[cfg(any(test, fuzzing))]
 pub struct Memory(pub rustc_hash::FxHashMap<PathBuf, Vec<u8>>);
 
-#[cfg(any(test, fuzzing))]
 impl Loader for Memory {
     fn resolve(&self, path: &Path) -> PathBuf {
         normalize(path)

@@ -5,6 +5,7 @@
 mod diagnostic;
 mod encoding;
 mod file;
+mod library;
 mod loader;
 mod nearest;
 mod render;
@@ -14,6 +15,7 @@ mod tests;
 
 pub use diagnostic::{Diagnostic, count, listed};
 pub use file::{File, FileId, Location, Span};
+pub use library::library_with;
 pub use nearest::did_you_mean;
 pub use render::MAX_ERRORS;
 pub use sources::Sources;

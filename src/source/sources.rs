@@ -9,11 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::encoding::{NotUtf8, decode};
 use super::file::File;
+use super::library::STANDARD_LIBRARY;
 use super::loader::{Disk, Loader, MAX_FILE_BYTES, normalize, relative_to};
 use super::{Diagnostic, FileId, Location, Span, did_you_mean, listed};
-
-/// The standard library, as pairs of an import path (`"std/NAME"`) and its text.
-const STANDARD_LIBRARY: &[(&str, &str)] = &[];
 
 pub struct Sources {
     loader: Box<dyn Loader>,
@@ -34,7 +32,6 @@ impl Sources {
     }
 
     /// An empty set that can read only the given paths and contents.
-    #[cfg(any(test, fuzzing))]
     pub fn in_memory<T: AsRef<[u8]>>(files: &[(&str, T)]) -> Sources {
         let files = files.iter().map(|(path, bytes)| (PathBuf::from(path), bytes.as_ref().to_vec()));
         Sources::new(Box::new(super::loader::Memory(files.collect())))
@@ -93,8 +90,9 @@ impl Sources {
         let error = Diagnostic::error(span, format!("the standard library has no `{path}`"));
         Err(match did_you_mean(path, names()) {
             Some(near) => error.fix(format!("did you mean `{near}`?"), span, format!("\"{near}\"")),
-            None if self.library.is_empty() => error.help("a file of your own is named with its `.kel` ending"),
-            None => error.note(format!("it has {}", listed(names(), "and"))),
+            None => error
+                .note(format!("it has {}", listed(names(), "and")))
+                .help("a file of your own is named with its `.kel` ending"),
         })
     }
 
