@@ -1,6 +1,21 @@
 //! Kelvin: a small, safe language with coroutines, and its profile-guided optimizing compiler.
 //!
-//! The library is the `kelvin` command. `docs/architecture.md` is the map of its source.
+//! [`compile`] takes a program as a string, and [`main`] is the whole `kelvin` command.
+//!
+//! ```
+//! let program = kelvin::compile(
+//!     r#"
+//!     import "std/text";
+//!     fn main() { println("hello, ", to_upper(args()[0])); }
+//!     "#,
+//! )?;
+//! assert_eq!(program.interpret(&["world"], b"")?.stdout, b"hello, WORLD\n");
+//! # Ok::<(), kelvin::Error>(())
+//! ```
+//!
+//! `docs/architecture.md` is the map of the source.
+
+#![warn(missing_docs)]
 
 mod analysis;
 mod backend;
@@ -11,6 +26,7 @@ mod decide;
 #[cfg(test)]
 mod differential;
 mod driver;
+mod embed;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod ir;
@@ -22,3 +38,4 @@ mod source;
 mod syntax;
 
 pub use cli::main;
+pub use embed::{Error, Output, Program, compile};

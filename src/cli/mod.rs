@@ -5,6 +5,7 @@ mod build;
 mod check;
 mod explain;
 mod flags;
+mod help;
 mod opt;
 mod output;
 mod pgo;
@@ -15,13 +16,9 @@ mod timing;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::driver::Error;
-use crate::passes::panic_message;
-
-/// The front end recurses as deep as its limit on nesting allows.
-const STACK_BYTES: usize = 256 << 20;
+use crate::driver::{Error, with_large_stack};
 
 /// A small, safe language with coroutines, and its profile-guided optimizing compiler
 #[derive(Parser)]
@@ -43,6 +40,13 @@ enum Command {
     /// Look at a profile
     #[command(subcommand)]
     Profile(profile::ProfileCommand),
+    Completions(help::Completions),
+    Man(help::Man),
+}
+
+/// The one definition behind the parser, `--help`, the completions and the man pages.
+fn definition() -> clap::Command {
+    help::with_examples(Cli::command())
 }
 
 impl Command {
@@ -57,6 +61,8 @@ impl Command {
             Command::Explain(explain) => explain.execute().map(|()| 0),
             Command::Bench(bench) => bench.execute().map(|()| 0),
             Command::Profile(profile) => profile.execute().map(|()| 0),
+            Command::Completions(completions) => completions.execute(definition()).map(|()| 0),
+            Command::Man(man) => man.execute(definition()).map(|()| 0),
         }
     }
 }
@@ -94,21 +100,14 @@ fn save_address_space() {
 ///
 /// The status is 0 on success, 1 for an error in the user's files, 2 for wrong usage and 70 for a bug in the compiler.
 pub fn main() -> ExitCode {
-    let command = Cli::try_parse().unwrap_or_else(|error| with_tip(error).exit()).command;
+    let parsed = definition().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let command = parsed.unwrap_or_else(|error| with_tip(error).exit()).command;
     save_address_space();
     // A panic is reported once, as an internal error, by whoever catches it.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
-    let outcome = match std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| command.execute()) {
-        Ok(thread) => {
-            thread.join().unwrap_or_else(|payload| Err(Error::internal("the compiler", panic_message(&*payload))))
-        }
-        Err(error) => {
-            Err(Error::Input(format!("cannot get {} MiB of address space for a stack: {error}", STACK_BYTES >> 20)))
-        }
-    };
-    ExitCode::from(outcome.unwrap_or_else(|error| {
+    ExitCode::from(with_large_stack(|| command.execute()).unwrap_or_else(|error| {
         output::error(&error);
         error.status()
     }))

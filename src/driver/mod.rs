@@ -6,12 +6,14 @@ mod limits;
 mod link;
 mod recording;
 mod runtime;
+mod stack;
 #[cfg(test)]
 mod tests;
 
 pub use error::Error;
 pub use link::Toolchain;
 pub use recording::append_run;
+pub use stack::with_large_stack;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
