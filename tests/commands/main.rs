@@ -6,12 +6,15 @@ mod common;
 mod bench;
 mod c_interface;
 mod debugging;
+mod ecosystem;
 mod files;
 mod flags;
+mod library;
 mod limits;
 mod pgo;
 mod profiles;
 mod runtime;
+mod samples;
 
 use std::path::Path;
 

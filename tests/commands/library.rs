@@ -1,0 +1,134 @@
+//! The standard library. Each module has a program in `tests/library`, with its exact output.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use crate::common::{Folder, entries, in_repository};
+use crate::quoted;
+
+fn module_is_right(name: &str) {
+    let source = in_repository("tests/library").join(name).with_extension("kel");
+    let input = Some(source.with_extension("in")).filter(|path| path.exists()).unwrap_or("/dev/null".into());
+    for flags in ["--interpret -O0", "--verify"] {
+        let line = format!("KELVIN_GC_STRESS=50 kelvin run {} {flags} < {}", quoted(&source), quoted(&input));
+        assert_eq!(Folder::new().shell(&line).ok().stdout, fs::read_to_string(source.with_extension("out")).unwrap());
+    }
+}
+
+macro_rules! modules {
+    ($($name:ident)*) => { $(#[test] fn $name() { module_is_right(stringify!($name)); })* };
+}
+
+modules!(iter map queue random sort task text);
+
+/// The name and text of each module.
+fn modules() -> Vec<(String, String)> {
+    let paths = entries("runtime/std", Some("kel")).into_iter();
+    paths.map(|path| (path.file_stem().unwrap().display().to_string(), fs::read_to_string(path).unwrap())).collect()
+}
+
+/// A folder whose program imports every module.
+fn with_all(items: &str) -> Folder {
+    let imports: String = modules().iter().map(|(name, _)| format!("import \"std/{name}\";\n")).collect();
+    Folder::with(&(imports + items))
+}
+
+fn declared_name(declaration: &str) -> &str {
+    declaration.split([' ', '(', '[']).nth(1).unwrap()
+}
+
+fn public_names(module: &str) -> impl Iterator<Item = &str> {
+    module.lines().filter_map(|line| line.strip_prefix("pub ")).map(declared_name)
+}
+
+/// The methods of the `pub` structs.
+fn method_names(module: &str) -> Vec<&str> {
+    let bodies = module.split("\nimpl ").skip(1).map(|rest| rest.split_once("\n}").unwrap().0);
+    let public = bodies.filter(|body| public_names(module).any(|name| body.split([' ', '[']).next() == Some(name)));
+    let members = public.flat_map(str::lines).filter_map(|line| line.strip_prefix("    "));
+    members.filter(|line| line.starts_with("fn ") || line.starts_with("coro ")).map(declared_name).collect()
+}
+
+#[test]
+fn everything_public_is_documented_and_tested() {
+    let manual = fs::read_to_string(in_repository("docs/library.md")).unwrap();
+    for (module, text) in modules() {
+        let section = manual.split("\n## ").find(|section| section.starts_with(&format!("std/{module}\n"))).unwrap();
+        let tables: String = section.lines().filter(|line| line.starts_with('|')).collect();
+        let test = fs::read_to_string(in_repository(&format!("tests/library/{module}.kel"))).unwrap();
+        for name in public_names(&text).chain(method_names(&text)) {
+            let is_in = |text: &str| text.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == name);
+            assert!(is_in(&tables), "`{name}` of std/{module} is not documented");
+            assert!(is_in(&test), "`{name}` of std/{module} is not tested");
+        }
+    }
+}
+
+#[test]
+fn no_two_modules_offer_one_name() {
+    let modules = modules();
+    let mut seen = BTreeSet::new();
+    for name in modules.iter().flat_map(|(_, text)| public_names(text)) {
+        assert!(seen.insert(name), "`{name}` is offered twice");
+    }
+}
+
+#[test]
+fn an_import_of_ones_own_hides_the_library() {
+    let folder = with_all("import \"mine.kel\";\nfn main() { println(trim(\" a \"), trim_end(\" b \")); }");
+    folder.write("mine.kel", "pub fn trim(text: str) -> int { return text.len(); }");
+    assert_eq!(folder.kelvin("run main.kel --interpret").ok().stdout, "3 b\n");
+}
+
+#[test]
+fn misuse_panics_with_its_cause() {
+    let cases = [
+        ("let s = Set.of([1]); for x in s.items() { s.add(x + 1); }", "a key was added to a map or set during"),
+        ("split(\"a\", \"\");", "cannot split or replace at an empty string"),
+        ("chunks(range(0, 1), 0).next();", "`chunks` needs a size of 1 or more, not 0"),
+        ("Random.new(1).below(0);", "`below` needs a bound of 1 or more, not 0"),
+        ("Random.new(1).between(2, 1);", "there is no number from 2 to 1"),
+        ("Random.new(1).pick([1].slice(0, 0));", "cannot pick from an empty array"),
+        ("let c: Channel[int] = Channel.new(-1);", "a channel needs a capacity of 0 or more, not -1"),
+        ("let c: Channel[int] = Channel.new(0); spawn(sleep(7)); run(c.receive());", "deadlock at time 7"),
+        ("sleep(1).next();", "only a task can wait"),
+        ("run(nested());", "`run` was called by a task"),
+    ];
+    for (statements, message) in cases {
+        let folder = with_all(&format!("coro nested() {{ run(sleep(1)); }}\nfn main() {{ {statements} }}"));
+        folder.kelvin("run main.kel --interpret -O0").fails(101, &format!("panic: {message}"));
+    }
+}
+
+#[test]
+fn hard_inputs_take_linear_time() {
+    let filled = "let s: Set[int] = Set.new(); for i in 0..n { s.add(i); }";
+    let cases = [
+        "assert(!contains(repeat(\"a\", 2 * n), repeat(\"a\", n) + \"b\"));".to_owned(),
+        // One key comes and goes.
+        format!("{filled} for _ in 0..n {{ s.add(-1); s.remove(-1); }}"),
+        // The oldest key is evicted.
+        format!("{filled} for i in n..3 * n {{ s.remove(s.items().next()!); s.add(i); }}"),
+        "let c: Channel[int] = Channel.new(0); for _ in 0..n { run(c.receive_within(1)); }".to_owned(),
+    ];
+    for statements in cases {
+        let folder = with_all(&format!("fn main() {{ let n = parse_int(args()[0])!; {statements} }}"));
+        let cost =
+            |n| folder.kelvin(&format!("run main.kel --interpret -O0 --count -- {n}")).ok().figure("instructions");
+        let (small, large) = (cost(200), cost(800));
+        assert!(large < 5 * small, "{small} and then {large} instructions for: {statements}");
+    }
+}
+
+#[test]
+fn a_pipeline_of_adapters_allocates_no_frame() {
+    let folder = with_all(
+        "fn main() {
+             let odd = filter(range(0, 1000), fn(x: int) -> bool { return x % 2 == 1; });
+             println(sum(take(map(odd, fn(x: int) -> int { return x * x; }), 100)));
+         }",
+    );
+    let verdicts = folder.kelvin("explain main.kel --pass elide --json").ok().json_lines();
+    assert!(verdicts.len() == 4 && verdicts.iter().all(|it| it["outcome"] == "fused"), "{verdicts:#?}");
+    assert_eq!(folder.kelvin("run main.kel --interpret").ok().stdout, "1333300\n");
+}
