@@ -8,6 +8,7 @@ mod calls;
 mod compile;
 mod control;
 mod data;
+mod disassemble;
 mod dwarf;
 mod emitter;
 mod instructions;
@@ -18,6 +19,7 @@ mod shims;
 mod spans;
 mod target;
 
+pub use disassemble::{Disassembly, disassemble};
 pub use target::Target;
 
 use std::collections::BTreeSet;

@@ -87,6 +87,9 @@ pub struct Flags {
     /// The program prints its allocations and collections as it exits
     #[arg(long)]
     pub alloc_stats: bool,
+    /// Not a flag: `report` sets it.
+    #[arg(skip)]
+    pub keep_history: bool,
     #[command(flatten)]
     pub passes: PassFlags,
 }
@@ -122,7 +125,14 @@ impl PassFlags {
             print_after: self.print_after.clone(),
             verify: self.verify,
         };
-        Ok(Options { passes, small: level == Level::Small, knobs, instrument: false, bisect: self.bisect })
+        Ok(Options {
+            passes,
+            small: level == Level::Small,
+            knobs,
+            instrument: false,
+            bisect: self.bisect,
+            keep_history: false,
+        })
     }
 
     /// Prints what `--stats` and `--bisect` ask for.
@@ -190,10 +200,14 @@ impl Flags {
     }
 
     pub fn optimize(&self, mut lowered: Lowered) -> Result<Optimized, Error> {
-        if self.debug {
+        if self.debug || self.keep_history {
             lowered.module.track_origins();
         }
-        let options = Options { instrument: self.profile_generate.is_some(), ..self.passes.options(self.level)? };
+        let options = Options {
+            instrument: self.profile_generate.is_some(),
+            keep_history: self.keep_history,
+            ..self.passes.options(self.level)?
+        };
         let profiles: Vec<Profile> =
             self.profile_use.iter().map(|path| driver::read_profile(path)).collect::<Result<_, _>>()?;
         let optimized = driver::optimize(lowered, &options, &profiles, &mut output::message)?;

@@ -10,6 +10,7 @@ mod opt;
 mod output;
 mod pgo;
 mod profile;
+mod report;
 mod run;
 mod timing;
 
@@ -35,6 +36,7 @@ enum Command {
     Check(check::Check),
     Pgo(pgo::Pgo),
     Explain(explain::Explain),
+    Report(report::Report),
     Opt(opt::Opt),
     Bench(bench::Bench),
     /// Look at a profile
@@ -59,6 +61,7 @@ impl Command {
             Command::Check(check) => check.execute().map(|()| 0),
             Command::Pgo(pgo) => pgo.execute().map(|()| 0),
             Command::Explain(explain) => explain.execute().map(|()| 0),
+            Command::Report(report) => report.execute().map(|()| 0),
             Command::Bench(bench) => bench.execute().map(|()| 0),
             Command::Profile(profile) => profile.execute().map(|()| 0),
             Command::Completions(completions) => completions.execute(definition()).map(|()| 0),

@@ -30,6 +30,9 @@ pub struct Pgo {
     /// Skip the timing
     #[arg(long)]
     no_compare: bool,
+    /// Also write the page of `kelvin report`, by default as OUT.html
+    #[arg(long, value_name = "PATH", require_equals = true)]
+    report: Option<Option<PathBuf>>,
     /// The arguments to time it with, and to train it with if there is no --train
     #[arg(last = true)]
     args: Vec<OsString>,
@@ -63,7 +66,8 @@ impl Pgo {
         let lowered = self.flags.lower(&self.file, true)?;
         let executable = self.output.clone().unwrap_or_else(|| default_output(&self.file));
         let kept_profile = files::with_suffix(&executable, ".kprof");
-        [&executable, &kept_profile].into_iter().try_for_each(|output| files::guard_output(output, &lowered.inputs))?;
+        let page = self.report.clone().map(|path| path.unwrap_or_else(|| files::with_suffix(&executable, ".html")));
+        guard_outputs(&[&executable, &kept_profile], page.as_ref(), &lowered)?;
         let folder = files::temporary_folder()?;
         let trials = Trials::new(self.flags.toolchain()?, folder.path(), &lowered.module)?;
         let [counting, plain, guided, profile] =
@@ -75,11 +79,15 @@ impl Pgo {
         copy(&profile, &kept_profile, files::PLAIN)?;
 
         output::step("Rebuilding", &format!("with {}", kept_profile.display()));
-        let optimized = build(&Flags { profile_use: vec![profile], ..self.flags.clone() }, &lowered, &guided)?;
+        let flags = Flags { profile_use: vec![profile], keep_history: page.is_some(), ..self.flags.clone() };
+        let optimized = build(&flags, &lowered, &guided)?;
         for (args, expected) in trainings.iter().zip(&trained) {
             trials.expect_same(expected, &trials.run(&guided, args)?, args)?;
         }
         copy(&guided, &executable, files::EXECUTABLE)?;
+        if let Some(page) = &page {
+            super::report::write(&flags, &lowered, &optimized, page)?;
+        }
         output::result(&format!("\n{}\n", report::highlights(&report::verdicts(&optimized))))?;
 
         if !self.no_compare {
@@ -108,6 +116,16 @@ impl Pgo {
         };
         if self.train.is_empty() { Ok(vec![self.args.clone()]) } else { self.train.iter().map(split).collect() }
     }
+}
+
+fn guard_outputs(outputs: &[&PathBuf], page: Option<&PathBuf>, lowered: &Lowered) -> Result<(), Error> {
+    if let Some(page) = page.filter(|page| outputs.iter().any(|it| files::real_path(it) == files::real_path(page))) {
+        return Err(Error::Usage(format!(
+            "the report `{}` would replace another output; name another",
+            page.display()
+        )));
+    }
+    outputs.iter().copied().chain(page).try_for_each(|output| files::guard_output(output, &lowered.inputs))
 }
 
 fn build(flags: &Flags, lowered: &Lowered, executable: &Path) -> Result<Optimized, Error> {

@@ -34,6 +34,8 @@ pub struct Slot {
     pub holds: Vec<String>,
     /// A suspend that it must survive; unknown if that is the one before the body starts.
     pub kept_by: Pos,
+    /// The coroutines whose frames it holds.
+    pub children: Vec<Func>,
 }
 
 impl Decision {

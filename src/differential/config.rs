@@ -78,7 +78,7 @@ impl Config {
         let disabled = self.disabled.iter().map(|&name| name.into()).collect();
         let passes = Settings { level: self.level.parse().unwrap_or(2), disabled, verify: true, ..Settings::default() };
         let instrument = self.counts == Counts::Instrumented;
-        Options { passes, small: self.level == "s", knobs, instrument, bisect: self.bisect }
+        Options { passes, small: self.level == "s", knobs, instrument, bisect: self.bisect, keep_history: false }
     }
 
     /// The contents of the profile to build with.

@@ -17,13 +17,14 @@ pub use stack::with_large_stack;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::analysis::estimate_counts;
 use crate::backend::{self, Listing, Target};
 use crate::decide::{Decision, Gate, Hotness, Knobs, SourceMap};
 use crate::ir::{self, Module};
-use crate::passes::{self, Context, Runner, Statistics, Step};
+use crate::passes::{self, Context, History, Runner, Statistics, Step};
 use crate::profile::{self, Annotation, Profile, Summary};
 use crate::source::Sources;
 use crate::{check, lower};
@@ -38,6 +39,7 @@ pub struct Options {
     pub instrument: bool,
     /// Let only this many optional changes through.
     pub bisect: Option<u64>,
+    pub keep_history: bool,
 }
 
 /// How long each stage took, in the order that they ran.
@@ -56,6 +58,8 @@ pub struct Lowered {
     pub module: Module,
     /// Every file that was read.
     pub inputs: Vec<PathBuf>,
+    /// The text of each of the module's files.
+    pub texts: Vec<Arc<str>>,
     pub timings: Timings,
 }
 
@@ -71,6 +75,7 @@ pub struct Optimized {
     pub decisions: Vec<Decision>,
     pub statistics: BTreeMap<&'static str, Statistics>,
     pub gate: Gate,
+    pub history: Option<History>,
     pub timings: Timings,
 }
 
@@ -91,7 +96,8 @@ pub fn front_end(sources: &mut Sources, path: &Path, needs_main: bool) -> Result
     limits::check_arguments(&module)?;
     let inputs =
         sources.files().filter(|(_, file)| file.real_path().is_some()).map(|(_, file)| file.display_path().into());
-    Ok(Lowered { module, inputs: inputs.collect(), timings })
+    let texts = sources.files().map(|(_, file)| file.text().into()).collect();
+    Ok(Lowered { module, inputs: inputs.collect(), texts, timings })
 }
 
 pub fn read_profile(path: &Path) -> Result<Profile, Error> {
@@ -135,11 +141,23 @@ pub fn run_passes(
     let source_map = SourceMap::new(&module, &hotness);
     let context = Context::new(&module, options.knobs.clone(), hotness, call_targets, Gate::new(options.bisect));
     let mut runner = Runner::new(context, &options.passes, print);
+    runner.history = options.keep_history.then(|| History::new(&module, &runner.context));
     runner.run(&mut module, steps)?;
-    let Runner { context: Context { log, gate, .. }, statistics, .. } = runner;
+    let Runner { context: Context { log, gate, .. }, statistics, history, .. } = runner;
     let timings = passes::all().filter_map(|pass| Some((pass.name, statistics.get(pass.name)?.time))).collect();
     let decisions = log.into_decisions();
-    Ok(Optimized { module, profile_header: None, stale, matched, source_map, decisions, statistics, gate, timings })
+    Ok(Optimized {
+        module,
+        profile_header: None,
+        stale,
+        matched,
+        source_map,
+        decisions,
+        statistics,
+        gate,
+        history,
+        timings,
+    })
 }
 
 fn hotness(summary: Option<&Summary>, options: &Options) -> Hotness {
@@ -165,6 +183,10 @@ impl Optimized {
 
     pub fn object(&self, target: &Target, chosen: backend::Program) -> Result<Vec<u8>, Error> {
         Ok(backend::emit_object(&self.module, target, &self.program(chosen))?)
+    }
+
+    pub fn disassemble(&self, target: &Target, chosen: backend::Program) -> Result<Vec<backend::Disassembly>, Error> {
+        Ok(backend::disassemble(&self.module, target, self.program(chosen))?)
     }
 
     pub fn listing(&self, target: &Target, chosen: backend::Program, listing: Listing) -> Result<String, Error> {

@@ -31,6 +31,6 @@ pub use op::*;
 pub use origins::{Origin, Origins, SourceFrame};
 pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
-pub use text::{parse, print, print_function};
+pub use text::{FunctionPrinter, Numbering, parse, print, print_function, print_header};
 pub use types::*;
 pub use verify::{MAX_COUNT, VerifyError, verify, verify_flow, verify_function};

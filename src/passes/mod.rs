@@ -7,6 +7,7 @@ mod elide;
 mod fold;
 mod growth;
 mod gvn;
+mod history;
 mod inline;
 mod layout;
 mod licm;
@@ -24,6 +25,7 @@ mod thread;
 mod tre;
 
 pub use context::Context;
+pub use history::{Edit, History, Role, Row, Stage};
 pub use layout::function_order;
 pub use runner::{Failure, Runner, Settings, Statistics, panic_message};
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::context::{Context, Local};
-use super::{Pass, Run, Step};
+use super::{History, Pass, Run, Step};
 use crate::analysis::{Effects, rebalance};
 use crate::ir::{self, Func, Function, Module};
 
@@ -40,6 +40,8 @@ pub struct Statistics {
 pub struct Runner<'a> {
     pub context: Context,
     pub statistics: BTreeMap<&'static str, Statistics>,
+    /// Told of every change, if there is one.
+    pub history: Option<History>,
     settings: &'a Settings,
     print: &'a mut dyn FnMut(&str),
     /// `None` after a pass that may have added functions or fields.
@@ -50,7 +52,15 @@ pub struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub fn new(context: Context, settings: &'a Settings, print: &'a mut dyn FnMut(&str)) -> Runner<'a> {
-        Runner { context, statistics: BTreeMap::new(), settings, print, effects: None, seen: FxHashMap::default() }
+        Runner {
+            context,
+            statistics: BTreeMap::new(),
+            history: None,
+            settings,
+            print,
+            effects: None,
+            seen: FxHashMap::default(),
+        }
     }
 
     /// Says whether anything changed.
@@ -153,6 +163,9 @@ impl<'a> Runner<'a> {
     }
 
     fn inspect(&mut self, module: &Module, pass: &Pass, changed: &[Func]) -> Result<(), Failure> {
+        if let Some(history) = &mut self.history {
+            history.record(module, Some(pass.name), changed);
+        }
         let changed = || changed.iter().copied().filter(|&func| module.functions[func].is_defined());
         if self.settings.print_after.iter().any(|name| ["all", pass.name, pass.family].contains(&name.as_str())) {
             for func in changed() {

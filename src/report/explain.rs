@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::verdicts::is_about_function;
 use super::{BOLD, DONE, FAINT, REFUSED, Verdict, grouped, printable};
-use crate::decide::Slot;
+use crate::decide::{Decision, Slot};
 
 /// A frame with more slots than this is cut short in the text.
 const MAX_SLOTS_SHOWN: usize = 24;
@@ -95,10 +95,7 @@ fn object(verdict: &Verdict) -> Value {
         "outcome": decision.outcome,
         "reason": decision.reason,
     });
-    for &(key, number) in &decision.numbers {
-        let is_whole = (number - number.round()).abs() < 1e-6 && number < 9e15;
-        object[key] = if is_whole { json!(number.round() as i64) } else { json!(number) };
-    }
+    numbers(decision).for_each(|(key, number)| object[key] = number);
     if !decision.slots.is_empty() {
         let slot = |slot: &Slot| {
             let holds: Vec<String> = slot.holds.iter().map(|name| name.replace('`', "")).collect();
@@ -108,4 +105,12 @@ fn object(verdict: &Verdict) -> Value {
         object["slots"] = decision.slots.iter().map(slot).collect();
     }
     object
+}
+
+/// The figures that went into a decision, whole where they nearly are.
+pub(super) fn numbers(decision: &Decision) -> impl Iterator<Item = (&'static str, Value)> {
+    decision.numbers.iter().map(|&(key, number)| {
+        let is_whole = (number - number.round()).abs() < 1e-6 && number < 9e15;
+        (key, if is_whole { json!(number.round() as i64) } else { json!(number) })
+    })
 }

@@ -1,10 +1,12 @@
 //! Decisions and profiles, for people and for scripts.
 
 mod explain;
+mod page;
 mod profile;
 mod verdicts;
 
 pub use explain::{explain_json, explain_text, highlights};
+pub use page::Page;
 pub use profile::{profile_json, profile_text};
 pub use verdicts::{Verdict, verdicts};
 

@@ -15,8 +15,8 @@ use std::fmt;
 use std::ops::Range;
 
 pub use parse::parse;
-pub use print::{print, print_function};
-pub(super) use print_body::FunctionPrinter;
+pub use print::{header as print_header, print, print_function};
+pub use print_body::{FunctionPrinter, Numbering};
 pub(super) use spelling::type_list;
 
 /// The number on the first line. It goes up when old text would no longer mean the same.

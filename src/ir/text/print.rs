@@ -20,7 +20,9 @@ pub fn print_function(module: &Module, func: Func) -> String {
         return String::new();
     }
     let printer = FunctionPrinter::new(module, function);
-    let mut text = header(module, function, &printer) + " {\n";
+    let mut text = header(module, function, &printer, function.entry_count);
+    text.extend(printer.pos(function.pos, None).map(|pos| format!(" {pos}")));
+    text += " {\n";
     for (block, data) in function.blocks.iter() {
         let shows_params = block != function.entry() && !data.params.is_empty();
         let params = if shows_params { printer.params(&data.params) } else { String::new() };
@@ -76,7 +78,8 @@ fn print_record(decls: &Declarations, record: Record) -> String {
     text + "}\n"
 }
 
-fn header(module: &Module, function: &Function, printer: &FunctionPrinter) -> String {
+/// Without its position.
+pub fn header(module: &Module, function: &Function, printer: &FunctionPrinter, entry_count: f64) -> String {
     let (name, params) = (spelling::name(&function.name), printer.params(function.params()));
     let mut text = match function.coroutine {
         Some(coro) => {
@@ -93,9 +96,5 @@ fn header(module: &Module, function: &Function, printer: &FunctionPrinter) -> St
     for (word, _) in flags.into_iter().chain([("measured", function.measured)]).filter(|(_, is_set)| *is_set) {
         text.extend([" ", word]);
     }
-    text += &spelling::count("count", function.entry_count);
-    if let Some(pos) = printer.pos(function.pos, None) {
-        text.extend([" ", &pos]);
-    }
-    text
+    text + &spelling::count("count", entry_count)
 }

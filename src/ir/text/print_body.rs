@@ -16,17 +16,29 @@ pub struct FunctionPrinter<'a> {
     numbers: SecondaryMap<Value, Option<u32>>,
 }
 
+/// The numbers that a function's values have been printed with so far.
+#[derive(Default)]
+pub struct Numbering {
+    numbers: SecondaryMap<Value, Option<u32>>,
+    used: u32,
+}
+
 impl<'a> FunctionPrinter<'a> {
     pub fn new(module: &'a Module, function: &'a Function) -> FunctionPrinter<'a> {
-        let mut numbers: SecondaryMap<Value, Option<u32>> = SecondaryMap::new();
-        let mut next = 0..;
+        FunctionPrinter::continuing(module, function, &mut Numbering::default())
+    }
+
+    /// Values that were numbered before keep their numbers.
+    pub fn continuing(module: &'a Module, function: &'a Function, numbering: &mut Numbering) -> FunctionPrinter<'a> {
+        let Numbering { numbers, used } = numbering;
         let blocks = || function.blocks.values();
         for value in blocks().flat_map(BlockData::definitions).chain(blocks().flat_map(BlockData::uses)) {
             if function.values.is_valid(value) && !function.is_const(value) && numbers[value].is_none() {
-                numbers[value] = next.next();
+                numbers[value] = Some(*used);
+                *used += 1;
             }
         }
-        FunctionPrinter { module, function, numbers }
+        FunctionPrinter { module, function, numbers: numbers.clone() }
     }
 
     pub fn value(&self, value: Value) -> String {

@@ -124,27 +124,38 @@ impl Frame {
     pub fn describe(&self, module: &Module, func: Func, layout: &Layout) -> Decision {
         let (decls, function) = (&module.decls, &module.functions[func]);
         let definitions = Definitions::new(function);
-        let mut slots =
-            vec![Slot { offset: 0, bytes: layout.header_bytes, holds: vec!["the header".into()], kept_by: Pos::NONE }];
-        let mut add = |bytes: u32, mut holds: Vec<String>, kept_by: Option<Pos>| {
+        let mut slots = vec![Slot {
+            offset: 0,
+            bytes: layout.header_bytes,
+            holds: vec!["the header".into()],
+            kept_by: Pos::NONE,
+            children: vec![],
+        }];
+        let mut add = |bytes: u32, mut holds: Vec<String>, kept_by: Option<Pos>, children: Vec<Func>| {
             holds.sort();
             holds.dedup();
             let offset = slots.last().map_or(0, |last| last.offset + last.bytes);
-            slots.push(Slot { offset, bytes, holds, kept_by: kept_by.unwrap_or(Pos::NONE) });
+            slots.push(Slot { offset, bytes, holds, kept_by: kept_by.unwrap_or(Pos::NONE), children });
         };
         for values in self.order.iter().map(|&colour| &self.slots.members[colour]) {
             let name = |&value: &Value| {
                 name_of(decls, function, value).map_or("a temporary".into(), |name| format!("`{name}`"))
             };
-            add(SLOT_BYTES, values.iter().map(name).collect(), values.iter().find_map(|&value| self.kept_by[value]));
+            add(
+                SLOT_BYTES,
+                values.iter().map(name).collect(),
+                values.iter().find_map(|&value| self.kept_by[value]),
+                vec![],
+            );
         }
         for (handles, &bytes) in self.regions.members.iter().zip(&self.region_bytes) {
             let children = handles.iter().filter_map(|&handle| definitions.started(handle));
             let site = definitions.inst(handles[0]).map(|start| start.pos);
             add(
                 bytes,
-                children.map(|child| format!("the frame of `{}`", module.functions[child].name)).collect(),
+                children.clone().map(|child| format!("the frame of `{}`", module.functions[child].name)).collect(),
                 site,
+                children.collect(),
             );
         }
         let bytes = decls.records[layout.record].size;

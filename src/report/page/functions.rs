@@ -1,0 +1,90 @@
+//! Each function's stages and machine code, and the table of source positions that their rows point into.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+use super::{Page, number, object};
+use crate::backend::Disassembly;
+use crate::decide::Hotness;
+use crate::ir::{Func, Origins, Pos};
+use crate::passes::{Edit, Role, Row, Stage};
+
+/// A row is linked to this many of the calls that it was inlined through, the innermost.
+const MAX_FRAMES: usize = 32;
+
+/// Numbers the places, since most are in many rows. A place is a position, and the place of the call that it was
+/// inlined at. Number 0 is nowhere.
+struct Places<'a> {
+    origins: &'a Origins,
+    numbers: FxHashMap<(Pos, usize), usize>,
+    table: Vec<Value>,
+}
+
+impl Places<'_> {
+    fn number(&mut self, pos: Pos) -> usize {
+        let callers = self.origins.frames(pos).skip(1).take(MAX_FRAMES).map(|frame| frame.pos);
+        let chain: Vec<Pos> = [pos].into_iter().chain(callers).filter(|pos| pos.is_known()).collect();
+        chain.into_iter().rev().fold(0, |caller, pos| {
+            *self.numbers.entry((pos, caller)).or_insert_with(|| {
+                self.table.push(json!([pos.file.index(), pos.line, pos.column, caller]));
+                self.table.len() - 1
+            })
+        })
+    }
+}
+
+/// The functions and the places.
+pub fn describe(page: &Page) -> (Value, Value) {
+    let origins = &page.optimized.module.origins;
+    let mut places = Places { origins, numbers: FxHashMap::default(), table: vec![json!([0, 0, 0, 0])] };
+    let mut code: SecondaryMap<Func, Option<&Disassembly>> = SecondaryMap::new();
+    page.code.iter().for_each(|it| code[it.func] = Some(it));
+    let functions = page.optimized.module.functions.keys().map(|func| function(page, func, code[func], &mut places));
+    (functions.collect(), places.table.into())
+}
+
+fn function(page: &Page, func: Func, code: Option<&Disassembly>, places: &mut Places) -> Value {
+    let written = page.history.lowered.functions.get(func).filter(|function| function.is_defined());
+    let function = written.unwrap_or(&page.optimized.module.functions[func]);
+    let stages = page.history.functions.get(func).map_or(&[][..], |life| &life.stages);
+    object([
+        ("name", function.name.as_str().into()),
+        ("file", function.pos.file.index().into()),
+        ("line", function.pos.line.into()),
+        ("isCoroutine", function.coroutine.is_some().into()),
+        ("isWritten", (written.is_some() && !function.attributes.synthetic).into()),
+        ("isMeasured", function.measured.into()),
+        ("entries", number(function.entry_count)),
+        ("peak", number(written.map_or(0.0, Hotness::peak_count))),
+        ("stages", stages.iter().map(|it| stage(it, places)).collect()),
+        ("bytes", code.map_or(0, |code| code.bytes).into()),
+        ("assembly", code.map_or(json!([]), |code| assembly(code, places))),
+    ])
+}
+
+fn stage(stage: &Stage, places: &mut Places) -> Value {
+    let edit = |edit: &Edit<Row>| match edit {
+        Edit::Keep(count) => json!(count),
+        Edit::Remove(count) => json!(-(*count as i64)),
+        Edit::Add(added) => row(added, places),
+    };
+    let edits = stage.edits.iter().map(edit).collect();
+    object([("pass", stage.pass.into()), ("size", stage.size.into()), ("work", number(stage.work)), ("edits", edits)])
+}
+
+fn row(row: &Row, places: &mut Places) -> Value {
+    let role = match &row.role {
+        Role::Inst => None,
+        Role::Header(entries) => Some(json!({"entries": number(*entries)})),
+        Role::Label(block) => Some(json!({"block": block.index()})),
+        Role::Terminator(edges) => {
+            Some(object([("edges", edges.iter().map(|&(to, count)| json!([to.index(), number(count)])).collect())]))
+        }
+    };
+    [row.text.as_str().into(), places.number(row.pos).into()].into_iter().chain(role).collect()
+}
+
+fn assembly(code: &Disassembly, places: &mut Places) -> Value {
+    code.lines.iter().map(|line| json!([line.text, places.number(line.pos), {"offset": line.offset}])).collect()
+}

@@ -1,0 +1,135 @@
+//! The report: one HTML file that needs nothing else.
+//!
+//! This folder gathers the facts as JSON, whose shape `../web/data.js` declares, and the scripts in `../web` draw them.
+//! They make every node themselves and parse no markup, so a user's text stays text.
+
+mod counts;
+mod functions;
+mod overview;
+
+use std::sync::Arc;
+
+use cranelift_entity::EntityRef;
+use serde_json::{Value, json};
+
+use super::verdicts::is_about_function;
+use super::{Verdict, explain, verdicts};
+use crate::backend::Disassembly;
+use crate::decide::{Knobs, Slot};
+use crate::driver::Optimized;
+use crate::ir::Pos;
+use crate::passes::{self, History};
+use crate::profile::Profile;
+
+macro_rules! web_files {
+    ($($name:literal),*) => { &[$(include_str!(concat!("../web/", $name))),*] };
+}
+
+const TEMPLATE: &str = include_str!("../web/page.html");
+const STYLES: &[&str] = web_files!["base.css", "listing.css", "views.css"];
+/// Each after those whose constants it needs as it loads.
+const SCRIPTS: &[&str] = web_files![
+    "data.js",
+    "dom.js",
+    "route.js",
+    "widgets.js",
+    "syntax.js",
+    "listing.js",
+    "layout.js",
+    "graph.js",
+    "history.js",
+    "histogram.js",
+    "calls.js",
+    "overview.js",
+    "source.js",
+    "decisions.js",
+    "frames.js",
+    "code.js",
+    "pipeline.js",
+    "main.js"
+];
+
+/// One compilation, and all that went into it.
+pub struct Page<'a> {
+    /// The text of each of the module's files.
+    pub texts: &'a [Arc<str>],
+    pub profiles: &'a [Profile],
+    pub knobs: &'a Knobs,
+    /// The level and the target, in words.
+    pub build: String,
+    pub optimized: &'a Optimized,
+    pub history: &'a History,
+    pub code: &'a [Disassembly],
+}
+
+impl Page<'_> {
+    pub fn html(&self) -> String {
+        let script: String = SCRIPTS.iter().map(|module| without_imports(module)).collect();
+        let frame = TEMPLATE.replacen("/*STYLE*/", &STYLES.concat(), 1).replacen("/*SCRIPT*/", &script, 1);
+        // Inside a script element only `<` means anything to HTML, and in JSON it can only be in a string.
+        frame.replacen("\"DATA\"", &self.data().to_string().replace('<', "\\u003c"), 1)
+    }
+
+    fn data(&self) -> Value {
+        let (functions, places) = functions::describe(self);
+        let passes = passes::all().map(|pass| json!({"name": pass.name, "about": pass.about}));
+        object([
+            ("build", self.build.as_str().into()),
+            ("profile", overview::profile(self)),
+            ("calls", overview::calls(self)),
+            ("passes", passes.collect()),
+            ("files", counts::files(self)),
+            ("verdicts", verdicts(self.optimized).iter().map(verdict).collect()),
+            ("functions", functions),
+            ("places", places),
+        ])
+    }
+}
+
+/// Unlike `json!`, this does not copy the values.
+fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    fields.into_iter().collect()
+}
+
+/// A count, in few digits.
+fn number(count: f64) -> Value {
+    if count < 10.0 && count.fract() != 0.0 {
+        json!((count * 100.0).round() / 100.0)
+    } else {
+        json!(count.round() as u64)
+    }
+}
+
+/// The scripts are modules that share no top-level name, so that without their imports they join into one.
+fn without_imports(module: &str) -> &str {
+    module.rsplit_once(".js\";\n").map_or(module, |(_, rest)| rest)
+}
+
+fn line(pos: Pos) -> Value {
+    if pos.is_known() { json!({"file": pos.file.index(), "line": pos.line}) } else { Value::Null }
+}
+
+fn verdict(verdict: &Verdict) -> Value {
+    let decision = &verdict.decision;
+    let slot = |slot: &Slot| {
+        let children: Vec<usize> = slot.children.iter().map(|child| child.index()).collect();
+        let keeper = line(slot.kept_by);
+        json!({"offset": slot.offset, "bytes": slot.bytes, "holds": slot.holds, "keeper": keeper, "children": children})
+    };
+    json!({
+        "pass": decision.pass,
+        "file": decision.pos.file.index(),
+        "line": decision.pos.line,
+        "column": decision.pos.column,
+        "func": decision.func.index(),
+        "writtenIn": verdict.function,
+        "subject": verdict.callee.as_ref().or(is_about_function(decision.pass).then_some(&verdict.function)),
+        "isAboutFunction": is_about_function(decision.pass),
+        "applied": decision.applied,
+        "count": verdict.count,
+        "outcome": decision.outcome,
+        "reason": decision.reason,
+        "numbers": explain::numbers(decision).collect::<Value>(),
+        "slots": decision.slots.iter().map(slot).collect::<Value>(),
+    })
+}

@@ -1,0 +1,156 @@
+// The facts that `src/report/page` writes into the page, and the questions that several views ask of them.
+
+/**
+ * @typedef {object} Report
+ * @property {string} build The level and the target.
+ * @property {Profile | null} profile
+ * @property {SourceFile[]} files The root file is first.
+ * @property {Func[]} functions
+ * @property {Call[]} calls
+ * @property {Verdict[]} verdicts Hottest first.
+ * @property {{name: string, about: string}[]} passes
+ * @property {[file: number, line: number, column: number, inlinedAt: number][]} places Place 0 is nowhere.
+ */
+
+/**
+ * @typedef {object} Profile
+ * @property {string} kind
+ * @property {number} runs
+ * @property {number} matched The share of its work that still matches the source.
+ * @property {string[]} stale
+ * @property {number} hot The lowest hot count.
+ * @property {number} cold The highest cold count.
+ * @property {number} hotPercentile
+ * @property {number} coldPercentile
+ * @property {number} workingSet
+ * @property {{count: number, blocks: number, size: number}[]} histogram The lowest count is first.
+ */
+
+/**
+ * @typedef {object} SourceFile
+ * @property {string} path
+ * @property {string} text
+ * @property {[line: number, count: number][]} lines
+ * @property {Branch[]} branches
+ * @property {IndirectCall[]} targets
+ */
+
+/** @typedef {{line: number, column: number, arms: {line: number, count: number}[]}} Branch */
+/** @typedef {{line: number, column: number, targets: {name: string, count: number}[]}} IndirectCall */
+/** @typedef {{file: number, line: number}} Line */
+/** @typedef {Line & {column: number, from: number, to: number, count: number}} Call */
+
+/**
+ * @typedef {object} Func
+ * @property {string} name
+ * @property {number} file
+ * @property {number} line
+ * @property {boolean} isCoroutine
+ * @property {boolean} isWritten The compiler did not make it up.
+ * @property {boolean} isMeasured
+ * @property {number} entries
+ * @property {number} peak The count of its hottest block.
+ * @property {Stage[]} stages
+ * @property {number} bytes
+ * @property {Row[]} assembly
+ */
+
+/**
+ * @typedef {object} Stage
+ * @property {string | null} pass Null for the function as it was lowered.
+ * @property {number} size
+ * @property {number} work
+ * @property {(Row | number)[]} edits A row to add, or how many to keep, or if negative, to remove.
+ */
+
+/** @typedef {[text: string, place: number, role?: Role]} Row */
+/** @typedef {{entries?: number, block?: number, edges?: [to: number, count: number][], offset?: number}} Role */
+
+/**
+ * @typedef {object} Verdict
+ * @property {string} pass
+ * @property {number} file
+ * @property {number} line
+ * @property {number} column
+ * @property {number} func The function that held the site, or that the verdict is about.
+ * @property {string} writtenIn
+ * @property {string | null} subject
+ * @property {boolean} isAboutFunction
+ * @property {boolean} applied
+ * @property {number | null} count
+ * @property {string} outcome
+ * @property {string} reason
+ * @property {Record<string, number | null>} numbers
+ * @property {Slot[]} slots
+ */
+
+/** @typedef {{offset: number, bytes: number, holds: string[], keeper: Line | null, children: number[]}} Slot */
+/** @typedef {"hot" | "warm" | "cold" | "never"} Heat */
+
+/** @type {Report} */
+export const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+export const isMeasured = report.functions.some((func) => func.isMeasured);
+
+/** The functions that have any code, the most work first. */
+export const byWork = report.functions.filter((func) => func.stages.length > 0).sort((a, b) => workOf(b) - workOf(a));
+
+export const totalWork = sum(byWork, workOf);
+
+export const functionNamed = new Map(byWork.map((func) => [func.name, func]));
+
+/**
+ * The work of a function as it was written. An estimate cannot be compared with a measurement, so beside one it is 0.
+ * @param {Func} func
+ */
+export function workOf(func) {
+  return func.stages[0]?.pass === null && func.isMeasured === isMeasured ? func.stages[0].work : 0;
+}
+
+/** @param {number} count @returns {Heat} */
+export function heatOf(count) {
+  if (!report.profile) return "warm";
+  if (count === 0) return "never";
+  if (count >= report.profile.hot) return "hot";
+  return count <= report.profile.cold ? "cold" : "warm";
+}
+
+/**
+ * The line of a place, and then those of the calls that it was inlined through.
+ * @param {number} place
+ */
+export function linesOf(place) {
+  /** @type {Line[]} */
+  const lines = [];
+  for (let at = place; at !== 0; at = report.places[at][3]) {
+    lines.push({ file: report.places[at][0], line: report.places[at][1] });
+  }
+  return lines;
+}
+
+/** @param {Line} at */
+export function lineKey(at) {
+  return `${at.file}:${at.line}`;
+}
+
+/** @template T @param {T[]} items @param {(item: T) => number} measure */
+export function sum(items, measure) {
+  return items.reduce((total, item) => total + measure(item), 0);
+}
+
+/** @template T @param {T[]} items @param {(item: T) => number} measure */
+export function largest(items, measure) {
+  return items.reduce((most, item) => Math.max(most, measure(item)), 0);
+}
+
+/** @template T, K @param {T[]} items @param {(item: T) => K} key */
+export function groupBy(items, key) {
+  /** @type {Map<K, T[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const group = groups.get(key(item));
+    if (group) group.push(item);
+    else groups.set(key(item), [item]);
+  }
+  return groups;
+}

@@ -1,0 +1,56 @@
+// Every verdict in one table, hottest first, to filter and search.
+
+import { report } from "./data.js";
+import { counted, grouped, html, prose, refill } from "./dom.js";
+import { adjust } from "./route.js";
+import { chooser, lineLink, outcomeBadge, subjectOf, table } from "./widgets.js";
+
+/** @import { Verdict } from "./data.js" */
+/** @import { View } from "./route.js" */
+
+/** @param {Verdict[]} verdicts */
+function verdictTable(verdicts) {
+  return table(
+    [
+      ["Count", "number", (it) => (it.count === null ? "" : grouped(it.count))],
+      ["Source", "", (it) => [lineLink(it), html("div", "about name", it.writtenIn)]],
+      ["Pass", "name", (it) => it.pass],
+      ["Verdict", "verdict", (it) => [subjectOf(it), " ", outcomeBadge(it), html("p", "reason", prose(it.reason))]],
+    ],
+    verdicts,
+    100,
+  );
+}
+
+/** @returns {View} */
+export function decisionsView() {
+  const passes = [...new Set(report.verdicts.map((verdict) => verdict.pass))].sort();
+  const choices = passes.map((pass) => /** @type {[string, string]} */ ([pass, pass]));
+  const pass = chooser("Pass", [["", "Every pass"], ...choices], (value) => adjust({ pass: value }));
+  /** @type {[string, string][]} */
+  const answers = [
+    ["", "Yes and no"],
+    ["true", "✓ Yes"],
+    ["false", "✕ No"],
+  ];
+  const applied = chooser("Answer", answers, (value) => adjust({ applied: value }));
+  const label = "Search names and reasons";
+  const search = html("input", { type: "search", "aria-label": label, placeholder: label });
+  search.addEventListener("input", () => adjust({ search: search.value }));
+  const [total, results] = [html("span", { class: "about", role: "status" }), html("section", "card")];
+  /** @param {URLSearchParams} params */
+  function show(params) {
+    for (const [name, control] of Object.entries({ pass, applied, search })) control.value = params.get(name) ?? "";
+    const words = search.value.toLowerCase().split(" ");
+    const found = report.verdicts.filter((it) => {
+      const text = `${it.subject ?? ""} ${it.writtenIn} ${it.outcome} ${it.reason}`.toLowerCase();
+      const isChosen = ["", it.pass].includes(pass.value) && ["", String(it.applied)].includes(applied.value);
+      return isChosen && words.every((word) => text.includes(word));
+    });
+    total.textContent = counted(found.length, "verdict");
+    refill(results, found.length > 0 ? verdictTable(found) : html("p", "about", "There is no such decision."));
+  }
+  const toolbar = html("div", "toolbar", pass, applied, search, total);
+  const element = html("div", "workspace", toolbar, html("div", "scroller", html("div", "page", results)));
+  return { element, show, keys: { "/": () => search.focus() } };
+}

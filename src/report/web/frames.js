@@ -1,0 +1,117 @@
+// Each coroutine's frame, all to one scale, with the frames that lie inside it drawn in their places.
+
+import { groupBy, report } from "./data.js";
+import { counted, grouped, html, prose, refill } from "./dom.js";
+import { address } from "./route.js";
+import { card, functionLink, legend, lineLink, outcomeBadge, paged, table } from "./widgets.js";
+
+/** @import { Slot, Verdict } from "./data.js" */
+/** @import { View } from "./route.js" */
+
+const PIXELS_A_BYTE = 3;
+/** Frames that overlay each other multiply with depth, so a drawing has a budget. */
+const [MAX_DEPTH, MAX_BOXES] = [4, 600];
+const MAX_STARTS = 5;
+
+const coroutines = report.verdicts.filter((it) => it.isAboutFunction && it.numbers.frame_bytes !== undefined);
+const frameOf = new Map(coroutines.map((verdict) => [verdict.func, verdict]));
+
+/** @param {Verdict} frame */
+function bytesOf(frame) {
+  return frame.numbers.frame_bytes ?? 0;
+}
+
+/** The slots, and what is left after them. @param {Verdict} frame @returns {Slot[]} */
+function partsOf(frame) {
+  const last = frame.slots.at(-1);
+  const offset = last ? last.offset + last.bytes : 0;
+  const rest = { offset, bytes: bytesOf(frame) - offset, holds: ["room for its results"], keeper: null, children: [] };
+  return rest.bytes > 0 ? [...frame.slots, rest] : frame.slots;
+}
+
+/** @param {Verdict} frame @param {number} depth @param {{boxes: number}} budget @returns {HTMLElement} */
+function drawFrame(frame, depth, budget) {
+  const boxes = [];
+  for (const slot of partsOf(frame)) {
+    const isLast = budget.boxes-- <= 0;
+    const bytes = isLast ? bytesOf(frame) - slot.offset : slot.bytes;
+    const inside = [...new Set(slot.children)].flatMap((child) => frameOf.get(child) ?? []);
+    const opens = inside.length > 0 && depth < MAX_DEPTH && !isLast;
+    const kind = slot.offset === 0 ? "header" : inside.length > 0 ? "inner" : "value";
+    const words = isLast ? `${grouped(bytes)} more bytes` : slot.holds.join(" or ");
+    const keeper = depth === 0 && slot.keeper && lineLink(slot.keeper, `line ${slot.keeper.line}`);
+    const contents = opens
+      ? inside.slice(0, Math.max(1, budget.boxes)).map((child) => drawChild(child, depth + 1, budget))
+      : [html("span", "holds", prose(words)), keeper];
+    const title = `${words.replaceAll("`", "")}: ${counted(bytes, "byte")} at offset ${slot.offset}`;
+    const style = `height: ${PIXELS_A_BYTE * bytes}px`;
+    const offset = depth === 0 && html("span", "offset", String(slot.offset));
+    boxes.push(html("div", { class: `slot ${kind}${opens ? " open" : ""}`, title, style }, offset, contents));
+    if (isLast) break;
+  }
+  return html("div", "frame", boxes);
+}
+
+/** @param {Verdict} child @param {number} depth @param {{boxes: number}} budget */
+function drawChild(child, depth, budget) {
+  const link = html("a", { href: address("frames", { function: child.writtenIn }) }, child.writtenIn);
+  const style = `height: ${PIXELS_A_BYTE * bytesOf(child)}px`;
+  return html("div", { class: "child", style }, link, drawFrame(child, depth, budget));
+}
+
+/** Where it is started, and what became of each start. @param {Verdict[]} starts */
+function startList(starts) {
+  const rows = starts.slice(0, MAX_STARTS).map((it) => html("div", "start", lineLink(it), " ", outcomeBadge(it)));
+  return [...rows, starts.length > MAX_STARTS && html("div", "about", `and ${starts.length - MAX_STARTS} more starts`)];
+}
+
+/** @returns {View} */
+export function framesView() {
+  const element = html("div", "page");
+  const starts = groupBy(
+    report.verdicts.filter((verdict) => !verdict.isAboutFunction),
+    (verdict) => verdict.subject,
+  );
+  const gone = coroutines.filter((frame) => bytesOf(frame) === 0);
+  /** @param {Verdict} frame @param {string | null} wanted */
+  function frameCard(frame, wanted) {
+    const size = html("span", "number", counted(bytesOf(frame), "byte"));
+    const heading = html("h2", "spread", functionLink(frame.writtenIn), size);
+    const drawing = html("div", { class: "drawing", tabindex: "0" }, drawFrame(frame, 0, { boxes: MAX_BOXES }));
+    const started = frame.count === null ? "" : ` Started ${counted(frame.count, "time")}.`;
+    const about = html("p", "about", `${frame.reason[0].toUpperCase()}${frame.reason.slice(1)}.${started}`);
+    const kind = `card coroutine${frame.writtenIn === wanted ? " wanted" : ""}`;
+    return html("section", kind, heading, about, drawing, startList(starts.get(frame.writtenIn) ?? []));
+  }
+  /** @param {URLSearchParams} params */
+  function show(params) {
+    const wanted = params.get("function");
+    const frames = coroutines.filter((frame) => bytesOf(frame) > 0);
+    frames.sort((a, b) => Number(b.writtenIn === wanted) - Number(a.writtenIn === wanted));
+    const grid = html("div", "frames");
+    const more = paged(grid, frames, 24, (frame) => frameCard(frame, wanted));
+    const keys = legend([
+      ["header", "header"],
+      ["value", "a value, and the line of a suspend that it must outlive"],
+      ["inner", "frames inside this one; those side by side share their bytes"],
+    ]);
+    const none = coroutines.length === 0 && card("No frames", "This program has no coroutine that was split.");
+    refill(element, frames.length > 0 && [keys, grid, more], none, gone.length > 0 && goneCard(gone, starts));
+    element.scrollIntoView();
+  }
+  return { element, show };
+}
+
+/** @param {Verdict[]} gone @param {Map<string | null, Verdict[]>} starts */
+function goneCard(gone, starts) {
+  const rows = table(
+    [
+      ["Coroutine", "", (it) => functionLink(it.writtenIn)],
+      ["Starts", "number", (it) => (it.count === null ? "" : grouped(it.count))],
+      ["Where", "verdict", (it) => startList(starts.get(it.writtenIn) ?? [])],
+    ],
+    gone,
+    20,
+  );
+  return card("Coroutines that need no frame", "Every start of these was fused into its caller or removed.", rows);
+}
