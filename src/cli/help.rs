@@ -25,6 +25,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Check a program and all that it imports", "check app.kel"),
     ("Train on two inputs, and skip the timing", "pgo app.kel --train a.txt --train 'b.txt 10' --no-compare"),
     ("See each coroutine's frame", "explain app.kel --pass split"),
+    ("Also write a page of what the profile did, as app.html", "pgo app.kel --report"),
+    ("See the profile, the decisions and the code in app.html", "report app.kel --profile-use app.kprof"),
     ("See what two passes make of some IR", "opt app.kir --passes fold,dce"),
     ("List the passes and their knobs", "opt --list"),
     ("Time the benchmarks against their C++ twins", "bench samples/bench --peer clang++"),
