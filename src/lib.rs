@@ -33,6 +33,7 @@ mod ir;
 mod lower;
 mod passes;
 mod profile;
+mod progress;
 mod report;
 mod source;
 mod syntax;

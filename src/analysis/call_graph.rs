@@ -1,10 +1,11 @@
 //! Who may run whom. The program is compiled whole, so even an indirect call has a known set of targets.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Components, Definitions};
-use crate::ir::{Callee, Const, CoroType, Flow, Func, Module, Op, Sig, Value};
+use crate::ir::{Callee, CoroType, Flow, Func, Function, Inst, Module, Op, Sig, Value, in_parallel};
 
 /// Besides a node for each function there is one for each signature, one for each coroutine type and one for C. Each
 /// of those points to everything that it may stand for, which keeps the graph linear in size.
@@ -19,6 +20,49 @@ pub struct CallGraph {
     references: SecondaryMap<Func, u32>,
 }
 
+/// The nodes that one function's code names, with repeats.
+#[derive(Default)]
+struct Mentions {
+    /// What it calls, steps or awaits.
+    run: Vec<usize>,
+    /// What it calls directly or starts.
+    named: Vec<usize>,
+    addressed: Vec<Func>,
+}
+
+impl Mentions {
+    fn of(function: &Function, first_signature: usize, first_coro_type: usize, c_code: usize) -> Mentions {
+        let mut mentions = Mentions { addressed: function.addressed_functions().collect(), ..Mentions::default() };
+        let (mut started, mut stepped) = (FxHashMap::<Value, usize>::default(), Vec::new());
+        for block in function.blocks.values() {
+            let ending = match block.terminator.flow {
+                Flow::TailCall(callee) => Some(Op::Call(callee)),
+                Flow::Await(ty, _) => Some(Op::Resume(ty)),
+                _ => None,
+            };
+            let ending = ending.map(|op| Inst::new(op, &block.terminator.args, &[], block.terminator.pos));
+            for Inst { op, args, results, .. } in block.insts.iter().chain(&ending) {
+                match *op {
+                    Op::Call(Callee::Direct(callee)) => {
+                        mentions.run.push(callee.index());
+                        mentions.named.push(callee.index());
+                    }
+                    Op::Call(Callee::Indirect(sig)) => mentions.run.push(first_signature + sig.index()),
+                    Op::CallExtern(_) => mentions.run.push(c_code),
+                    Op::Resume(ty) => stepped.push((args[0], first_coro_type + ty.index())),
+                    Op::Start(callee, _) => {
+                        started.insert(results[0], callee.index());
+                        mentions.named.push(callee.index());
+                    }
+                    _ => {}
+                }
+            }
+        }
+        mentions.run.extend(stepped.iter().map(|(handle, any_of_type)| started.get(handle).unwrap_or(any_of_type)));
+        mentions
+    }
+}
+
 impl CallGraph {
     pub fn new(module: &Module) -> CallGraph {
         let first_signature = module.functions.len();
@@ -27,42 +71,16 @@ impl CallGraph {
         let mut successors = vec![Vec::new(); c_code + 1];
         let mut direct = vec![Vec::new(); first_signature];
         let mut references: SecondaryMap<Func, u32> = SecondaryMap::new();
-        for (func, function) in module.defined() {
+        let scan =
+            |(func, function)| (func, function, Mentions::of(function, first_signature, first_coro_type, c_code));
+        for (func, function, mentions) in in_parallel(&module.functions).map(scan).collect::<Vec<_>>() {
             let node = func.index();
-            let started: FxHashMap<Value, Func> = function
-                .insts()
-                .filter_map(
-                    |inst| if let Op::Start(callee, _) = inst.op { Some((inst.results[0], callee)) } else { None },
-                )
-                .collect();
-            let stepped =
-                |ty: CoroType, handle| started.get(&handle).map_or(first_coro_type + ty.index(), |f| f.index());
-            let called = |callee| match callee {
-                Callee::Direct(callee) => callee.index(),
-                Callee::Indirect(sig) => first_signature + sig.index(),
-            };
-            for block in function.blocks.values() {
-                let by_insts = block.insts.iter().filter_map(|inst| match inst.op {
-                    Op::Call(callee) => Some(called(callee)),
-                    Op::Resume(ty) => Some(stepped(ty, inst.args[0])),
-                    Op::CallExtern(_) => Some(c_code),
-                    _ => None,
-                });
-                successors[node].extend(by_insts.chain(match block.terminator.flow {
-                    Flow::TailCall(callee) => Some(called(callee)),
-                    Flow::Await(ty, _) => Some(stepped(ty, block.terminator.args[0])),
-                    _ => None,
-                }));
-                for callee in block.named_callees() {
-                    direct[node].push(callee.index());
-                    references[callee] += 1;
-                }
-                for used in block.uses() {
-                    let Some(Const::Func(target)) = function.as_const(used) else { continue };
-                    references[target] += 1;
-                    if let Some(sig) = module.decls.signatures.find(&module.functions[target].signature) {
-                        successors[first_signature + sig.index()].push(target.index());
-                    }
+            mentions.named.iter().for_each(|&callee| references[Func::new(callee)] += 1);
+            (successors[node], direct[node]) = (mentions.run, mentions.named);
+            for target in mentions.addressed {
+                references[target] += 1;
+                if let Some(sig) = module.decls.signatures.find(&module.functions[target].signature) {
+                    successors[first_signature + sig.index()].push(target.index());
                 }
             }
             if let Some(ty) = function.coroutine {

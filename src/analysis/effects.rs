@@ -3,10 +3,11 @@
 use std::ops::BitOrAssign;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rayon::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
 use super::CallGraph;
-use crate::ir::{Callee, Declarations, Field, Flow, Func, Module, Op};
+use crate::ir::{Callee, Declarations, Effect, Field, Flow, Func, Function, Module, Op, in_parallel};
 
 /// A set of classes of fields. It has a fixed size, so that the analysis is linear: in a program that writes more
 /// fields than there are classes, some share one and are taken to alias.
@@ -55,16 +56,21 @@ impl Effects {
         let mut next_class = 0u8;
         let mut writes = vec![FieldSet::default(); calls.successors.len()];
         let mut returns = SecondaryMap::new();
-        for (func, function) in module.defined() {
-            for field in function.insts().flat_map(|inst| written_fields(&module.decls, inst.op)) {
+        let scan = |(func, function): (Func, &Function)| {
+            let acting = function.insts().filter(|inst| inst.op.effect() == Effect::Acts);
+            let fields: Vec<Field> = acting.flat_map(|inst| written_fields(&module.decls, inst.op)).collect();
+            let mut flows = function.blocks.values().map(|block| &block.terminator.flow);
+            (func, fields, flows.any(|flow| matches!(flow, Flow::Return | Flow::TailCall(_))))
+        };
+        for (func, fields, can_return) in in_parallel(&module.functions).map(scan).collect::<Vec<_>>() {
+            for field in fields {
                 let class = *classes[field].get_or_insert_with(|| {
                     next_class = next_class.wrapping_add(1);
                     next_class
                 });
                 writes[func.index()].insert(class.into());
             }
-            returns[func] =
-                function.blocks.values().any(|block| matches!(block.terminator.flow, Flow::Return | Flow::TailCall(_)));
+            returns[func] = can_return;
         }
         for members in &calls.components.members {
             let mut union = FieldSet::default();

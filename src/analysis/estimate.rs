@@ -4,9 +4,10 @@
 //! taken to resume. A count of exactly 0 marks code that is cold by its nature.
 
 use cranelift_entity::{EntityRef, EntitySet};
+use rayon::prelude::*;
 
 use super::{CallGraph, Definitions, Effects, Loops, rebalance, scale_counts};
-use crate::ir::{Binary, Block, Callee, Cfg, Dominators, Flow, Func, Function, Module, Op, Type};
+use crate::ir::{Binary, Block, Callee, Cfg, Dominators, Flow, Func, Function, Module, Op, Type, in_parallel};
 
 /// A loop's turns for each time that it is left.
 const STAYS_IN_LOOP: f64 = 7.0;
@@ -26,12 +27,12 @@ pub fn estimate_counts(module: &mut Module) {
         cold.extend(module.defined().filter(|(_, function)| function.attributes.cold).map(|(func, _)| func));
         cold
     };
-    for function in module.functions.values_mut().filter(|function| function.is_defined() && !function.measured) {
+    in_parallel(module.functions.iter_mut().filter(|(_, function)| !function.measured)).for_each(|(_, function)| {
         estimate_branches(function, |op| {
             effects.never_returns(op)
                 || matches!(op, Op::Call(Callee::Direct(callee)) | Op::Start(callee, _) if cold.contains(callee))
         });
-    }
+    });
     estimate_entries(module, &effects.calls);
 }
 

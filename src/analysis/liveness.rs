@@ -7,7 +7,11 @@ use crate::ir::{Block, Cfg, Function, Value};
 
 /// Exact live sets can total values × blocks, so the work is capped at this much for each block and use.
 const WORK_PER_ITEM: usize = 64;
+/// And at this much for those of a function beyond its first `FIRST_ITEMS`.
+const WORK_PER_LATER_ITEM: usize = 8;
+const FIRST_ITEMS: usize = 4096;
 
+#[derive(Default)]
 pub struct Liveness {
     pub live_in: SecondaryMap<Block, Vec<Value>>,
     /// The values that the cap left no work for. They are in no set, and must be taken as live everywhere.
@@ -28,8 +32,9 @@ impl Liveness {
             uses.extend(data.uses().filter(from_elsewhere).filter(|&v| counts(v, block)).map(|value| (value, block)));
         }
         uses.sort_unstable();
-        let mut work = WORK_PER_ITEM * (function.blocks.len() + uses.len());
-        let mut liveness = Liveness { live_in: SecondaryMap::new(), unknown: Vec::new() };
+        let items = function.blocks.len() + uses.len();
+        let mut work = WORK_PER_ITEM * items.min(FIRST_ITEMS) + WORK_PER_LATER_ITEM * items.saturating_sub(FIRST_ITEMS);
+        let mut liveness = Liveness::default();
         let mut visited_for: SecondaryMap<Block, Option<Value>> = SecondaryMap::new();
         let (mut pending, mut range) = (Vec::new(), Vec::new());
         for group in uses.chunk_by(|a, b| a.0 == b.0) {

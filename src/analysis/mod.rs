@@ -1,6 +1,7 @@
 //! Facts about IR. Each is a value computed from a function or module, and goes stale when that changes.
 
 mod call_graph;
+mod colouring;
 mod cost;
 mod crossing;
 mod definitions;
@@ -13,10 +14,12 @@ mod liveness;
 mod loops;
 #[cfg(test)]
 mod tests;
+mod textbook;
 
 pub use call_graph::CallGraph;
+pub use colouring::{Colouring, Wish};
 pub use cost::{block_size, function_size, inst_size};
-pub use crossing::Crossing;
+pub use crossing::{Crossing, CrossingMethod};
 pub use definitions::{Definitions, Site, use_counts};
 pub use effects::{Effects, FieldSet};
 pub use escape::Escapes;

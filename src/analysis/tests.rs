@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
-use super::{Crossing, rebalance};
+use super::{Crossing, CrossingMethod, rebalance};
 use crate::ir::testing::parsed;
 use crate::ir::{Block, Cfg, Dominators, Function};
 
@@ -97,13 +97,15 @@ proptest! {
     #[test]
     fn crossing_equals_the_textbook_dataflow(function in function(false), coins: [u32; 2]) {
         let (cfg, resumes) = (Cfg::new(&function), coins[0] & coins[1] & !1);
-        let crossing = Crossing::new(&function, &cfg, |block| resumes & bit(block) != 0);
+        let methods = [CrossingMethod::Labels, CrossingMethod::BlockOrder, CrossingMethod::ReversePostorder];
+        let crossings = methods.map(|method| Crossing::by(method, &function, &cfg, |block| resumes & bit(block) != 0));
         let suspended = suspended_values(&function, resumes);
         for definition in function.blocks.keys() {
             let reached = reached_without(&function, definition);
             for used in function.blocks.keys().filter(|&used| reached & bit(used) == 0) {
                 let expected = suspended[used.as_u32() as usize] & bit(definition) != 0;
-                prop_assert_eq!(crossing.crosses(definition, used), expected, "{:?} to {:?}", definition, used);
+                let answers = crossings.each_ref().map(|crossing| crossing.crosses(definition, used));
+                prop_assert_eq!(answers, [expected; 3], "{:?} to {:?}", definition, used);
             }
         }
     }

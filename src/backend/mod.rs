@@ -24,11 +24,13 @@ pub use target::Target;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
 use crate::analysis::CallGraph;
 use crate::ir::{Func, Module};
+use crate::progress;
 use abi::Symbol;
 use compile::Compiled;
 use data::Sites;
@@ -103,8 +105,12 @@ impl<'a> Unit<'a> {
     }
 
     fn compile(&self, symbols: Vec<Symbol>) -> Result<Vec<Compiled>, Error> {
-        let compile = |scratch: &mut compile::Scratch, symbol| compile::compile(self, symbol, scratch);
-        let compiled: Vec<_> = symbols.into_par_iter().with_min_len(4).map_init(Default::default, compile).collect();
+        let (started, total) = (AtomicUsize::new(0), symbols.len());
+        let compile = |scratch: &mut compile::Scratch, symbol| {
+            progress::show_step("back end", started.fetch_add(1, Ordering::Relaxed), total);
+            compile::compile(self, symbol, scratch)
+        };
+        let compiled: Vec<_> = symbols.into_par_iter().with_min_len(2).map_init(Default::default, compile).collect();
         // In order, so that the error does not depend on the threads.
         compiled.into_iter().collect()
     }

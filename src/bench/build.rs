@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use object::{Object, ObjectSection, SectionKind};
 
-use super::measure::{Launcher, run_tool};
+use super::measure::Launcher;
 use super::suite::Input;
 use super::{Benchmark, Plan};
 use crate::backend::Program;
@@ -15,7 +15,7 @@ use crate::passes::{self, Settings};
 use crate::profile::Profile;
 use crate::source::Sources;
 
-const PEER_FLAGS: [&str; 4] = ["-std=c++20", "-O2", "-ffp-contract=off", "-fno-math-errno"];
+pub const PEER_FLAGS: [&str; 4] = ["-std=c++20", "-O2", "-ffp-contract=off", "-fno-math-errno"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -131,10 +131,10 @@ impl<'a> Workshop<'a> {
     fn build_twin(&self, name: &str, flags: &[&str]) -> Result<Built, Error> {
         let (twin, object) = (self.benchmark.twin.as_deref().expect("it has a twin"), self.folder.join("twin.o"));
         let start = Instant::now();
-        run_tool(
+        run_peer(
             self.peer().args(PEER_FLAGS).args(flags).arg("-c").arg(files::real_path(twin)).arg("-o").arg(&object),
         )?;
-        run_tool(self.peer().args(flags).arg(&object).args(["-o", name]))?;
+        run_peer(self.peer().args(flags).arg(&object).args(["-o", name]))?;
         let seconds = start.elapsed().as_secs_f64();
         let object = std::fs::read(&object).map_err(|error| Error::io("read", &object, &error))?;
         Ok(Built { executable: self.folder.join(name), text_bytes: text_bytes(&object), seconds })
@@ -143,13 +143,18 @@ impl<'a> Workshop<'a> {
     fn build_guided_twin(&self, name: &str) -> Result<Built, Error> {
         let counting = self.build_twin("peer-counting", &["-fprofile-generate"])?.executable;
         self.launcher.run(&counting, &self.benchmark.train)?;
-        let merger = run_tool(self.peer().arg("-print-prog-name=llvm-profdata"))?;
+        let merger = run_peer(self.peer().arg("-print-prog-name=llvm-profdata"))?;
         let raw = files::with_suffix(&counting, ".profraw");
-        run_tool(
+        run_peer(
             Command::new(merger.trim()).arg("merge").arg(raw).args(["-o", "twin.profdata"]).current_dir(self.folder),
         )?;
         self.build_twin(name, &["-fprofile-use=twin.profdata"])
     }
+}
+
+fn run_peer(command: &mut Command) -> Result<String, Error> {
+    let printed = driver::run_tool(command, "build a twin", "check the name after --peer")?;
+    Ok(String::from_utf8_lossy(&printed).into())
 }
 
 fn text_bytes(object: &[u8]) -> u64 {

@@ -21,7 +21,7 @@ int main(int argc, char **argv) {
     long long start = nanoseconds();
     pid_t child = fork();
     if (child == 0) {
-        execv(argv[2], argv + 2);
+        execvp(argv[2], argv + 2);
         perror(argv[2]);
         _exit(CANNOT_RUN);
     }

@@ -1,10 +1,11 @@
 //! Runs a build once: checks what it prints, and takes its time and peak memory.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use super::suite::Input;
-use crate::driver::{Error, files};
+use crate::driver::{Error, files, run_tool};
 
 pub struct Run {
     pub seconds: f64,
@@ -17,30 +18,38 @@ pub struct Launcher {
     report: PathBuf,
 }
 
-/// Runs a compiler or the like, and returns what it prints.
-pub fn run_tool(command: &mut Command) -> Result<String, Error> {
-    let name = PathBuf::from(command.get_program());
-    let output = command.stdin(Stdio::null()).output().map_err(|error| Error::io("run", &name, &error))?;
-    if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        return Err(Error::Input(format!("`{}` failed ({}):\n{}", name.display(), output.status, said.trim_end())));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into())
-}
-
 impl Launcher {
     pub fn build(folder: &Path) -> Result<Launcher, Error> {
         files::write_atomically(&folder.join("launch.c"), include_bytes!("launch.c"), files::PLAIN)?;
-        run_tool(Command::new("cc").args(["launch.c", "-o", "launch"]).current_dir(folder))?;
+        let mut command = Command::new("cc");
+        run_tool(
+            command.args(["launch.c", "-o", "launch"]).current_dir(folder),
+            "build the timer",
+            "install a C compiler",
+        )?;
         Ok(Launcher { program: folder.join("launch"), report: folder.join("report") })
+    }
+
+    fn launch(&self, program: &Path, args: &[impl AsRef<OsStr>]) -> Result<Output, Error> {
+        let mut command = Command::new(&self.program);
+        command.arg(&self.report).arg(program).args(args).stdin(Stdio::null());
+        command.env_remove("KELVIN_PROFILE").env("LLVM_PROFILE_FILE", files::with_suffix(program, ".profraw"));
+        command.output().map_err(|error| Error::io("run", program, &error))
+    }
+
+    /// Runs a tool, and also returns what it prints.
+    pub fn time(&self, program: &Path, args: &[impl AsRef<OsStr>]) -> Result<(Run, Vec<u8>), Error> {
+        let Output { status, stdout, stderr } = self.launch(program, args)?;
+        if !status.success() {
+            let said = String::from_utf8_lossy(&stderr);
+            return Err(Error::Input(format!("`{}` failed ({status}):\n{}", program.display(), said.trim_end())));
+        }
+        Ok((self.last_run()?, stdout))
     }
 
     /// A build that counts leaves its profile beside itself.
     pub fn run(&self, executable: &Path, input: &Input) -> Result<Run, Error> {
-        let mut command = Command::new(&self.program);
-        command.arg(&self.report).arg(executable).args(&input.args).stdin(Stdio::null());
-        command.env_remove("KELVIN_PROFILE").env("LLVM_PROFILE_FILE", files::with_suffix(executable, ".profraw"));
-        let output = command.output().map_err(|error| Error::io("run", executable, &error))?;
+        let output = self.launch(executable, &input.args)?;
         let wrong = |what: String| {
             let build = executable.file_name().unwrap_or_default().display();
             Error::Input(format!("the build `{build}` is wrong for {}: {what}", input.origin))
@@ -51,6 +60,10 @@ impl Launcher {
         if output.stdout != input.stdout.as_bytes() {
             return Err(wrong(first_difference(&String::from_utf8_lossy(&output.stdout), &input.stdout)));
         }
+        self.last_run()
+    }
+
+    fn last_run(&self) -> Result<Run, Error> {
         let report = std::fs::read_to_string(&self.report).map_err(|error| Error::io("read", &self.report, &error))?;
         match report.split(' ').flat_map(str::parse).collect::<Vec<u64>>()[..] {
             [nanoseconds, kibibytes] => Ok(Run { seconds: nanoseconds as f64 / 1e9, peak_bytes: kibibytes << 10 }),

@@ -2,6 +2,7 @@
 //! shuffled rounds. `docs/performance.md` describes the folder format and the method.
 
 mod build;
+pub mod compile_time;
 mod measure;
 mod statistics;
 mod suite;

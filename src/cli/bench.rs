@@ -3,20 +3,22 @@
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::output;
 use crate::backend::Target;
-use crate::bench::{self, Kind, Plan};
+use crate::bench::compile_time::{self, Part, SHAPES};
+use crate::bench::{self, Benchmark, Kind, Plan};
 use crate::driver::Error;
 use crate::report::printable;
 use crate::source::listed;
 
-/// Check and time every benchmark in a folder
+/// Check and time every benchmark in a folder, or time the compiler
 #[derive(Args)]
 pub struct Bench {
     /// A folder like samples/bench, or one benchmark's own
-    dir: PathBuf,
+    #[arg(required_unless_present = "compile_time")]
+    dir: Option<PathBuf>,
     /// Also build and time the C++ twins with this clang
     #[arg(long, value_name = "CXX")]
     peer: Option<PathBuf>,
@@ -32,21 +34,73 @@ pub struct Bench {
     /// One JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    compiler: CompilerFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Timing the compiler")]
+struct CompilerFlags {
+    /// Time the compiler, on huge programs that it generates and on those in DIR; by default, every part
+    #[arg(long, value_name = "PARTS", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["ablate", "builds"])]
+    compile_time: Option<Vec<Part>>,
+    /// Only these generated programs
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "compile_time")]
+    #[arg(value_parser = SHAPES.map(|shape| shape.name))]
+    shapes: Vec<String>,
+    /// Divide their sizes by this
+    #[arg(long, value_name = "N", requires = "compile_time", value_parser = clap::value_parser!(u32).range(1..))]
+    shrink: Option<u32>,
+    /// Leave them in this folder
+    #[arg(long, value_name = "DIR", requires = "compile_time")]
+    keep: Option<PathBuf>,
+}
+
+fn show(status: &str) {
+    if std::io::stderr().is_terminal() {
+        _ = write!(std::io::stderr(), "\r\x1b[K{}", printable(status));
+    }
 }
 
 impl Bench {
     pub fn execute(self) -> Result<(), Error> {
+        let text = match &self.compiler.compile_time {
+            Some(parts) => self.time_compiler(parts),
+            None => self.time_programs(),
+        };
+        show("");
+        output::result(&text?)
+    }
+
+    fn benchmarks(&self) -> Result<Vec<Benchmark>, Error> {
+        self.dir.as_deref().map_or(Ok(Vec::new()), bench::find_benchmarks)
+    }
+
+    fn time_programs(&self) -> Result<String, Error> {
         let target = Target::new(None, None).map_err(Error::Usage)?;
         let plan = Plan { kinds: self.kinds()?, rounds: self.rounds.into(), target, peer: self.peer.as_deref() };
-        let benchmarks = bench::find_benchmarks(&self.dir)?;
-        let mut show = |status: &str| {
-            if std::io::stderr().is_terminal() {
-                _ = write!(std::io::stderr(), "\r\x1b[K{}", printable(status));
-            }
+        let results = bench::run(&self.benchmarks()?, &plan, &mut show)?;
+        Ok(if self.json { bench::results_json(&results) } else { bench::results_text(&results) })
+    }
+
+    fn time_compiler(&self, parts: &[Part]) -> Result<String, Error> {
+        if self.peer.is_none() && parts.iter().any(|part| matches!(part, Part::Peer | Part::Builds)) {
+            return Err(Error::Usage("`peer` and `builds` need a C++ compiler: name one with --peer".into()));
+        } else if self.dir.is_none() && parts.contains(&Part::Builds) {
+            return Err(Error::Usage("`builds` needs a folder of benchmarks, such as samples/bench".into()));
+        }
+        let plan = compile_time::Plan {
+            parts: if parts.is_empty() { Part::value_variants() } else { parts },
+            shapes: &self.compiler.shapes,
+            shrink: self.compiler.shrink.unwrap_or(1) as usize,
+            rounds: self.rounds.into(),
+            peer: self.peer.as_deref(),
+            benchmarks: &self.benchmarks()?,
+            keep: self.compiler.keep.as_deref(),
         };
-        let results = bench::run(&benchmarks, &plan, &mut show);
-        show("");
-        output::result(&if self.json { bench::results_json(&results?) } else { bench::results_text(&results?) })
+        let tables = compile_time::run(&plan, &mut show)?;
+        Ok(if self.json { compile_time::tables_json(&tables) } else { compile_time::tables_text(&tables) })
     }
 
     fn kinds(&self) -> Result<Vec<Kind>, Error> {

@@ -90,6 +90,9 @@ pub struct Flags {
     /// Not a flag: `report` sets it.
     #[arg(skip)]
     pub keep_history: bool,
+    /// Compile on this many threads; the output is the same [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
     #[command(flatten)]
     pub passes: PassFlags,
 }
@@ -194,6 +197,8 @@ impl Flags {
     pub fn lower(&self, file: &Path, needs_main: bool) -> Result<Lowered, Error> {
         self.passes.options(self.level)?;
         self.target()?;
+        driver::start_threads(self.jobs)?;
+        crate::progress::start();
         let mut lowered = driver::front_end(&mut Sources::on_disk(), file, needs_main)?;
         lowered.inputs.extend(self.profile_use.iter().chain(&self.link).cloned());
         Ok(lowered)

@@ -16,6 +16,10 @@ impl Gate {
         Gate { limit, ..Gate::default() }
     }
 
+    pub fn is_limited(&self) -> bool {
+        self.limit.is_some()
+    }
+
     pub fn allows(&mut self, describe: impl FnOnce() -> String) -> bool {
         self.asked += 1;
         if self.limit == Some(self.asked) {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::analysis::CrossingMethod;
+
 /// A type that a knob can have.
 trait Setting: Sized + fmt::Display {
     const EXPECTED: &str;
@@ -79,6 +81,25 @@ impl Setting for ColdTailCalls {
 impl fmt::Display for ColdTailCalls {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.name().fmt(out)
+    }
+}
+
+const CROSSING_METHODS: [(CrossingMethod, &str); 3] = [
+    (CrossingMethod::Labels, "labels"),
+    (CrossingMethod::BlockOrder, "block-order"),
+    (CrossingMethod::ReversePostorder, "reverse-postorder"),
+];
+
+impl Setting for CrossingMethod {
+    const EXPECTED: &str = "`labels`, `block-order` or `reverse-postorder`";
+    fn parse(text: &str) -> Option<CrossingMethod> {
+        CROSSING_METHODS.into_iter().find(|(_, name)| *name == text).map(|(method, _)| method)
+    }
+}
+
+impl fmt::Display for CrossingMethod {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        CROSSING_METHODS.iter().filter(|(method, _)| method == self).try_for_each(|(_, name)| name.fmt(out))
     }
 }
 
@@ -165,6 +186,13 @@ knobs! {
         "The largest frame put inside another without a profile";
     "elide.fuse-size" elide_fuse_size: u32 = 400,
         "The most instructions that fusing a hot coroutine may add at one site";
+
+    "split.analysis" split_analysis: CrossingMethod = CrossingMethod::Labels,
+        "What finds the values that cross suspends: labels, or bit sets in block-order or reverse-postorder";
+    "chunk.size" chunk_size: u32 = 8000,
+        "The most instructions in a function, or in a loop of a larger one, that is left whole";
+    "huge.blocks" huge_blocks: u32 = 5000,
+        "A function with more blocks gets one sweep of clean-up for each change, and its frame is not elided";
 
     "tre.cold" tre_cold: ColdTailCalls = ColdTailCalls::KeepFrames,
         "Which cold tail calls stay calls: keep-frames (those outside call cycles), all, or off";

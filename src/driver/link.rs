@@ -15,6 +15,22 @@ pub struct Toolchain {
     advice: String,
 }
 
+/// Runs a tool and returns its standard output. `advice` is for a user who does not have it.
+pub fn run_tool(command: &mut Command, task: &str, advice: &str) -> Result<Vec<u8>, Error> {
+    let name = command.get_program().to_string_lossy().into_owned();
+    match command.stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => Ok(output.stdout),
+        Ok(output) => {
+            let said = String::from_utf8_lossy(&output.stderr);
+            Err(Error::Input(format!("`{name}` could not {task} ({}):\n{}", output.status, said.trim_end())))
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            Err(Error::Input(format!("cannot find `{name}`, which is needed to {task}: {advice}")))
+        }
+        Err(error) => Err(Error::io("run", Path::new(&name), &error)),
+    }
+}
+
 impl Toolchain {
     pub fn new(target: &Target, linker: Option<&Path>) -> Result<Toolchain, Error> {
         let (compiler, advice): (OsString, String) = match linker {
@@ -42,20 +58,8 @@ impl Toolchain {
         Ok(Toolchain { target: target.clone(), compiler, advice })
     }
 
-    /// Runs a tool and returns its standard output.
     pub(super) fn run(&self, command: &mut Command, task: &str) -> Result<Vec<u8>, Error> {
-        let name = command.get_program().to_string_lossy().into_owned();
-        match command.stdin(Stdio::null()).output() {
-            Ok(output) if output.status.success() => Ok(output.stdout),
-            Ok(output) => {
-                let said = String::from_utf8_lossy(&output.stderr);
-                Err(Error::Input(format!("`{name}` could not {task} ({}):\n{}", output.status, said.trim_end())))
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                Err(Error::Input(format!("cannot find `{name}`, which is needed to {task}: {}", self.advice)))
-            }
-            Err(error) => Err(Error::io("run", Path::new(&name), &error)),
-        }
+        run_tool(command, task, &self.advice)
     }
 
     /// Links an object, and any other files that the C compiler takes, with the runtime.

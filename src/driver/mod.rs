@@ -9,11 +9,13 @@ mod runtime;
 mod stack;
 #[cfg(test)]
 mod tests;
+mod threads;
 
 pub use error::Error;
-pub use link::Toolchain;
+pub use link::{Toolchain, run_tool};
 pub use recording::append_run;
 pub use stack::with_large_stack;
+pub use threads::start_threads;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -27,7 +29,7 @@ use crate::ir::{self, Module};
 use crate::passes::{self, Context, History, Runner, Statistics, Step};
 use crate::profile::{self, Annotation, Profile, Summary};
 use crate::source::Sources;
-use crate::{check, lower};
+use crate::{check, lower, progress};
 
 /// What the passes are to do.
 #[derive(Clone, Default)]
@@ -46,8 +48,10 @@ pub struct Options {
 pub type Timings = Vec<(&'static str, Duration)>;
 
 pub fn timed<T>(timings: &mut Timings, stage: &'static str, work: impl FnOnce() -> T) -> T {
+    progress::show(stage);
     let start = Instant::now();
     let result = work();
+    progress::erase();
     timings.push((stage, start.elapsed()));
     result
 }

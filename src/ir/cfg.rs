@@ -24,24 +24,23 @@ const UNREACHED: u32 = u32::MAX;
 
 impl Cfg {
     pub fn new(function: &Function) -> Cfg {
-        let order = reverse_postorder(function);
+        let successors = Successors::new(function);
+        let order = reverse_postorder(function.entry(), &successors);
         let mut rank = vec![UNREACHED; function.blocks.len()];
+        // Each entry is first the end of its block's edges, and comes down to their start as they are filled in.
         let mut starts = vec![0; function.blocks.len() + 1];
         for (position, &block) in order.iter().enumerate() {
             rank[block.index()] = position as u32;
-            for successor in function.blocks[block].successors() {
-                starts[successor.index() + 1] += 1;
-            }
+            successors.of(block).iter().for_each(|successor| starts[successor.index()] += 1);
         }
         for index in 1..starts.len() {
             starts[index] += starts[index - 1];
         }
-        let mut next = starts.clone();
         let mut incoming = vec![Incoming { from: function.entry(), edge: 0 }; starts[starts.len() - 1] as usize];
-        for &from in &order {
-            for (edge, successor) in function.blocks[from].successors().enumerate() {
-                incoming[next[successor.index()] as usize] = Incoming { from, edge };
-                next[successor.index()] += 1;
+        for &from in order.iter().rev() {
+            for (edge, successor) in successors.of(from).iter().enumerate().rev() {
+                starts[successor.index()] -= 1;
+                incoming[starts[successor.index()] as usize] = Incoming { from, edge };
             }
         }
         Cfg { order, rank, starts, incoming }
@@ -77,23 +76,43 @@ impl Cfg {
     }
 }
 
-/// Visits the last successor first, so that the first one follows its block and the order reads like the source.
-fn reverse_postorder(function: &Function) -> Vec<Block> {
-    let edges = |block: Block| &function.blocks[block].terminator.edges;
-    let mut seen = vec![false; function.blocks.len()];
-    let mut order = Vec::with_capacity(function.blocks.len());
-    let mut path = vec![(function.entry(), edges(function.entry()).len())];
-    seen[function.entry().index()] = true;
-    while let Some((block, remaining)) = path.last_mut() {
-        if *remaining == 0 {
-            order.push(*block);
-            path.pop();
-            continue;
+/// The targets of all edges, packed, so that walking a large graph does not drag its blocks through the cache.
+struct Successors {
+    starts: Vec<u32>,
+    targets: Vec<Block>,
+}
+
+impl Successors {
+    fn new(function: &Function) -> Successors {
+        let blocks = function.blocks.len();
+        let (mut starts, mut targets) = (Vec::with_capacity(blocks + 1), Vec::with_capacity(2 * blocks));
+        starts.push(0);
+        for data in function.blocks.values() {
+            targets.extend(data.successors());
+            starts.push(targets.len() as u32);
         }
-        *remaining -= 1;
-        let successor = edges(*block)[*remaining].target;
-        if !std::mem::replace(&mut seen[successor.index()], true) {
-            path.push((successor, edges(successor).len()));
+        Successors { starts, targets }
+    }
+
+    fn of(&self, block: Block) -> &[Block] {
+        &self.targets[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+    }
+}
+
+/// Visits the last successor first, so that the first one follows its block and the order reads like the source.
+fn reverse_postorder(entry: Block, successors: &Successors) -> Vec<Block> {
+    let blocks = successors.starts.len() - 1;
+    let (mut seen, mut order, mut path) = (vec![false; blocks], Vec::with_capacity(blocks), Vec::with_capacity(blocks));
+    path.push((entry, successors.of(entry)));
+    seen[entry.index()] = true;
+    while let Some((block, unvisited)) = path.last_mut() {
+        match unvisited.split_off_last() {
+            Some(&next) if !std::mem::replace(&mut seen[next.index()], true) => path.push((next, successors.of(next))),
+            Some(_) => {}
+            None => {
+                order.push(*block);
+                path.pop();
+            }
         }
     }
     order.reverse();

@@ -210,6 +210,11 @@ impl BlockData {
         })
     }
 
+    /// What a value that the block uses is, if it is entered by this edge: for a parameter, the edge's argument.
+    pub fn seen_from(&self, edge: &Edge, value: Value) -> Value {
+        self.params.iter().position(|&param| param == value).map_or(value, |index| edge.args[index])
+    }
+
     pub fn successors(&self) -> impl Iterator<Item = Block> + '_ {
         self.terminator.edges.iter().map(|edge| edge.target)
     }
@@ -271,6 +276,14 @@ impl Function {
             cold: data.cold,
         };
         self.blocks.push(rest)
+    }
+
+    /// Takes out a call, and moves what follows it to a new block whose parameters are its results.
+    pub fn split_at_call(&mut self, block: Block, index: usize) -> (Inst, Block) {
+        let after = self.split_block(block, index + 1);
+        let call = self.blocks[block].insts.pop().expect("the block has the call");
+        self.blocks[after].params = call.results.clone();
+        (call, after)
     }
 
     /// Puts a new, empty block on an edge.
@@ -352,6 +365,13 @@ impl Function {
         self.blocks.values().flat_map(|block| &block.insts)
     }
 
+    /// The functions whose addresses it uses, with a repeat for each further use.
+    pub fn addressed_functions(&self) -> impl Iterator<Item = Func> {
+        let may_have_any = self.constants.keys().any(|constant| matches!(constant, Const::Func(_)));
+        let uses = self.blocks.values().take_while(move |_| may_have_any).flat_map(BlockData::uses);
+        uses.filter_map(|used| if let Some(Const::Func(func)) = self.as_const(used) { Some(func) } else { None })
+    }
+
     pub fn has_local_objects(&self) -> bool {
         self.insts().any(|inst| inst.op.is_local())
     }
@@ -399,50 +419,4 @@ impl Function {
 /// What the user calls a function. One that is used as a value is reached through a made-up `NAME.value`.
 pub fn source_name(name: &str, is_synthetic: bool) -> &str {
     name.strip_suffix(".value").filter(|_| is_synthetic).unwrap_or(name)
-}
-
-/// Values that stand for others, collected during a pass and applied in one sweep.
-#[derive(Default)]
-pub struct Replacements {
-    to: SecondaryMap<Value, Option<Value>>,
-    any: bool,
-}
-
-impl Replacements {
-    pub fn insert(&mut self, old: Value, new: Value) {
-        let new = self.resolve(new);
-        if old != new {
-            self.to[old] = Some(new);
-            self.any = true;
-        }
-    }
-
-    /// Follows replacements to their end, and shortens the chain for next time.
-    pub fn resolve(&mut self, value: Value) -> Value {
-        let mut end = value;
-        while let Some(next) = self.to[end] {
-            end = next;
-        }
-        let mut link = value;
-        while let Some(next) = self.to[link] {
-            self.to[link] = Some(end);
-            link = next;
-        }
-        end
-    }
-
-    /// Rewrites every use, and says whether anything was replaced. A replacement without a source name inherits one.
-    pub fn apply(mut self, function: &mut Function) -> bool {
-        if !self.any {
-            return false;
-        }
-        for used in function.blocks.values_mut().flat_map(BlockData::uses_mut) {
-            let new = self.resolve(*used);
-            if new != *used && function.values[new].name.is_none() && function.values[new].constant.is_none() {
-                function.values[new].name = function.values[*used].name;
-            }
-            *used = new;
-        }
-        true
-    }
 }

@@ -13,6 +13,8 @@ mod interp;
 mod module;
 mod op;
 mod origins;
+mod parallel;
+mod replacements;
 mod routine;
 mod ssa;
 #[cfg(test)]
@@ -29,6 +31,8 @@ pub use interp::{Host, InterpretError, Outcome, interpret};
 pub use module::*;
 pub use op::*;
 pub use origins::{Origin, Origins, SourceFrame};
+pub use parallel::in_parallel;
+pub use replacements::Replacements;
 pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
 pub use text::{FunctionPrinter, Numbering, parse, print, print_function, print_header};

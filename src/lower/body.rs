@@ -9,7 +9,7 @@ use super::loops::Loop;
 use super::{Helper, Job, Lowering};
 use crate::check::Ty;
 use crate::check::typed::{Binder, Closure, Code, Local, LocalId};
-use crate::ir::{Block, Builder, Const, Edge, Field, Flow, Function, Op, Record, Type, Value, Values, restore_ssa};
+use crate::ir::{Block, Builder, Const, Edge, Field, Flow, Function, Op, Record, Type, Value, Values};
 use crate::source::Span;
 
 pub struct Body<'a, 'p> {
@@ -43,7 +43,6 @@ impl<'a, 'p> Body<'a, 'p> {
             Job::Helper(Helper::Args(ty)) => body.collect_args(ty),
         }
         body.b.function.reorder_blocks(&body.order);
-        restore_ssa(body.b.function);
     }
 
     fn code(&mut self, code: &'p Code, mut params: &[Value]) {

@@ -23,6 +23,7 @@ mod variants;
 use std::collections::VecDeque;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::check::typed::{self, Attribute, ExternId, FunctionId, GlobalId};
@@ -47,6 +48,7 @@ pub fn lower(program: &Program, sources: &Sources) -> ir::Module {
         Body::build(&mut lowering, &mut function, job);
         lowering.module.functions[func] = function;
     }
+    ir::in_parallel(&mut lowering.module.functions).for_each(|(_, function)| ir::restore_ssa(function));
     lowering.module
 }
 

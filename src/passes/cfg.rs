@@ -60,14 +60,12 @@ fn bypass_empty_blocks(function: &mut Function) -> bool {
             if cfg.retreats(block, edge.target) || !is_empty[edge.target.as_u32() as usize] {
                 continue;
             }
-            let BlockData { params, terminator, .. } = &function.blocks[edge.target];
-            let mut onward = terminator.edges[0].clone().with_count(edge.count);
+            let empty = &function.blocks[edge.target];
+            let mut onward = empty.terminator.edges[0].clone().with_count(edge.count);
             if onward.target == edge.target {
                 continue;
             }
-            for arg in &mut onward.args {
-                *arg = params.iter().position(|param| param == arg).map_or(*arg, |index| edge.args[index]);
-            }
+            onward.args.iter_mut().for_each(|arg| *arg = empty.seen_from(edge, *arg));
             function.blocks[block].terminator.edges[index] = onward;
             changed = true;
         }

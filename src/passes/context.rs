@@ -1,6 +1,5 @@
 //! What a pass is given besides the IR.
 
-use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::growth::Budget;
@@ -19,8 +18,6 @@ pub struct Context {
     pub(super) budget: Budget,
     /// Why fusion passed over a site, for the verdict on its frame.
     pub(super) not_fused: FxHashMap<(Func, Pos), String>,
-    /// Goes up with each change to a function, so that work on an unchanged one can be skipped.
-    pub(super) revisions: SecondaryMap<Func, u32>,
     /// The functions that the running pass has changed.
     pub(super) touched: Vec<Func>,
 }
@@ -35,7 +32,6 @@ impl Context {
             log: Log::default(),
             call_targets,
             not_fused: FxHashMap::default(),
-            revisions: SecondaryMap::with_default(1),
             touched: Vec::new(),
         }
     }

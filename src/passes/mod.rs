@@ -1,6 +1,7 @@
 //! IR to IR. This file is the pipeline table; `runner.rs` is the loop that runs, verifies, times and prints it.
 
 mod cfg;
+mod chunk;
 mod context;
 mod dce;
 mod elide;
@@ -12,6 +13,7 @@ mod inline;
 mod layout;
 mod licm;
 mod outline;
+mod plan;
 mod promote;
 mod prune;
 mod rotate;
@@ -79,6 +81,7 @@ passes! {
     FUSE "fuse" of "elide", O 2, Module(elide::fuse), "Merge a coroutine into the code that steps or awaits it";
     ELIDE "elide", O 1, Module(elide::place), "Put frames on the stack or inside the awaiting frame";
     SPLIT "split", O 0, Module(split::run), "Turn each coroutine into a frame and a function that resumes it";
+    CHUNK "chunk", O 0, Module(chunk::run), "Cut a huge function into pieces";
     ROTATE "rotate", O 2, Function(rotate::run), "Move a loop's test to its end";
     STRENGTH "strength", O 1, Function(strength::run), "Divide and multiply by constants cheaply";
     LICM "licm", O 2, Function(licm::run), "Move what does not change out of loops";
@@ -113,6 +116,8 @@ pub const PIPELINE: &[Step] = &[
     // A resume is now an ordinary call.
     Step::Repeat(3, &[TRE, INLINE, CLEAN_UP, PRUNE]),
     EXITS,
+    // After the last inlining, whose budgets are for whole functions. What follows works on the pieces, in parallel.
+    CHUNK,
     CLEAN_UP,
     // After splitting, which needs a loop's first turn to look like all the others.
     ROTATE,

@@ -10,6 +10,7 @@
 //! region is a block and all that it dominates, so its values reach the rest only along the edges that leave it. Sound
 //! because the call does what the region did. One that returns is entered by a tail call, so `become` needs no stack.
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
@@ -17,7 +18,8 @@ use super::splice::Splicer;
 use crate::analysis::{CallGraph, block_size, peak_counts_below};
 use crate::decide::Decision;
 use crate::ir::{
-    Block, Builder, Callee, Cfg, Dominators, Edge, Flow, Func, Function, Module, Op, Signature, Terminator, Type, Value,
+    Block, Builder, Callee, Cfg, Dominators, Edge, Flow, Func, Function, Module, Op, Signature, Terminator, Type,
+    Value, in_parallel,
 };
 
 /// What passing one value in or out costs, on both sides of the call.
@@ -43,8 +45,8 @@ struct Region {
 pub fn run(module: &mut Module, context: &mut Context) {
     let calls = CallGraph::new(module);
     let mut names: FxHashSet<String> = module.functions.values().map(|function| function.name.clone()).collect();
-    for func in module.defined().map(|(func, _)| func).collect::<Vec<_>>() {
-        let regions = find_regions(module, context, &calls, func);
+    let search = |(func, _)| (func, find_regions(module, context, &calls, func));
+    for (func, regions) in in_parallel(&module.functions).map(search).collect::<Vec<_>>() {
         if regions.is_empty() {
             continue;
         }

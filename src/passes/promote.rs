@@ -24,6 +24,9 @@ struct Plan {
 }
 
 pub fn run(module: &mut Module, context: &mut Context) {
+    if module.decls.signatures.iter().next().is_none() {
+        return;
+    }
     let calls = CallGraph::new(module);
     let mut plans = Vec::new();
     for (caller, function) in module.defined() {
@@ -99,9 +102,7 @@ fn promote(function: &mut Function, site: Site, plan: &Plan) {
     let (args, pos, after) = if site.index == data.insts.len() {
         (data.terminator.args.clone(), data.terminator.pos, None)
     } else {
-        let after = function.split_block(site.block, site.index + 1);
-        let call = function.blocks[site.block].insts.pop().expect("the site is a call");
-        function.blocks[after].params = call.results;
+        let (call, after) = function.split_at_call(site.block, site.index);
         (call.args, call.pos, Some(after))
     };
     let call = |builder: &mut Builder, callee: Callee, count: f64| {

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::context::{Context, Local};
+use super::plan::{PassSet, Plan, Tally};
 use super::{History, Pass, Run, Step};
 use crate::analysis::{Effects, rebalance};
-use crate::ir::{self, Func, Function, Module};
+use crate::ir::{self, Func, Function, Module, in_parallel};
+use crate::progress;
 
 #[derive(Clone, Default, Debug)]
 pub struct Settings {
@@ -20,6 +21,13 @@ pub struct Settings {
     /// Pass names, or `all`.
     pub print_after: Vec<String>,
     pub verify: bool,
+}
+
+impl Settings {
+    pub(super) fn enables(&self, pass: &Pass) -> bool {
+        let is_disabled = self.disabled.iter().any(|name| name == pass.name || name == pass.family);
+        pass.level <= self.level && !is_disabled
+    }
 }
 
 /// A bug in the compiler.
@@ -46,62 +54,58 @@ pub struct Runner<'a> {
     print: &'a mut dyn FnMut(&str),
     /// `None` after a pass that may have added functions or fields.
     effects: Option<Effects>,
-    /// The revision at which each function pass last saw each function.
-    seen: FxHashMap<&'static str, SecondaryMap<Func, u32>>,
+    /// For each function, the function passes that have nothing to do until it changes.
+    done: SecondaryMap<Func, PassSet>,
+    /// The module passes that have nothing to do until anything changes.
+    idle: PassSet,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(context: Context, settings: &'a Settings, print: &'a mut dyn FnMut(&str)) -> Runner<'a> {
-        Runner {
-            context,
-            statistics: BTreeMap::new(),
-            history: None,
-            settings,
-            print,
-            effects: None,
-            seen: FxHashMap::default(),
-        }
+        let (statistics, history, effects, done, idle) = Default::default();
+        Runner { context, statistics, history, settings, print, effects, done, idle }
     }
 
-    /// Says whether anything changed.
-    pub fn run(&mut self, module: &mut Module, steps: &[Step]) -> Result<bool, Failure> {
-        let mut changed = false;
-        for step in steps {
-            match *step {
-                Step::Pass(pass) if self.is_enabled(pass) => changed |= self.run_pass(module, pass)?,
-                Step::Pass(_) => {}
-                Step::Repeat(limit, steps) => {
+    pub fn run(&mut self, module: &mut Module, steps: &[Step]) -> Result<(), Failure> {
+        let outcome = self.run_steps(module, steps);
+        progress::erase();
+        outcome.map(drop)
+    }
+
+    /// Whether someone looks at the module between one pass and the next.
+    fn is_watched(&self) -> bool {
+        let Settings { verify, print_after, .. } = self.settings;
+        *verify || !print_after.is_empty() || self.history.is_some() || self.context.gate.is_limited()
+    }
+
+    /// Says whether anything changed. A function goes through a whole run of function passes while it is in the
+    /// processor's cache, which gives the same code as one pass at a time.
+    fn run_steps(&mut self, module: &mut Module, steps: &[Step]) -> Result<bool, Failure> {
+        let (mut changed, is_watched) = (false, self.is_watched());
+        for batch in steps.chunk_by(|a, b| !is_watched && a.is_local() && b.is_local()) {
+            match *batch {
+                [Step::Pass(pass)] if self.settings.enables(pass) => changed |= self.run_pass(module, pass)?,
+                [Step::Pass(_)] => {}
+                [step @ Step::Repeat(limit, steps)] if is_watched || !step.is_local() => {
                     for _ in 0..limit {
-                        if !self.run(module, steps)? {
+                        if !self.run_steps(module, steps)? {
                             break;
                         }
                         changed = true;
                     }
                 }
+                _ => changed |= !self.run_on_functions(module, batch)?.is_empty(),
             }
         }
         Ok(changed)
     }
 
-    fn is_enabled(&self, pass: &Pass) -> bool {
-        let is_disabled = self.settings.disabled.iter().any(|name| name == pass.name || name == pass.family);
-        pass.level <= self.settings.level && !is_disabled
-    }
-
     fn run_pass(&mut self, module: &mut Module, pass: &'static Pass) -> Result<bool, Failure> {
-        let start = Instant::now();
-        let mut changed = match pass.run {
-            Run::Function(run) => self.run_on_functions(module, pass, run)?,
+        let changed = match pass.run {
+            Run::Function(_) => self.run_on_functions(module, &[Step::Pass(pass)])?,
+            Run::Module(_) if self.idle.contains(PassSet::of(pass)) => Vec::new(),
             Run::Module(run) => self.run_on_module(module, pass, run)?,
         };
-        changed.sort_unstable();
-        changed.dedup();
-        for &func in &changed {
-            self.context.revisions[func] += 1;
-        }
-        let statistics = self.statistics.entry(pass.name).or_default();
-        statistics.time += start.elapsed();
-        statistics.changes += changed.len() as u64;
         if !changed.is_empty() {
             self.inspect(module, pass, &changed)?;
         }
@@ -111,53 +115,72 @@ impl<'a> Runner<'a> {
     fn run_on_module(
         &mut self,
         module: &mut Module,
-        pass: &Pass,
+        pass: &'static Pass,
         run: fn(&mut Module, &mut Context),
     ) -> Result<Vec<Func>, Failure> {
+        progress::show(pass.name);
+        let (start, mut touched) = (Instant::now(), EntitySet::new());
         guard(pass, || {
             run(module, &mut self.context);
-            self.context.touched.sort_unstable();
-            self.context.touched.dedup();
-            self.context.touched.iter().for_each(|&func| tidy(&mut module.functions[func]));
+            touched.extend(self.context.touched.drain(..));
+            let functions = module.functions.iter_mut().filter(|&(func, _)| touched.contains(func));
+            in_parallel(functions).for_each(|(_, function)| tidy(function));
         })?;
-        if !self.context.touched.is_empty() {
-            self.effects = None;
+        let changed: Vec<Func> = touched.iter().collect();
+        changed.iter().for_each(|&func| self.done[func] = PassSet::default());
+        if changed.is_empty() {
+            self.idle |= PassSet::of(pass);
+        } else {
+            (self.effects, self.idle) = Default::default();
         }
-        Ok(std::mem::take(&mut self.context.touched))
+        let statistics = self.statistics.entry(pass.name).or_default();
+        statistics.time += start.elapsed();
+        statistics.changes += changed.len() as u64;
+        Ok(changed)
     }
 
-    fn run_on_functions(
-        &mut self,
-        module: &mut Module,
-        pass: &Pass,
-        run: fn(&mut Function, &mut Local) -> bool,
-    ) -> Result<Vec<Func>, Failure> {
-        let Context { knobs, hotness, gate, log, revisions, .. } = &mut self.context;
-        let seen = self.seen.entry(pass.name).or_default();
-        if module.defined().all(|(func, _)| seen[func] == revisions[func]) {
+    fn run_on_functions(&mut self, module: &mut Module, steps: &[Step]) -> Result<Vec<Func>, Failure> {
+        let (start, plan) = (Instant::now(), Plan::new(steps, self.settings));
+        let Context { knobs, hotness, gate, log, .. } = &mut self.context;
+        plan.passes.iter().for_each(|pass| _ = self.statistics.entry(pass.name).or_default());
+        if module.defined().all(|(func, _)| self.done[func].contains(plan.set)) {
             return Ok(Vec::new());
         }
+        progress::show(plan.passes[0].name);
         let effects = &*self.effects.get_or_insert_with(|| Effects::new(module));
-        let decls = &module.decls;
-        let work: Vec<(Func, &mut Function)> = (module.functions.iter_mut())
-            .filter(|(func, function)| {
-                function.is_defined()
-                    && std::mem::replace(&mut seen[*func], revisions[*func]) != revisions[*func]
-                    && gate.allows(|| format!("{} on `{}`", pass.name, function.name))
-            })
-            .collect();
-        let run_one = |(func, function): (Func, &mut Function)| {
-            let mut local = Local { func, decls, effects, knobs, hotness, decisions: Vec::new() };
-            let changed = guard(pass, || run(function, &mut local).then(|| tidy(function)).is_some());
-            let blame = |failure| Failure { function: Some(function.name.clone()), ..failure };
-            Ok((func, changed.map_err(blame)?, local.decisions))
+        let (decls, done) = (&module.decls, &mut self.done);
+        let mut work = Vec::new();
+        for (func, function) in module.functions.iter_mut().filter(|(_, function)| function.is_defined()) {
+            if done[func].contains(plan.set) {
+                continue;
+            }
+            match gate.allows(|| format!("{} on `{}`", plan.passes[0].name, function.name)) {
+                true => work.push((func, function)),
+                false => done[func] |= plan.set,
+            }
+        }
+        let run_one = |tally: Result<Tally, Failure>, (func, function): (Func, &mut Function)| {
+            let local = Local { func, decls, effects, knobs, hotness, decisions: Vec::new() };
+            plan.run(function, local, done[func], tally?)
         };
-        let outcomes: Vec<Result<_, Failure>> = work.into_par_iter().with_min_len(16).map(run_one).collect();
+        let tallies: Vec<_> = in_parallel(work).fold(|| Ok(Tally::new(&plan)), run_one).collect();
+        let tallies = tallies.into_iter().collect::<Result<Vec<Tally>, _>>()?;
+        // The threads' times are scaled to add up to the time on the clock.
+        let spent: Duration = tallies.iter().flat_map(|tally| &tally.statistics).map(|it| it.time).sum();
+        let scale = start.elapsed().div_duration_f64(spent.max(Duration::from_nanos(1)));
         let mut changed = Vec::new();
-        for outcome in outcomes {
-            let (func, has_changed, decisions) = outcome?;
-            changed.extend(has_changed.then_some(func));
-            decisions.into_iter().for_each(|decision| log.record(decision));
+        for tally in tallies {
+            for (pass, own) in plan.passes.iter().zip(tally.statistics) {
+                let statistics = self.statistics.entry(pass.name).or_default();
+                statistics.time += own.time.mul_f64(scale);
+                statistics.changes += own.changes;
+            }
+            tally.done.into_iter().for_each(|(func, passes)| done[func] = passes);
+            tally.decisions.into_iter().for_each(|decision| log.record(decision));
+            changed.extend(tally.changed);
+        }
+        if !changed.is_empty() {
+            self.idle = PassSet::default();
         }
         Ok(changed)
     }
@@ -168,6 +191,7 @@ impl<'a> Runner<'a> {
         }
         let changed = || changed.iter().copied().filter(|&func| module.functions[func].is_defined());
         if self.settings.print_after.iter().any(|name| ["all", pass.name, pass.family].contains(&name.as_str())) {
+            progress::erase();
             for func in changed() {
                 (self.print)(&format!("; after {}\n{}\n", pass.name, ir::print_function(module, func)));
             }
@@ -190,15 +214,13 @@ impl<'a> Runner<'a> {
 }
 
 /// What every pass may leave to the runner.
-fn tidy(function: &mut Function) {
-    if function.is_defined() {
-        function.remove_unreachable_blocks();
-        rebalance(function);
-    }
+pub(super) fn tidy(function: &mut Function) {
+    function.remove_unreachable_blocks();
+    rebalance(function);
 }
 
 /// Turns a panic into a failure that names the pass.
-fn guard<T>(pass: &Pass, work: impl FnOnce() -> T) -> Result<T, Failure> {
+pub(super) fn guard<T>(pass: &Pass, work: impl FnOnce() -> T) -> Result<T, Failure> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| Failure {
         stage: format!("pass `{}`", pass.name),
         function: None,

@@ -21,7 +21,7 @@ pub struct Verdict {
 
 /// The passes that decide about a whole function, and not about a site in it.
 pub fn is_about_function(pass: &str) -> bool {
-    matches!(pass, "split" | "size" | "outline" | "layout")
+    matches!(pass, "split" | "chunk" | "size" | "outline" | "layout")
 }
 
 /// Hottest first.

@@ -15,7 +15,9 @@ use crate::passes::growth::{Round, Transfer};
 use crate::passes::split::estimate_frame_bytes;
 
 pub fn fuse(module: &mut Module, context: &mut Context) {
-    let calls = CallGraph::new(module);
+    if module.defined().all(|(_, function)| function.coroutine.is_none()) {
+        return;
+    }
     let mut candidates = Vec::new();
     for (caller, function) in module.defined() {
         for fusion in find_starts(function) {
@@ -30,6 +32,10 @@ pub fn fuse(module: &mut Module, context: &mut Context) {
             }
         }
     }
+    if candidates.is_empty() {
+        return;
+    }
+    let calls = CallGraph::new(module);
     let ratio = |fusion: &Fusion, transfer: &Transfer| fusion.steps / f64::from(transfer.growth.max(1));
     candidates.sort_by(|a, b| ratio(&b.0, &b.1).total_cmp(&ratio(&a.0, &a.1)));
     let mut round = Round::new(&calls);

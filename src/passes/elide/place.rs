@@ -10,10 +10,7 @@ use crate::analysis::{CallGraph, Components, Escapes, Site};
 use crate::decide::Decision;
 use crate::ir::{Flow, Func, Module, Op, Place};
 use crate::passes::Context;
-use crate::passes::split::estimate_frame_bytes;
-
-/// The larger of the two headers in `split/protocol.rs`.
-const HEADER_BYTES: u32 = 24;
+use crate::passes::split::{MAX_HEADER_BYTES, estimate_frame_bytes};
 
 struct Candidate {
     site: Site,
@@ -24,6 +21,9 @@ struct Candidate {
 }
 
 pub fn place(module: &mut Module, context: &mut Context) {
+    if module.defined().all(|(_, function)| function.coroutine.is_none()) {
+        return;
+    }
     let mut candidates = find_candidates(module, context);
     let order = break_cycles(module, &mut candidates, context);
     let calls = CallGraph::new(module);
@@ -40,7 +40,8 @@ pub fn place(module: &mut Module, context: &mut Context) {
         let (mut brief_bytes, mut added) = (0u32, 0u32);
         for Candidate { site, callee, is_brief, decision } in std::mem::take(&mut candidates[func.index()]) {
             if sizes[callee] == 0 {
-                sizes[callee] = HEADER_BYTES + estimate_frame_bytes(&module.functions[callee], |child| sizes[child]);
+                sizes[callee] =
+                    MAX_HEADER_BYTES + estimate_frame_bytes(&module.functions[callee], |child| sizes[child]);
             }
             let growth = sizes[callee].saturating_sub(if is_brief { brief_bytes } else { 0 });
             let outcome = if is_on_stack { "put on the stack" } else { "put in its caller's frame" };
@@ -78,6 +79,13 @@ fn find_candidates(module: &Module, context: &mut Context) -> Vec<Vec<Candidate>
                         let path = &module.decls.files[escape.pos.file].path;
                         reason += &format!(" at {path}:{}:{}", escape.pos.line, escape.pos.column);
                     }
+                    context.log.record(decision.refused(ON_HEAP, reason));
+                    continue;
+                }
+                let (blocks, limit) = (module.functions[callee].blocks.len(), context.knobs.huge_blocks);
+                // Sizing its frame would take as long as splitting it, to save a tiny share of its work.
+                if blocks > limit as usize {
+                    let reason = format!("it has {blocks} > {limit} blocks (huge.blocks)");
                     context.log.record(decision.refused(ON_HEAP, reason));
                     continue;
                 }

@@ -17,6 +17,7 @@ mod exits;
 
 pub use exits::early_exits;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Context;
@@ -24,7 +25,7 @@ use super::growth::{Round, Transfer};
 use super::splice::{Splicer, share};
 use crate::analysis::{CallGraph, Definitions, Site};
 use crate::decide::Decision;
-use crate::ir::{Builder, Callee, Edge, Flow, Func, Function, Module, Op, Origins, Terminator};
+use crate::ir::{Builder, Callee, Edge, Flow, Func, Function, Module, Op, Origins, Terminator, in_parallel};
 use benefit::{Call, Judge};
 
 struct Candidate {
@@ -71,29 +72,36 @@ pub fn run(module: &mut Module, context: &mut Context) {
 
 /// Records the refusals, and returns the rest.
 fn find_candidates(module: &Module, calls: &CallGraph, context: &mut Context) -> Vec<Candidate> {
-    let mut judge = Judge::new(module, calls, &context.knobs, &context.hotness, &context.budget);
+    let new_judge = || Judge::new(module, calls, &context.knobs, &context.hotness, &context.budget);
+    let judged: Vec<_> = in_parallel(&module.functions)
+        .map_init(new_judge, |judge, (caller, function)| (caller, judge_calls(judge, caller, function)))
+        .collect();
     let mut candidates = Vec::new();
-    for (caller, function) in module.defined() {
+    for (caller, sites) in judged {
         context.log.reconsider(caller, "inline");
-        if function.blocks.values().all(|block| block.calls().next().is_none()) {
-            continue;
-        }
-        let (counts, definitions) = (function.block_counts(), Definitions::new(function));
-        for (block, data) in &function.blocks {
-            for (index, callee, args, pos) in data.calls() {
-                let Callee::Direct(callee) = callee else { continue };
-                let call = Call { caller, callee, args, pos, count: counts[block] };
-                let (decision, ratio, growth) = judge.judge(&call, &definitions);
-                if decision.applied {
-                    let transfer = Transfer { caller, callee, entries: call.count, growth };
-                    candidates.push(Candidate { site: Site { block, index }, transfer, ratio, decision });
-                } else {
-                    context.log.record(decision);
-                }
-            }
+        for site in sites {
+            if site.decision.applied { candidates.push(site) } else { context.log.record(site.decision) }
         }
     }
     candidates
+}
+
+fn judge_calls(judge: &mut Judge, caller: Func, function: &Function) -> Vec<Candidate> {
+    let mut sites = Vec::new();
+    if function.blocks.values().all(|block| block.calls().next().is_none()) {
+        return sites;
+    }
+    let (counts, definitions) = (function.block_counts(), Definitions::new(function));
+    for (block, data) in &function.blocks {
+        for (index, callee, args, pos) in data.calls() {
+            let Callee::Direct(callee) = callee else { continue };
+            let call = Call { caller, callee, args, pos, count: counts[block] };
+            let (decision, ratio, growth) = judge.judge(&call, &definitions);
+            let transfer = Transfer { caller, callee, entries: call.count, growth };
+            sites.push(Candidate { site: Site { block, index }, transfer, ratio, decision });
+        }
+    }
+    sites
 }
 
 /// Replaces the call or tail call at `site`, which ran `count` times.
@@ -106,9 +114,7 @@ fn inline_call(caller: &mut Function, site: Site, callee: &Function, count: f64,
     let args = if is_tail_call {
         std::mem::take(&mut caller.blocks[site.block].terminator.args)
     } else {
-        let after = caller.split_block(site.block, site.index + 1);
-        let call = caller.blocks[site.block].insts.pop().expect("the site is a call");
-        caller.blocks[after].params = call.results;
+        let (call, after) = caller.split_at_call(site.block, site.index);
         let counts = callee.block_counts();
         for original in callee.blocks.keys() {
             let Terminator { flow, args, pos, .. } = caller.blocks[copied.block(original)].terminator.clone();

@@ -4,10 +4,9 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use super::colour::{Colouring, Wish};
 use super::protocol::Header;
 use super::{ResumePoints, recompute};
-use crate::analysis::Definitions;
+use crate::analysis::{Colouring, Definitions, Wish};
 use crate::decide::{Decision, Slot};
 use crate::ir::{
     Block, Cfg, Declarations, Field, Flow, Func, Function, Module, Op, Place, Pos, Record, RecordKind, Type, Value,
@@ -52,19 +51,19 @@ pub fn estimate_frame_bytes(coroutine: &Function, child_bytes: impl Fn(Func) -> 
 
 impl Frame {
     pub fn plan(function: &Function, points: &ResumePoints, child_bytes: impl Fn(Func) -> u32) -> Frame {
-        let (cfg, definitions) = (Cfg::new(function), Definitions::new(function));
+        let (cfg, definitions) = (&points.cfg, Definitions::new(function));
         let mut crossing = EntitySet::new();
         crossing.extend(points.crossing_values(function));
-        let labels = points.crossing(function, &cfg);
         let wish = |value| {
             let home = definitions.block(value)?;
             let is_carried = points.state_of(home).is_some() && definitions.inst(value).is_none();
             // Pointers keep to their own slots, so that clearing one never destroys a number.
             (crossing.contains(value) || is_carried).then_some(Wish::Shared((function.ty(value) == Type::Ref).into()))
         };
-        let is_reload = |value, block| definitions.block(value).is_some_and(|home| labels.crosses(home, block));
-        let slots = Colouring::new(function, &cfg, &definitions, wish, is_reload);
-        let regions = colour_children(function, &cfg, &definitions);
+        let is_reload =
+            |value, block| definitions.block(value).is_some_and(|home| points.crossing.crosses(home, block));
+        let slots = Colouring::new(function, cfg, &definitions, wish, is_reload);
+        let regions = colour_children(function, cfg, &definitions);
         let bytes_of = |&handle: &Value| definitions.started(handle).map_or(0, &child_bytes);
         Frame {
             crossing,
@@ -75,7 +74,7 @@ impl Frame {
                 .map(|handles| handles.iter().map(bytes_of).max().unwrap_or(0))
                 .collect(),
             regions,
-            dead_pointers: find_dead_pointers(function, &cfg, &slots),
+            dead_pointers: find_dead_pointers(function, cfg, &slots),
             kept_by: find_keepers(function, &slots),
             slots,
         }
@@ -121,7 +120,7 @@ impl Frame {
         Layout { record, fields, initial, children, header_bytes }
     }
 
-    pub fn describe(&self, module: &Module, func: Func, layout: &Layout) -> Decision {
+    pub fn describe(&self, module: &Module, func: Func, layout: &Layout, points: &ResumePoints) -> Decision {
         let (decls, function) = (&module.decls, &module.functions[func]);
         let definitions = Definitions::new(function);
         let mut slots = vec![Slot {
@@ -169,10 +168,14 @@ impl Frame {
         if inside > 0 {
             reason += &format!(" and {inside} bytes for other frames");
         }
+        let (sweeps, analysis_bytes) = points.crossing.cost();
         let decision = Decision::new("split", func, function.pos, None, function.entry_count).with_numbers(&[
             ("frame_bytes", bytes.into()),
             ("values", values as f64),
             ("embedded_bytes", inside.into()),
+            ("blocks", function.blocks.len() as f64),
+            ("analysis_sweeps", sweeps.into()),
+            ("analysis_bytes", analysis_bytes as f64),
         ]);
         Decision { slots, ..decision.applied("split", reason) }
     }

@@ -17,7 +17,6 @@
 //! `points.rs` finds where a coroutine resumes, `frame.rs` lays out its frame, `rewrite.rs` makes the resume function,
 //! and `protocol.rs` has the frame's header and what `resume` and `await` do with it.
 
-mod colour;
 mod frame;
 mod points;
 mod protocol;
@@ -26,6 +25,7 @@ mod rewrite;
 
 pub use frame::estimate_frame_bytes;
 pub use points::ResumePoints;
+pub use protocol::MAX_HEADER_BYTES;
 
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
@@ -47,6 +47,9 @@ struct Ramp {
 }
 
 pub fn run(module: &mut Module, context: &mut Context) {
+    if !module.defined().any(|(_, function)| function.coroutine.is_some() || protocol::has_steps(function)) {
+        return;
+    }
     let order = children_first(module);
     let protocol = Protocol::new(module);
     let calls = CallGraph::new(module);
@@ -57,11 +60,11 @@ pub fn run(module: &mut Module, context: &mut Context) {
     for func in order {
         let Module { decls, functions, .. } = &mut *module;
         let header = protocol.header_of(func);
-        let points = ResumePoints::prepare(&mut functions[func]);
+        let points = ResumePoints::prepare_by(context.knobs.split_analysis, &mut functions[func]);
         recompute::run(&mut functions[func], &points);
         let frame = Frame::plan(&functions[func], &points, |child| decls.records[ramps[&child].record].size);
         let layout = frame.declare(decls, &functions[func], header);
-        context.log.record(frame.describe(module, func, &layout));
+        context.log.record(frame.describe(module, func, &layout, &points));
         let Module { decls, functions, .. } = &mut *module;
         let code = rewrite::run(func, &mut functions[func], decls, &protocol, &points, &frame, &layout);
         ramps.insert(func, Ramp { code, record: layout.record, children: layout.children });
@@ -101,6 +104,9 @@ fn children_first(module: &mut Module) -> Vec<Func> {
 /// Puts a copy of the ramp in the place of each `Start`.
 fn expand_starts(func: Func, function: &mut Function, ramps: &FxHashMap<Func, Ramp>, protocol: &Protocol) {
     for block in function.blocks.keys() {
+        if !function.blocks[block].insts.iter().any(|inst| matches!(inst.op, Op::Start(..))) {
+            continue;
+        }
         for inst in std::mem::take(&mut function.blocks[block].insts) {
             let Op::Start(child, place) = inst.op else {
                 function.blocks[block].insts.push(inst);

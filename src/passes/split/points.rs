@@ -12,7 +12,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::analysis::{Crossing, Definitions, rebalance, use_counts};
+use crate::analysis::{Crossing, CrossingMethod, Definitions, rebalance, use_counts};
 use crate::ir::{Block, BlockData, Cfg, Effect, Flow, Function, Value};
 
 /// The most instructions that are copied to before a suspend.
@@ -22,6 +22,9 @@ pub struct ResumePoints {
     /// The block of each state, and how often the coroutine resumed there. The first is where it starts.
     pub states: Vec<(Block, f64)>,
     numbers: SecondaryMap<Block, Option<u32>>,
+    /// These two hold until an edge changes.
+    pub cfg: Cfg,
+    pub crossing: Crossing,
 }
 
 fn is_pure_jump(data: &BlockData) -> bool {
@@ -31,20 +34,26 @@ fn is_pure_jump(data: &BlockData) -> bool {
 impl ResumePoints {
     /// Leaves the entry block as the ramp: pure code that runs at the `Start`, and a jump that counts as a suspend.
     pub fn prepare(function: &mut Function) -> ResumePoints {
+        ResumePoints::prepare_by(CrossingMethod::Labels, function)
+    }
+
+    pub fn prepare_by(method: CrossingMethod, function: &mut Function) -> ResumePoints {
         if !is_pure_jump(&function.blocks[function.entry()]) {
             function.detach_entry();
         }
         move_pure_code_back(function);
-        let mut points = ResumePoints { states: Vec::new(), numbers: SecondaryMap::new() };
+        let (mut states, mut numbers) = (Vec::new(), SecondaryMap::<Block, Option<u32>>::new());
         for block in function.blocks.keys().filter(|&block| ResumePoints::suspends(function, block)) {
             let edge = &function.blocks[block].terminator.edges[0];
-            let number = *points.numbers[edge.target].get_or_insert_with(|| {
-                points.states.push((edge.target, 0.0));
-                points.states.len() as u32 - 1
+            let number = *numbers[edge.target].get_or_insert_with(|| {
+                states.push((edge.target, 0.0));
+                states.len() as u32 - 1
             });
-            points.states[number as usize].1 += edge.count;
+            states[number as usize].1 += edge.count;
         }
-        points
+        let cfg = Cfg::new(function);
+        let crossing = Crossing::by(method, function, &cfg, |block| numbers[block].is_some());
+        ResumePoints { states, numbers, cfg, crossing }
     }
 
     pub fn suspends(function: &Function, block: Block) -> bool {
@@ -55,14 +64,9 @@ impl ResumePoints {
         self.numbers[block]
     }
 
-    pub fn crossing<'a>(&self, function: &Function, cfg: &'a Cfg) -> Crossing<'a> {
-        Crossing::new(function, cfg, |block| self.state_of(block).is_some())
-    }
-
     /// The values that have a use across a suspend, in order.
     pub fn crossing_values(&self, function: &Function) -> Vec<Value> {
-        let (cfg, definitions) = (Cfg::new(function), Definitions::new(function));
-        let crossing = self.crossing(function, &cfg);
+        let (crossing, definitions) = (&self.crossing, Definitions::new(function));
         let mut values = Vec::new();
         for (block, data) in &function.blocks {
             values.extend(

@@ -25,6 +25,12 @@ const DONE: i64 = 0;
 const READY: i64 = 1;
 const BUSY: i64 = 2;
 
+/// The last is only in the header of a coroutine that may be awaited.
+const HEADER_FIELDS: [(&str, Storage); 4] =
+    [("code", Storage::Code), ("state", Storage::U32), ("status", Storage::Byte), ("link", Storage::Ref)];
+/// The size of a header with all of those.
+pub const MAX_HEADER_BYTES: u32 = 24;
+
 #[derive(Clone)]
 pub struct Header {
     pub record: Record,
@@ -91,7 +97,7 @@ impl Protocol {
     pub fn expand_steps(&self, module: &mut Module, calls: &CallGraph) -> Vec<Func> {
         let mut changed = Vec::new();
         for (func, function) in &mut module.functions {
-            if function.insts().any(|inst| stepped_type(inst.op).is_some()) {
+            if has_steps(function) {
                 self.expand_in(function, &module.decls, calls);
                 changed.push(func);
             }
@@ -135,6 +141,10 @@ impl Protocol {
     }
 }
 
+pub fn has_steps(function: &Function) -> bool {
+    function.insts().any(|inst| stepped_type(inst.op).is_some())
+}
+
 fn stepped_type(op: Op) -> Option<CoroType> {
     match op {
         Op::Resume(ty) | Op::Done(ty) | Op::Result(ty) => Some(ty),
@@ -160,12 +170,11 @@ fn declare_results(decls: &mut Declarations, header: Record, ty: CoroType) -> Ve
 
 impl Header {
     fn declare(decls: &mut Declarations, yields: &[Type], is_chained: bool) -> Header {
-        let fields =
-            [("code", Storage::Code), ("state", Storage::U32), ("status", Storage::Byte), ("link", Storage::Ref)];
-        let fields =
-            fields[..3 + usize::from(is_chained)].iter().map(|&(name, storage)| (name.into(), storage)).collect();
+        let fields = HEADER_FIELDS[..3 + usize::from(is_chained)].iter();
+        let fields = fields.map(|&(name, storage)| (name.into(), storage)).collect();
         let record =
             decls.add_record(format!("header of ({})", spell(yields)), RecordKind::Frame { header: None }, fields);
+        debug_assert_eq!(is_chained, decls.records[record].size == MAX_HEADER_BYTES);
         let params = vec![Type::Ref; 1 + usize::from(is_chained)];
         let signature = decls.signatures.intern(Signature { params, results: [&[Type::Bool], yields].concat() });
         let fields = &decls.records[record].fields;

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::ResumePoints;
 use crate::analysis::Definitions;
-use crate::ir::{Block, Cfg, Effect, Function, Inst, Value};
+use crate::ir::{Block, Effect, Function, Inst, Value};
 
 pub fn run(function: &mut Function, points: &ResumePoints) {
     let (kept, definitions) = (points.crossing_values(function), Definitions::new(function));
@@ -29,11 +29,9 @@ pub fn run(function: &mut Function, points: &ResumePoints) {
     if cheap.is_empty() {
         return;
     }
-    let cfg = Cfg::new(function);
-    let crossing = points.crossing(function, &cfg);
     for block in function.blocks.keys() {
         replace_uses(function, block, |function, insts, value| {
-            let (_, inst) = cheap.get(&value).filter(|(home, _)| crossing.crosses(*home, block))?;
+            let (_, inst) = cheap.get(&value).filter(|(home, _)| points.crossing.crosses(*home, block))?;
             let again = function.add_value_like(value);
             insts.push(Inst::new(inst.op, &inst.args, &[again], inst.pos));
             Some(again)
@@ -41,7 +39,7 @@ pub fn run(function: &mut Function, points: &ResumePoints) {
     }
 }
 
-/// Asks for a stand-in at the first use of each value in the block. `make` may append the instructions that it needs.
+/// Asks for a stand-in for each value that the block uses, until it has one. `make` may append the instructions that it needs.
 pub fn replace_uses(
     function: &mut Function,
     block: Block,
@@ -51,7 +49,11 @@ pub fn replace_uses(
     let mut stand_ins: FxHashMap<Value, Value> = FxHashMap::default();
     let mut insts = Vec::with_capacity(data.insts.len());
     let mut replace = |insts: &mut Vec<Inst>, used: &mut Value| {
-        *used = *stand_ins.entry(*used).or_insert_with(|| make(function, insts, *used).unwrap_or(*used));
+        if let Some(&stand_in) = stand_ins.get(used) {
+            *used = stand_in;
+        } else if let Some(stand_in) = make(function, insts, *used) {
+            stand_ins.insert(std::mem::replace(used, stand_in), stand_in);
+        }
     };
     for mut inst in std::mem::take(&mut data.insts) {
         inst.args.iter_mut().for_each(|arg| replace(&mut insts, arg));

@@ -8,8 +8,8 @@ use super::protocol::{Header, Protocol};
 use super::recompute::replace_uses;
 use crate::analysis::Definitions;
 use crate::ir::{
-    Block, Builder, Cfg, Const, Declarations, Edge, Field, Flow, Func, Function, Inst, Op, Pos, Signature, Terminator,
-    Type, Value, Values,
+    Block, Builder, Const, Declarations, Edge, Field, Flow, Func, Function, Inst, Op, Pos, Signature, Terminator, Type,
+    Value, Values,
 };
 use crate::passes::splice::Splicer;
 
@@ -72,8 +72,7 @@ impl Rewriter<'_> {
     }
 
     fn load_and_store(&self, function: &mut Function, body: &[Block]) {
-        let (cfg, definitions) = (Cfg::new(function), Definitions::new(function));
-        let crossing = self.points.crossing(function, &cfg);
+        let (ResumePoints { cfg, crossing, .. }, definitions) = (self.points, Definitions::new(function));
         let mut homes: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
         self.frame.crossing.iter().for_each(|value| homes[value] = definitions.block(value));
         for &block in body {
@@ -86,7 +85,12 @@ impl Rewriter<'_> {
             // A suspend stores what it passes, so parameters that only suspends supply are in place already.
             let is_stored = cfg.predecessors(block).all(|from| ResumePoints::suspends(function, from));
             let data = &mut function.blocks[block];
-            let mut insts: Vec<Inst> = self.stores(if is_stored { &[] } else { &data.params }).collect();
+            let kept = data.definitions().filter(|&value| self.frame.crossing.contains(value)).count();
+            if kept == 0 {
+                continue;
+            }
+            let mut insts = Vec::with_capacity(data.insts.len() + kept);
+            insts.extend(self.stores(if is_stored { &[] } else { &data.params }));
             for inst in std::mem::take(&mut data.insts) {
                 let results = inst.results.clone();
                 insts.push(inst);

@@ -15,10 +15,12 @@
 mod loops;
 mod position;
 
+use rayon::prelude::*;
+
 use super::Context;
 use crate::analysis::{CallGraph, Definitions, use_counts};
 use crate::decide::{ColdTailCalls, Decision};
-use crate::ir::{Callee, Flow, Func, Function, Module, Op, Terminator, Type, Value};
+use crate::ir::{Callee, Flow, Func, Function, Module, Op, Terminator, Type, Value, in_parallel};
 use position::{Tail, tail_of};
 
 const LEFT: &str = "left as a call";
@@ -37,7 +39,7 @@ pub fn recursion_to_loops(module: &mut Module, context: &mut Context) {
     let calls_itself = |&(func, function): &(Func, &Function)| {
         function.blocks.values().any(|block| block.named_callees().any(|callee| callee == func))
     };
-    let recursive: Vec<Func> = module.defined().filter(calls_itself).map(|(func, _)| func).collect();
+    let recursive: Vec<Func> = in_parallel(&module.functions).filter(calls_itself).map(|(func, _)| func).collect();
     for func in recursive {
         let tails = choose_tails(module, context, func);
         if !tails.is_empty() {

@@ -62,9 +62,7 @@ fn follow(function: &Function, terminator: &Terminator) -> Option<(Vec<Inst>, Va
         return None;
     }
     let mut copy = target.clone();
-    for used in copy.uses_mut() {
-        *used = target.params.iter().position(|param| param == used).map_or(*used, |index| edge.args[index]);
-    }
+    copy.uses_mut().for_each(|used| *used = target.seen_from(edge, *used));
     Some((copy.insts, copy.terminator.args))
 }
 
