@@ -79,4 +79,9 @@ void kelvin_print_allocation_stats(void);
 /* Points `program->counters` into its profile file. */
 void kelvin_open_profile(struct kelvin_program *program);
 
+/* ---- sample.c ---- */
+
+/* From now on the calling thread is sampled, for every started program that has a table. */
+void kelvin_start_sampling(void);
+
 #endif

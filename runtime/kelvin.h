@@ -31,6 +31,16 @@ struct kelvin_site {
     uint32_t column;
 };
 
+/* Takes an address in the program's code to the counter for samples there. Counter 0 is for all other addresses. */
+struct kelvin_code_table {
+    const char *code;
+    uint64_t length;
+    struct {
+        uint32_t start; /* from `code`, in rising order; a range lasts until the next starts */
+        uint32_t counter;
+    } ranges[];
+};
+
 /* One for each object file, in writable memory. */
 struct kelvin_program {
     uint64_t started;   /* set by the runtime before it calls `init` */
@@ -42,11 +52,12 @@ struct kelvin_program {
     uint64_t globals_size;
     const struct kelvin_site *sites;
     const char *paths; /* each ends in a NUL */
-    /* The rest is 0 unless the program is instrumented. */
+    /* The rest is 0 unless the program is instrumented or sampled. */
     uint64_t counter_count;
     const uint8_t *profile_header; /* how every profile of this build starts; a multiple of 8 bytes */
     uint64_t profile_header_size;
     const char *profile_path; /* null for the executable's path plus ".kprof" */
+    const struct kelvin_code_table *code_table; /* null unless it is sampled */
 };
 
 /* The whole of a Kelvin executable's C `main`. */

@@ -163,10 +163,23 @@ static bool allocate_slot(const struct profile *profile, size_t start) {
     return true;
 }
 
+/* No run counts to 2^63, but a weighted merge may. Such a slot is left alone, so that a count never wraps. */
+static bool is_nearly_full(const struct profile *profile, size_t start) {
+    uint64_t words[512], all = 0;
+    for (size_t done = 0; done < profile->slot_size; done += sizeof words) {
+        size_t wanted = min_size(sizeof words, profile->slot_size - done);
+        if (pread(profile->file, words, wanted, (off_t)(start + done)) != (ssize_t)wanted) fail(profile);
+        for (size_t i = 0; i < wanted / sizeof *words; i++) all |= words[i];
+    }
+    return all >> 63;
+}
+
 /* Locks the first free slot, which may be a new one, and gives its offset. */
 static size_t claim_slot(const struct profile *profile) {
     size_t size = (size_t)profile->status.st_size, start = profile->header_size;
-    while (start < size && !lock(profile, F_OFD_SETLK, F_WRLCK, start, profile->slot_size)) start += profile->slot_size;
+    while (start < size &&
+           (!lock(profile, F_OFD_SETLK, F_WRLCK, start, profile->slot_size) || is_nearly_full(profile, start)))
+        start += profile->slot_size;
     if (start == size) {
         lock(profile, F_OFD_SETLKW, F_WRLCK, start, profile->slot_size);
         /* The file grows in one step, so it never ends in half a slot. */

@@ -37,6 +37,7 @@ void kelvin_start_library(struct kelvin_program *program) {
     *started = (struct started_program){program, kelvin_programs};
     kelvin_programs = started;
     program->started = 1;
+    if (program->code_table) kelvin_start_sampling();
     if (program->init) program->init();
 }
 

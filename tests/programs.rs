@@ -62,7 +62,8 @@ impl Program {
             ran.stdout,
             String::from_utf8_lossy(&self.stdout)
         );
-        ran.stderr
+        // Most of these programs are too small to train on.
+        ran.stderr.split_inclusive('\n').filter(|line| !line.starts_with("warning: training did next")).collect()
     }
 
     /// Every build must also agree on the whole of standard error, which holds a panic's position.

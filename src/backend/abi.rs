@@ -29,6 +29,7 @@ pub enum ProgramField {
     ProfileHeader,
     ProfileHeaderSize,
     ProfilePath,
+    CodeTable,
     End,
 }
 
@@ -65,6 +66,7 @@ pub enum Data {
     Paths,
     ProfileHeader,
     ProfilePath,
+    CodeTable,
 }
 
 /// The runtime's functions that the back end calls, and IR does not name.

@@ -3,6 +3,7 @@
 use super::Unit;
 use super::abi::{ALLOC_STATS, Data, ProgramField, Shim, Symbol, USER_PANIC};
 use crate::ir::{Fault, Flow, Module, Op, Pos};
+use crate::profile::sample_counters;
 
 /// Every check and `panic` of the module, sorted. A site passes the runtime only its number.
 pub struct Sites(Vec<(Option<Fault>, Pos)>);
@@ -44,12 +45,12 @@ impl Contents {
 }
 
 impl Unit<'_> {
-    /// `None` if the runtime defines it.
+    /// `None` if the runtime defines it, or it must wait until the code has been placed.
     pub(super) fn contents(&self, data: Data) -> Option<Contents> {
         let decls = &self.module.decls;
         let paths = || decls.files.values().map(|file| file.path.as_bytes());
         Some(match data {
-            Data::Runs => return None,
+            Data::Runs | Data::CodeTable => return None,
             Data::Program => self.program_descriptor(),
             Data::Text(text) => Contents::constant(decls.texts[text].clone(), 1),
             Data::Globals => {
@@ -73,11 +74,12 @@ impl Unit<'_> {
 
     fn program_descriptor(&self) -> Contents {
         let (module, program) = (self.module, self.program);
+        let counters = if program.is_sampling { sample_counters(module).1 } else { module.counters };
         let mut bytes = vec![0; ProgramField::End.offset() as usize];
         for (field, number) in [
             (ProgramField::Flags, if program.alloc_stats { ALLOC_STATS } else { 0 }),
             (ProgramField::GlobalsSize, module.decls.records[module.decls.globals].size.into()),
-            (ProgramField::CounterCount, module.counters.into()),
+            (ProgramField::CounterCount, counters.into()),
             (ProgramField::ProfileHeaderSize, program.profile_header.as_ref().map_or(0, |header| header.len() as u64)),
         ] {
             bytes[field.offset() as usize..][..8].copy_from_slice(&number.to_le_bytes());
@@ -90,6 +92,7 @@ impl Unit<'_> {
             (ProgramField::Paths, Symbol::Data(Data::Paths), true),
             (ProgramField::ProfileHeader, Symbol::Data(Data::ProfileHeader), program.profile_header.is_some()),
             (ProgramField::ProfilePath, Symbol::Data(Data::ProfilePath), program.profile_path.is_some()),
+            (ProgramField::CodeTable, Symbol::Data(Data::CodeTable), program.is_sampling),
         ];
         let pointers =
             pointers.into_iter().filter(|pointer| pointer.2).map(|(field, to, _)| (field.offset(), to)).collect();

@@ -14,6 +14,7 @@ mod emitter;
 mod instructions;
 mod memory;
 mod object;
+mod samples;
 mod sections;
 mod shims;
 mod spans;
@@ -43,9 +44,13 @@ pub struct Program {
     /// The C name of the entry point, if not `main`.
     pub entry_symbol: Option<String>,
     pub alloc_stats: bool,
-    /// How a profile of this build starts, if it is instrumented.
+    /// How a profile of this build starts, if it is instrumented or sampling.
     pub profile_header: Option<Vec<u8>>,
     pub profile_path: Option<Vec<u8>>,
+    /// The program samples itself as it runs.
+    pub is_sampling: bool,
+    /// How a sampled profile of this build starts, to be kept with the debug information.
+    pub sample_header: Option<Vec<u8>>,
     /// Write DWARF, with source paths that are relative to this folder.
     pub debug_folder: Option<PathBuf>,
     /// Work out which IR each piece of machine code came from, as DWARF and samples need.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::abi::{Data, Shim, Symbol};
 use super::compile::Compiled;
 use super::sections::{self, Placed};
-use super::{Unit, dwarf};
+use super::{Unit, dwarf, samples};
 
 pub type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -41,6 +41,12 @@ impl Writer<'_> {
         sections::add_unwind_tables(&mut product.object, &*unit.target.isa, &placed)?;
         if let Some(folder) = &unit.program.debug_folder {
             sections::add_dwarf(&mut product.object, &dwarf::describe(unit.module, folder, &placed)?)?;
+        }
+        if let Some(symbol) = self.data.get(&Data::CodeTable).map(|&id| product.data_symbol(id)) {
+            samples::add_for_runtime(&mut product.object, symbol, unit.module, &placed)?;
+        }
+        if let Some(header) = unit.program.sample_header.as_ref().filter(|_| unit.target.is_linux()) {
+            samples::add_for_perf(&mut product.object, header, unit.module, &placed)?;
         }
         Ok(product.emit()?)
     }

@@ -59,8 +59,8 @@ impl Section {
             let symbol = object.section_symbol(section);
             relocations.push(write::Relocation { offset: offset as u64, symbol, addend, flags });
         }
-        let is_loaded = others.is_empty();
-        object.set_section_data(id, bytes, if is_loaded { 8 } else { 1 });
+        // A reader takes padding between the DWARF of two objects for more DWARF.
+        object.set_section_data(id, bytes, if others.is_empty() { 8 } else { 1 });
         Ok(relocations.into_iter().try_for_each(|relocation| object.add_relocation(id, relocation))?)
     }
 }

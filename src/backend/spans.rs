@@ -11,7 +11,6 @@ use crate::ir::{Block, Function, Pos};
 pub struct Span {
     /// From the start of the function.
     pub start: u32,
-    #[expect(dead_code, reason = "for sampled profiles")]
     pub block: Block,
     pub pos: Pos,
 }

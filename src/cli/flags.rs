@@ -1,5 +1,6 @@
 //! The flags that several subcommands share, and the compilation that they describe.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -7,14 +8,12 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use super::output;
+use super::profile::{some_names, warn_if_thin};
 use crate::backend::{self, Target};
-use crate::decide::Knobs;
+use crate::decide::{Knobs, unknown_name};
 use crate::driver::{self, Error, Lowered, Optimized, Options, Timings, Toolchain};
 use crate::passes::{self, Pass, Settings};
-use crate::profile::Profile;
-use crate::source::{Sources, did_you_mean, listed};
-
-const MAX_STALE_NAMES: usize = 8;
+use crate::source::Sources;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Level {
@@ -78,6 +77,9 @@ pub struct Flags {
     /// Count: each run adds to PATH, by default the executable's path plus .kprof
     #[arg(long, value_name = "PATH", require_equals = true, conflicts_with = "profile_use")]
     pub profile_generate: Option<Option<PathBuf>>,
+    /// Sample: the same, from a timer in an optimized build with no counters
+    #[arg(long, value_name = "PATH", require_equals = true, conflicts_with = "profile_generate")]
+    pub profile_sample: Option<Option<PathBuf>>,
     /// Optimize with this profile; may be repeated
     #[arg(long, value_name = "PATH")]
     pub profile_use: Vec<PathBuf>,
@@ -97,14 +99,19 @@ pub struct Flags {
     pub passes: PassFlags,
 }
 
-fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
-    let hint =
-        did_you_mean(name, known).map_or("`kelvin opt --list` lists them".into(), |it| format!("did you mean `{it}`?"));
-    Error::Usage(format!("there is no {kind} `{name}`: {hint}"))
+fn describe_mismatch(optimized: &Optimized) -> Option<String> {
+    let lost: HashSet<&String> = optimized.lost.iter().collect();
+    let (lost, repaired): (Vec<_>, Vec<_>) = optimized.stale.iter().partition(|name| lost.contains(name));
+    let share = (100.0 * optimized.matched).floor();
+    let mut text = format!("the source has changed since training, and {share}% of the profile still matches");
+    for (names, fate) in [(repaired, "counts were carried over for"), (lost, "it has no counts for")] {
+        text.extend((!names.is_empty()).then(|| format!("; {fate} {}", some_names(&names))));
+    }
+    (!optimized.stale.is_empty()).then(|| text + "\nhelp: `kelvin profile check FILE PROFILE` gives the detail")
 }
 
 pub fn find_pass(name: &str) -> Result<&'static Pass, Error> {
-    passes::find(name).ok_or_else(|| unknown("pass", name, passes::all().map(|pass| pass.name)))
+    passes::find(name).ok_or_else(|| Error::Usage(unknown_name("pass", name, passes::all().map(|pass| pass.name))))
 }
 
 impl PassFlags {
@@ -117,9 +124,6 @@ impl PassFlags {
             let (name, value) = setting
                 .split_once('=')
                 .ok_or_else(|| Error::Usage(format!("--set takes KNOB=VALUE, not `{setting}`")))?;
-            if !Knobs::NAMES.contains(&name) {
-                return Err(unknown("knob", name, Knobs::NAMES.iter().copied()));
-            }
             knobs.set(name, value).map_err(Error::Usage)?;
         }
         let passes = Settings {
@@ -196,7 +200,9 @@ impl Flags {
     /// Checks the flags first, so that a slip in them is not hidden behind an error in the source.
     pub fn lower(&self, file: &Path, needs_main: bool) -> Result<Lowered, Error> {
         self.passes.options(self.level)?;
-        self.target()?;
+        if !self.target()?.is_linux() && self.profile_sample.is_some() {
+            return Err(Error::Usage("--profile-sample needs a Linux target; use --profile-generate".into()));
+        }
         driver::start_threads(self.jobs)?;
         crate::progress::start();
         let mut lowered = driver::front_end(&mut Sources::on_disk(), file, needs_main)?;
@@ -204,30 +210,22 @@ impl Flags {
         Ok(lowered)
     }
 
-    pub fn optimize(&self, mut lowered: Lowered) -> Result<Optimized, Error> {
-        if self.debug || self.keep_history {
-            lowered.module.track_origins();
-        }
+    pub fn optimize(&self, lowered: Lowered) -> Result<Optimized, Error> {
         let options = Options {
             instrument: self.profile_generate.is_some(),
             keep_history: self.keep_history,
             ..self.passes.options(self.level)?
         };
-        let profiles: Vec<Profile> =
-            self.profile_use.iter().map(|path| driver::read_profile(path)).collect::<Result<_, _>>()?;
-        let optimized = driver::optimize(lowered, &options, &profiles, &mut output::message)?;
-        if !optimized.stale.is_empty() {
-            let (shown, more) = optimized.stale.split_at(optimized.stale.len().min(MAX_STALE_NAMES));
-            let more = if more.is_empty() { String::new() } else { format!(", and {} more", more.len()) };
-            let (share, names) = ((100.0 * optimized.matched).floor(), listed(shown, "and"));
-            let text = format!(
-                "the source has changed since training, and {share}% of the profile still matches; it has no counts for {names}{more}"
-            );
-            if self.strict_profile {
-                return Err(Error::Input(text));
-            }
-            output::warning(&text);
+        let profiles = driver::read_profiles(&self.profile_use)?;
+        let is_traced = self.debug || self.keep_history || self.profile_sample.is_some();
+        let optimize = if is_traced { driver::optimize_traced } else { driver::optimize };
+        let optimized = optimize(lowered, &options, &profiles, &mut output::message)?;
+        match describe_mismatch(&optimized) {
+            Some(mismatch) if self.strict_profile => return Err(Error::Input(mismatch)),
+            Some(mismatch) => output::warning(&mismatch),
+            None => {}
         }
+        warn_if_thin(&profiles);
         self.passes.report(&optimized);
         Ok(optimized)
     }
@@ -239,13 +237,18 @@ impl Flags {
                 "native code needs `split`; without it, use `--emit ir` or `run --interpret`".into(),
             ));
         }
-        let profile_path =
-            self.profile_generate.iter().flatten().next().map(|path| path.as_os_str().as_bytes().to_vec());
+        let profile_path = self
+            .profile_generate
+            .iter()
+            .chain(&self.profile_sample)
+            .flatten()
+            .next()
+            .map(|path| path.as_os_str().as_bytes().to_vec());
         Ok(backend::Program {
             alloc_stats: self.alloc_stats,
             profile_path,
             debug_folder: self.debug.then(|| std::env::current_dir().unwrap_or(".".into())),
-            wants_spans: self.debug,
+            is_sampling: self.profile_sample.is_some(),
             verify: self.passes.verify,
             ..Default::default()
         })

@@ -1,12 +1,14 @@
 //! `kelvin profile`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 
 use super::output;
-use crate::driver::{self, Error};
-use crate::report;
+use crate::driver::{self, Error, files};
+use crate::profile::{self, ImportError, Profile};
+use crate::report::{self, printable};
+use crate::source::{Sources, count};
 
 #[derive(Subcommand)]
 pub enum ProfileCommand {
@@ -17,13 +19,149 @@ pub enum ProfileCommand {
         /// Every function and line, as one JSON object
         #[arg(long)]
         json: bool,
+        /// Every function and line, as an LCOV tracefile for editors and coverage tools
+        #[arg(long, conflicts_with = "json")]
+        lcov: bool,
     },
+    /// Add profiles together
+    Merge(Merge),
+    /// Show how far two profiles overlap, and what moved
+    Diff {
+        /// A .kprof file
+        first: PathBuf,
+        /// The one to compare it with
+        second: PathBuf,
+        /// Every function and line, as one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show how much of a profile still matches the source
+    Check {
+        /// The root source file
+        file: PathBuf,
+        /// A .kprof file
+        profile: PathBuf,
+        /// Every function, as one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Make a sampled profile from a recording of `perf record`
+    ImportPerf(ImportPerf),
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// The .kprof files
+    #[arg(required = true)]
+    profiles: Vec<PathBuf>,
+    /// What to multiply each profile's counts by [default: 1 each]
+    #[arg(long, value_name = "W,…", value_delimiter = ',', value_parser = parse_weight, allow_negative_numbers = true)]
+    weights: Vec<f64>,
+    /// First scale each profile up to the work of the largest
+    #[arg(long)]
+    normalize: bool,
+    /// Where to write the sum; it may be one of the profiles
+    #[arg(short, value_name = "OUT")]
+    output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct ImportPerf {
+    /// What `perf record` wrote
+    #[arg(value_name = "PERF.DATA")]
+    recording: PathBuf,
+    /// The executable that was recorded, built with -g
+    #[arg(long, value_name = "EXE")]
+    binary: PathBuf,
+    /// Where to write the profile
+    #[arg(short, value_name = "OUT")]
+    output: PathBuf,
+}
+
+fn parse_weight(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|weight: &f64| weight.is_finite() && *weight > 0.0).ok_or("a weight is a number above 0")
 }
 
 impl ProfileCommand {
     pub fn execute(self) -> Result<(), Error> {
-        let ProfileCommand::Show { profile, json } = self;
-        let profile = driver::read_profile(&profile)?;
-        output::result(&if json { report::profile_json(&profile) } else { report::profile_text(&profile) })
+        match self {
+            ProfileCommand::Show { profile, json, lcov } => {
+                let profile = driver::read_profile(&profile)?;
+                output::result(&match (json, lcov) {
+                    (true, _) => report::profile_json(&profile),
+                    (_, true) => report::profile_lcov(&profile),
+                    _ => report::profile_text(&profile),
+                })
+            }
+            ProfileCommand::Merge(merge) => merge.execute(),
+            ProfileCommand::Diff { first, second, json } => {
+                let (first, second) = (driver::read_profile(&first)?, driver::read_profile(&second)?);
+                let comparison = profile::compare([&first, &second]);
+                output::result(&if json { report::diff_json(&comparison) } else { report::diff_text(&comparison) })
+            }
+            ProfileCommand::Check { file, profile, json } => {
+                let mut module = driver::front_end(&mut Sources::on_disk(), &file, false)?.module;
+                let profiles = [driver::read_profile(&profile)?];
+                warn_if_thin(&profiles);
+                let annotation = profile::annotate(&mut module, &profiles);
+                output::result(&if json { report::check_json(&annotation) } else { report::check_text(&annotation) })
+            }
+            ProfileCommand::ImportPerf(import) => import.execute(),
+        }
+    }
+}
+
+impl Merge {
+    fn execute(self) -> Result<(), Error> {
+        let weights = if self.weights.is_empty() { vec![1.0; self.profiles.len()] } else { self.weights };
+        if weights.len() != self.profiles.len() {
+            let (weights, profiles) = (count(weights.len(), "weight"), count(self.profiles.len(), "profile"));
+            return Err(Error::Usage(format!("--weights has {weights} for {profiles}: give one for each")));
+        }
+        files::guard_output(&self.output, [])?;
+        let profiles = driver::read_profiles(&self.profiles)?;
+        let merged = profile::merge(&profiles, &weights, self.normalize);
+        if merged.is_sampled() && !profiles.iter().all(Profile::is_sampled) {
+            output::warning("exact counts were added to estimates from samples, so the result counts as sampled");
+        }
+        let versions = Vec::from_iter(merged.functions_in_versions());
+        if !versions.is_empty() {
+            let names = some_names(&versions);
+            output::warning(&format!(
+                "the profiles are of different versions of {names}; the result keeps each version"
+            ));
+        }
+        files::write_atomically(&self.output, &merged.encode(), files::PLAIN)
+    }
+}
+
+impl ImportPerf {
+    fn execute(self) -> Result<(), Error> {
+        files::guard_output(&self.output, [&self.recording, &self.binary])?;
+        let read = |path: &Path| std::fs::read(path).map_err(|error| Error::io("read", path, &error));
+        let imported =
+            profile::import_perf(&read(&self.recording)?, &read(&self.binary)?, &files::real_path(&self.binary));
+        let profile = imported.map_err(|error| match error {
+            ImportError::Executable(problem) => Error::Input(format!("`{}` {problem}", self.binary.display())),
+            ImportError::Recording(problem) => Error::Input(format!("`{}` {problem}", self.recording.display())),
+        })?;
+        warn_if_thin(std::slice::from_ref(&profile));
+        files::write_atomically(&self.output, &profile.encode(), files::PLAIN)
+    }
+}
+
+/// The first few, and how many more there are.
+pub fn some_names(names: &[impl AsRef<str>]) -> String {
+    const MAX_NAMES: usize = 8;
+    let (shown, more) = names.split_at(names.len().min(MAX_NAMES));
+    let shown = crate::source::listed(shown.iter().map(|name| printable(name.as_ref())), "and");
+    if more.is_empty() { shown } else { format!("{shown}, and {} more", more.len()) }
+}
+
+/// Warns if the profiles, taken together, say too little to optimize by.
+pub fn warn_if_thin(profiles: &[Profile]) {
+    if !profiles.is_empty() && profiles.iter().all(|profile| profile.shortcoming().is_some()) {
+        let together = profile::merge(profiles, &vec![1.0; profiles.len()], false);
+        together.shortcoming().iter().for_each(|shortcoming| output::warning(shortcoming));
     }
 }

@@ -20,7 +20,7 @@ pub struct Run {
     /// The root source file
     file: PathBuf,
     /// Run the optimized IR in the interpreter, with no back end or linker
-    #[arg(long, conflicts_with = "link")]
+    #[arg(long, conflicts_with_all = ["link", "profile_sample"])]
     interpret: bool,
     /// Print how many instructions the interpreter ran
     #[arg(long, requires = "interpret")]
@@ -35,8 +35,8 @@ pub struct Run {
 impl Run {
     pub fn execute(mut self) -> Result<u8, Error> {
         // The executable is temporary, so the profile goes where `build` would have put both.
-        if let Some(path @ None) = &mut self.flags.profile_generate {
-            *path = Some(files::with_suffix(&default_output(&self.file), ".kprof"));
+        for path in self.flags.profile_generate.iter_mut().chain(&mut self.flags.profile_sample) {
+            path.get_or_insert_with(|| files::with_suffix(&default_output(&self.file), ".kprof"));
         }
         let optimized = self.flags.optimize(self.flags.lower(&self.file, true)?)?;
         if self.interpret { self.run_interpreted(&optimized) } else { self.run_native(optimized) }

@@ -61,11 +61,13 @@ impl Hotness {
             return Hotness { hot: hot_estimated, cold: 0.0, working_set: 0, hot_estimated, size: SizeRule::OnlyCold };
         };
         let hot = summary.cutoff(knobs.hot_cutoff.0);
-        let cold = summary.cutoff(knobs.cold_cutoff.0).min_count.min(hot.min_count - 1);
+        let lowest = summary.cutoff(knobs.cold_cutoff.0).min_count;
+        // Even one sample stands for a great many runs, so with samples the code at the cutoff is not itself cold.
+        let cold = if summary.is_sampled { summary.count_below(lowest) } else { lowest }.min(hot.min_count - 1);
         // While the hot code fits the caches, shrinking the warm code buys nothing.
         let size = if hot.blocks <= knobs.size_large_working_set as usize {
             SizeRule::OnlyCold
-        } else if knobs.size_as_sampled {
+        } else if summary.is_sampled || knobs.size_as_sampled {
             // Missing samples prove little, so the cutoff is higher and less code is made small.
             SizeRule::Below(summary.cutoff(knobs.size_sampled_cutoff.0).min_count as f64, "size.sampled-cutoff")
         } else {

@@ -103,6 +103,13 @@ impl fmt::Display for CrossingMethod {
     }
 }
 
+/// The error for a knob or a pass that does not exist.
+pub fn unknown_name<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let nearest = crate::source::did_you_mean(name, known);
+    let hint = nearest.map_or("`kelvin opt --list` lists them".into(), |it| format!("did you mean `{it}`?"));
+    format!("there is no {kind} `{name}`: {hint}")
+}
+
 macro_rules! knobs {
     ($($name:literal $field:ident: $ty:ty = $default:expr, $about:literal;)*) => {
         #[derive(Clone, Debug)]
@@ -128,7 +135,7 @@ macro_rules! knobs {
                         let wrong = || format!("`{name}` takes {}, not `{value}`", <$ty>::EXPECTED);
                         self.$field = Setting::parse(value).ok_or_else(wrong)?;
                     })*
-                    _ => return Err(format!("there is no knob `{name}`")),
+                    _ => return Err(unknown_name("knob", name, Knobs::NAMES.iter().copied())),
                 }
                 Ok(())
             }

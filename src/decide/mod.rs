@@ -9,5 +9,5 @@ mod source_map;
 pub use decision::{Decision, Log, Slot};
 pub use gate::Gate;
 pub use hotness::{Heat, Hotness};
-pub use knobs::{ColdTailCalls, Knobs};
+pub use knobs::{ColdTailCalls, Knobs, unknown_name};
 pub use source_map::SourceMap;

@@ -27,7 +27,7 @@ use crate::backend::{self, Listing, Target};
 use crate::decide::{Decision, Gate, Hotness, Knobs, SourceMap};
 use crate::ir::{self, Module};
 use crate::passes::{self, Context, History, Runner, Statistics, Step};
-use crate::profile::{self, Annotation, Profile, Summary};
+use crate::profile::{self, Annotation, Change, Fit, Profile, Summary};
 use crate::source::Sources;
 use crate::{check, lower, progress};
 
@@ -72,8 +72,12 @@ pub struct Optimized {
     pub module: Module,
     /// How a profile of this build starts, if it is instrumented.
     pub profile_header: Option<Vec<u8>>,
-    /// The functions that the profile no longer matches, and the share of its work that it does.
+    /// The same for a sampled profile, if it was [traced](optimize_traced).
+    pub sample_header: Option<Vec<u8>>,
+    /// The functions that the profile no longer matches, those of them whose counts could not be repaired, and the
+    /// share of its work that it does match.
     pub stale: Vec<String>,
+    pub lost: Vec<String>,
     pub matched: f64,
     pub source_map: SourceMap,
     pub decisions: Vec<Decision>,
@@ -109,6 +113,23 @@ pub fn read_profile(path: &Path) -> Result<Profile, Error> {
     Profile::decode(&bytes).map_err(|problem| Error::Input(format!("the profile `{}` {problem}", path.display())))
 }
 
+pub fn read_profiles(paths: &[PathBuf]) -> Result<Vec<Profile>, Error> {
+    paths.iter().map(|path| read_profile(path)).collect()
+}
+
+/// As [`optimize`], and to the same code, but keeps track of where it all came from: for DWARF and for samples.
+pub fn optimize_traced(
+    mut lowered: Lowered,
+    options: &Options,
+    profiles: &[Profile],
+    print: &mut dyn FnMut(&str),
+) -> Result<Optimized, Error> {
+    let unoptimized = profile::Unoptimized::remember(&mut lowered.module);
+    let optimized = optimize(lowered, options, profiles, print)?;
+    let header = profile::encode_sample_header(&unoptimized.layout, &unoptimized.code_map(&optimized.module));
+    Ok(Optimized { sample_header: Some(header), ..optimized })
+}
+
 /// Runs the whole pipeline. `print` gets what `--print-after` asks for.
 pub fn optimize(
     lowered: Lowered,
@@ -140,7 +161,11 @@ pub fn run_passes(
     annotation: Annotation,
     print: &mut dyn FnMut(&str),
 ) -> Result<Optimized, Error> {
-    let Annotation { summary, call_targets, stale, matched } = annotation;
+    let (fits, matched) = (annotation.stale(), annotation.matched());
+    let is_lost = |fit: &&&Fit| matches!(fit.change, Change::Rewritten | Change::Removed);
+    let stale = fits.iter().map(|fit| fit.name.clone()).collect();
+    let lost = fits.iter().filter(is_lost).map(|fit| fit.name.clone()).collect();
+    let Annotation { summary, call_targets, .. } = annotation;
     let hotness = hotness(summary.as_ref(), options);
     let source_map = SourceMap::new(&module, &hotness);
     let context = Context::new(&module, options.knobs.clone(), hotness, call_targets, Gate::new(options.bisect));
@@ -153,7 +178,9 @@ pub fn run_passes(
     Ok(Optimized {
         module,
         profile_header: None,
+        sample_header: None,
         stale,
+        lost,
         matched,
         source_map,
         decisions,
@@ -180,7 +207,9 @@ impl Optimized {
     fn program(&self, chosen: backend::Program) -> backend::Program {
         backend::Program {
             order: passes::function_order(&self.module),
-            profile_header: self.profile_header.clone(),
+            profile_header: if chosen.is_sampling { &self.sample_header } else { &self.profile_header }.clone(),
+            sample_header: self.sample_header.clone().filter(|_| chosen.debug_folder.is_some()),
+            wants_spans: chosen.wants_spans || self.sample_header.is_some(),
             ..chosen
         }
     }

@@ -16,7 +16,7 @@ macro_rules! embed {
 
 const SOURCES: &[(&str, &str)] = embed! {
     "kelvin.h" "internal.h" "heap.h"
-    "blocks.c" "collect.c" "heap.c" "io.c" "number.c" "panic.c" "profile.c" "stack.c" "start.c" "text.c"
+    "blocks.c" "collect.c" "heap.c" "io.c" "number.c" "panic.c" "profile.c" "sample.c" "stack.c" "start.c" "text.c"
 };
 
 const FLAGS: [&str; 4] = ["-std=c11", "-O2", "-fPIE", "-c"];

@@ -1,7 +1,9 @@
 //! What must hold of real programs at every stage.
 
-use std::io;
+use std::ffi::OsString;
 use std::path::Path;
+use std::process::Command;
+use std::{fs, io};
 
 use super::*;
 use crate::check::tests::correct_programs;
@@ -47,30 +49,51 @@ fn ir_text_round_trips_after_every_pass() {
     assert!(checked > 500);
 }
 
-/// The profile's counts are worked out from a few counters, and the interpreter's are taken one statement at a time.
+/// The profile comes from a few counters in optimized native code. The interpreter counts every statement of the
+/// program as it was lowered.
 #[test]
 fn line_counts_are_the_interpreters_statement_counts() {
+    let target = Target::new(None, None).unwrap();
+    let passes = passes::Settings { level: 2, ..Default::default() };
+    let (toolchain, options) =
+        (Toolchain::new(&target, None).unwrap(), Options { passes, instrument: true, ..Options::default() });
     let mut compared = 0;
-    for (path, mut module) in conformance_programs() {
-        let text = std::fs::read_to_string(&path).unwrap();
-        if ["// exit:", "// args:", "exit(", "write_file("].iter().any(|it| text.contains(it)) {
+    for (path, _) in conformance_programs() {
+        let (text, folder) = (fs::read_to_string(&path).unwrap(), files::temporary_folder().unwrap());
+        if text.contains("// exit: 101") || path.ends_with("exit_builtin.kel") {
             continue;
         }
-        let layout = profile::instrument(&mut module);
-        let (stdin, stdout, stderr) = (&mut io::empty(), &mut io::sink(), &mut io::sink());
-        let host = ir::Host { args: &[], stdin, stdout, stderr, step_limit: Some(3_000_000) };
-        let outcome = match ir::interpret(&module, host) {
-            Err(ir::InterpretError::StepLimit) => continue,
-            outcome => outcome.unwrap(),
-        };
+        let [source, program, scratch] = ["main.kel", "main", "scratch"].map(|name| folder.path().join(name));
+        // The interpreter shares this process's working folder, so the files of a program go elsewhere.
+        fs::write(&source, text.replace("_file(\"", &format!("_file(\"{}/", scratch.display()))).unwrap();
+        let lowered =
+            front_end(&mut Sources::on_disk(), if text.contains("write_file(") { &source } else { &path }, true)
+                .unwrap();
+        let args = text.lines().find_map(|line| line.strip_prefix("// args:")).unwrap_or("");
+        let args: Vec<OsString> = args.split_whitespace().map(OsString::from).collect();
+        let input = || fs::File::open(path.with_extension("in")).or_else(|_| fs::File::open("/dev/null")).unwrap();
+
+        fs::create_dir(&scratch).unwrap();
+        let (stdin, stdout, stderr) = (&mut io::BufReader::new(input()), &mut io::sink(), &mut io::sink());
+        let outcome =
+            ir::interpret(&lowered.module, ir::Host { args: &args, stdin, stdout, stderr, step_limit: None }).unwrap();
         let mut expected = BTreeMap::new();
         for (pos, &count) in &outcome.statements {
-            expected.entry((layout.files[pos.file.as_u32() as usize].as_str(), pos.line)).or_insert(count);
+            expected.entry((lowered.module.decls.files[pos.file].stable_name.as_str(), pos.line)).or_insert(count);
         }
-        let profile = Profile { layout: layout.clone(), runs: 1, counters: outcome.counters };
-        assert_eq!(profile.line_counts(), expected, "{path:?}");
+
+        fs::remove_dir_all(&scratch).and_then(|()| fs::create_dir(&scratch)).unwrap();
+        let object = optimize(lowered.clone(), &options, &[], &mut |_| {}).unwrap().object(&target, Default::default());
+        toolchain.link(&object.unwrap(), &[], &program).unwrap();
+        let run = || Command::new(&program).args(&args).stdin(input()).env_remove("KELVIN_PROFILE").output();
+        // A child of another test may have the new file open for a moment.
+        let is_busy =
+            |ran: &io::Result<_>| ran.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::ExecutableFileBusy);
+        let ran = std::iter::repeat_with(run).find(|ran| !is_busy(ran)).unwrap().unwrap();
+        assert_eq!(ran.status.code(), Some(outcome.status.into()), "{path:?}");
+        assert_eq!(read_profile(&program.with_extension("kprof")).unwrap().line_counts(), expected, "{path:?}");
         compared += 1;
     }
     println!("{compared} programs were compared");
-    assert!(compared >= 50);
+    assert!(compared >= 70);
 }

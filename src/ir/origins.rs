@@ -34,10 +34,8 @@ enum Entry {
 #[derive(Clone, Copy, Debug)]
 pub struct Written {
     pub func: Func,
-    #[expect(dead_code, reason = "for sampled profiles")]
     pub block: Block,
     /// `None` for a terminator.
-    #[expect(dead_code, reason = "for sampled profiles")]
     pub op: Option<Op>,
 }
 

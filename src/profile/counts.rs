@@ -4,8 +4,25 @@ use std::collections::BTreeMap;
 
 use super::shape::{Arc, FunctionShape, Layout};
 
+/// With fewer samples than this, a block that takes 1% of the time is easily missed.
+const ENOUGH_SAMPLES: u64 = 200;
+/// Training did next to nothing if it ran fewer instructions than the first of these, or fewer than the second and
+/// reached under a quarter of the blocks, as when a program only prints its usage.
+const TRIVIAL_WORK: f64 = 1e3;
+const LITTLE_WORK: f64 = 1e5;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Kind {
+    Instrumented,
+    /// The counts are estimated from this many samples in the program's own code.
+    Sampled {
+        samples: u64,
+    },
+}
+
 #[derive(Clone, PartialEq, Debug)]
 pub struct Profile {
+    pub kind: Kind,
     pub layout: Layout,
     pub runs: u64,
     /// Summed over all runs.
@@ -24,28 +41,46 @@ pub struct FunctionCounts<'a> {
 }
 
 impl FunctionCounts<'_> {
-    /// Each block's count times its size: roughly the instructions that it executed.
+    /// The block's count times its size: roughly the instructions that it executed.
+    pub fn work_of(&self, block: usize) -> f64 {
+        self.blocks[block] as f64 * f64::from(self.shape.blocks[block].size.max(1))
+    }
+
     pub fn work(&self) -> f64 {
-        self.blocks
-            .iter()
-            .zip(&self.shape.blocks)
-            .map(|(&count, block)| count as f64 * f64::from(block.size.max(1)))
-            .sum()
+        (0..self.blocks.len()).map(|block| self.work_of(block)).sum()
     }
 }
 
 impl Profile {
+    pub fn samples(&self) -> Option<u64> {
+        if let Kind::Sampled { samples } = self.kind { Some(samples) } else { None }
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        self.samples().is_some()
+    }
+
+    /// Why it says too little to optimize by, if it does.
+    pub fn shortcoming(&self) -> Option<String> {
+        if let Some(samples) = self.samples() {
+            return (samples < ENOUGH_SAMPLES).then(|| {
+                format!("the profile has too few samples ({samples}, and it needs {ENOUGH_SAMPLES}): train for a few seconds")
+            });
+        }
+        let summary = self.summary();
+        let (work, ran) = (summary.work(), summary.cutoff(100.0).blocks);
+        let blocks: usize = self.layout.functions.iter().map(|function| function.blocks.len()).sum();
+        (work < TRIVIAL_WORK || (work < LITTLE_WORK && ran < blocks / 4)).then(|| {
+            format!("training did next to nothing (about {work} instructions, in {ran} of {blocks} blocks): train on typical input")
+        })
+    }
+
     pub fn functions(&self) -> impl Iterator<Item = FunctionCounts<'_>> {
         let mut rest = &self.counters[..];
         let mut take = move |count: usize| rest.split_off(..count).expect("the layout and the counters agree");
         self.layout.functions.iter().map(move |shape| {
             let arcs = solve(shape, take(shape.counted.iter().filter(|&&counted| counted).count()));
-            let mut blocks = vec![0u64; shape.blocks.len()];
-            for (arc, &count) in shape.arcs().zip(&arcs) {
-                if let Some(block) = blocks.get_mut(shape.ends(arc).1) {
-                    *block = block.saturating_add(count);
-                }
-            }
+            let blocks = shape.block_counts(&arcs);
             let targets = shape.indirect_calls.iter().map(|call| take(self.layout.row_length(call))).collect();
             FunctionCounts { shape, entry: arcs[0], blocks, arcs, targets }
         })
@@ -57,7 +92,7 @@ impl Profile {
         for function in self.functions() {
             for (block, &count) in function.shape.blocks.iter().zip(&function.blocks) {
                 for &(line, column) in &block.statements {
-                    let file = self.layout.files.get(function.shape.file as usize).map_or("", String::as_str);
+                    let file = self.layout.file_of(function.shape);
                     let first = first_statements.entry((file, line)).or_insert((column, 0));
                     if column < first.0 {
                         *first = (column, count);

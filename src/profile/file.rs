@@ -1,28 +1,48 @@
 //! The bytes of a `.kprof` file: a header that the compiler writes, then slots that running programs add to.
 //!
-//! `docs/profiles.md` gives the format. `runtime/profile.c` only compares and copies the header.
+//! `docs/profile-format.md` gives the format. `runtime/profile.c` only compares and copies the header.
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Profile;
+use super::sampling::{CodeMap, SAMPLE_NANOSECONDS, Witness};
 use super::shape::{BlockShape, FunctionShape, IndirectCall, Layout};
+use super::{Kind, Profile};
 
 pub const MAGIC: &[u8; 8] = b"KPROF\r\n\x1a";
-const VERSION: u64 = 1;
-const INSTRUMENTED: u64 = 0;
+const VERSION: u64 = 2;
 /// The magic, the version, the header's size and the checksum of the rest.
 const PREAMBLE: usize = 32;
 
+/// The kinds of file: counts that were counted, samples as they fell, and counts that were estimated from samples.
+const COUNTS: u64 = 0;
+const SAMPLES: u64 = 1;
+const ESTIMATES: u64 = 2;
+
+/// What the counters of a file hold.
+enum Meaning {
+    /// What the layout says.
+    Counts(Kind),
+    Samples(CodeMap),
+}
+
+/// For an instrumented build.
 pub fn encode_header(layout: &Layout) -> Vec<u8> {
-    let mut body = Writer(Vec::new());
-    body.number(INSTRUMENTED);
-    body.list(&layout.files, |out, file| out.text(file));
-    body.list(&layout.target_sets, |out, targets| out.list(targets, |out, &target| out.number(target)));
-    body.list(&layout.functions, Writer::function);
-    let mut body = body.0;
-    body.resize(body.len().next_multiple_of(8), 0);
-    let words = [VERSION, (PREAMBLE + body.len()) as u64, xxh3_64(&body)];
-    MAGIC.iter().copied().chain(words.into_iter().flat_map(u64::to_le_bytes)).chain(body).collect()
+    Writer::start(COUNTS, layout).finish()
+}
+
+pub fn encode_sample_header(layout: &Layout, map: &CodeMap) -> Vec<u8> {
+    let mut body = Writer::start(SAMPLES, layout);
+    body.list(&map.code, |out, function| {
+        out.list(&function.blocks, |out, block| {
+            out.number(block.size);
+            out.numbers(&block.successors);
+        });
+    });
+    body.list(&map.witnesses, |out, witness| {
+        [witness.function, witness.block, witness.is_pinned.into()].into_iter().for_each(|number| out.number(number));
+        out.numbers(&witness.copies);
+    });
+    body.finish()
 }
 
 pub fn encode_slot(runs: u64, counters: &[u64]) -> Vec<u8> {
@@ -30,10 +50,17 @@ pub fn encode_slot(runs: u64, counters: &[u64]) -> Vec<u8> {
 }
 
 impl Profile {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut body = Writer::start(if self.is_sampled() { ESTIMATES } else { COUNTS }, &self.layout);
+        self.samples().into_iter().for_each(|samples| body.number(samples));
+        [body.finish(), encode_slot(self.runs, &self.counters)].concat()
+    }
+
     /// Adds up the slots. The error completes the sentence "the profile …".
     pub fn decode(bytes: &[u8]) -> Result<Profile, String> {
-        let (layout, slots) = decode_header(bytes)?;
-        let slot_size = 8 * (1 + layout.counter_count());
+        let (layout, meaning, slots) = decode_header(bytes)?;
+        let counters = if let Meaning::Samples(map) = &meaning { map.counter_count() } else { layout.counter_count() };
+        let slot_size = 8 * (1 + counters);
         if slots.is_empty() {
             return Err("holds no runs".into());
         }
@@ -44,17 +71,30 @@ impl Profile {
         for slot in slots.chunks(slot_size) {
             sums.iter_mut().zip(words(slot)).for_each(|(sum, count)| *sum = sum.saturating_add(count));
         }
-        Ok(Profile { layout, runs: sums.remove(0), counters: sums })
+        let runs = sums.remove(0);
+        Ok(match meaning {
+            Meaning::Counts(kind) => Profile { kind, layout, runs, counters: sums },
+            Meaning::Samples(map) => map.estimate(layout, runs, &sums, SAMPLE_NANOSECONDS),
+        })
     }
 }
 
+/// Reads what [`encode_sample_header`] wrote.
+pub fn decode_code_map(header: &[u8]) -> Result<(Layout, CodeMap), String> {
+    match decode_header(header)? {
+        (layout, Meaning::Samples(map), _) => Ok((layout, map)),
+        _ => Err(DAMAGED.into()),
+    }
+}
+
+const DAMAGED: &str = "is damaged";
 const CUT: &str = "is cut short";
 
 fn words(bytes: &[u8]) -> impl Iterator<Item = u64> + '_ {
     bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word))
 }
 
-fn decode_header(bytes: &[u8]) -> Result<(Layout, &[u8]), String> {
+fn decode_header(bytes: &[u8]) -> Result<(Layout, Meaning, &[u8]), String> {
     if bytes.is_empty() {
         return Err("is empty".into());
     }
@@ -62,16 +102,18 @@ fn decode_header(bytes: &[u8]) -> Result<(Layout, &[u8]), String> {
         return Err("is not a Kelvin profile".into());
     }
     let [_, version, size, checksum] = words(bytes).take(4).collect::<Vec<_>>()[..] else { return Err(CUT.into()) };
-    if version != VERSION {
+    if !(1..=VERSION).contains(&version) {
         return Err(format!("has format version {version}, and this compiler reads up to {VERSION}"));
     }
     let (header, slots) = bytes.split_at_checked(size as usize).ok_or(CUT)?;
     let body = header.get(PREAMBLE..).filter(|body| xxh3_64(body) == checksum);
-    Ok((body.and_then(|body| Reader(body).layout()).filter(is_consistent).ok_or("is damaged")?, slots))
+    let body = body.and_then(|rest| Reader { rest, version }.body());
+    let (layout, meaning) = body.filter(|(layout, meaning)| is_consistent(layout, meaning)).ok_or(DAMAGED)?;
+    Ok((layout, meaning, slots))
 }
 
 /// Whether every index is in range, so that nothing after this need check.
-fn is_consistent(layout: &Layout) -> bool {
+fn is_consistent(layout: &Layout, meaning: &Meaning) -> bool {
     let within = |index: u32, length: usize| (index as usize) < length;
     let function_is_consistent = |function: &FunctionShape| {
         let blocks = function.blocks.len();
@@ -81,13 +123,42 @@ fn is_consistent(layout: &Layout) -> bool {
             && (function.indirect_calls.iter())
                 .all(|call| within(call.block, blocks) && within(call.target_set, layout.target_sets.len()))
     };
+    let map_is_consistent = |map: &CodeMap| {
+        let (counters, blocks) =
+            (map.counter_count(), |at: u32| layout.functions.get(at as usize).map(|it| it.blocks.len()));
+        layout.target_sets.is_empty()
+            && layout.functions.iter().all(|function| !function.counted.contains(&false))
+            && map.code.iter().all(function_is_consistent)
+            && map.witnesses.iter().all(|witness| {
+                within(witness.block, blocks(witness.function).unwrap_or(0))
+                    && witness.copies.iter().all(|&copy| within(copy, counters))
+            })
+    };
     layout.target_sets.iter().flatten().all(|&target| within(target, layout.functions.len()))
         && layout.functions.iter().all(function_is_consistent)
+        && if let Meaning::Samples(map) = meaning { map_is_consistent(map) } else { true }
 }
 
 struct Writer(Vec<u8>);
 
 impl Writer {
+    fn start(kind: u64, layout: &Layout) -> Writer {
+        let mut body = Writer(Vec::new());
+        body.number(kind);
+        body.list(&layout.files, |out, file| out.text(file));
+        body.list(&layout.target_sets, |out, targets| out.numbers(targets));
+        body.list(&layout.functions, Writer::function);
+        body
+    }
+
+    /// The whole header.
+    fn finish(self) -> Vec<u8> {
+        let mut body = self.0;
+        body.resize(body.len().next_multiple_of(8), 0);
+        let words = [VERSION, (PREAMBLE + body.len()) as u64, xxh3_64(&body)];
+        MAGIC.iter().copied().chain(words.into_iter().flat_map(u64::to_le_bytes)).chain(body).collect()
+    }
+
     /// LEB128: seven bits a byte, lowest first.
     fn number(&mut self, number: impl Into<u64>) {
         let mut rest = number.into();
@@ -103,6 +174,10 @@ impl Writer {
         items.iter().for_each(|item| write(self, item));
     }
 
+    fn numbers(&mut self, numbers: &[u32]) {
+        self.list(numbers, |out, &number| out.number(number));
+    }
+
     fn text(&mut self, text: &str) {
         self.list(text.as_bytes(), |out, &byte| out.0.push(byte));
     }
@@ -115,9 +190,10 @@ impl Writer {
         self.number(function.hash);
         self.list(&function.blocks, |out, block| {
             out.number(block.hash);
+            out.number(block.test);
             out.number(block.size);
             out.number(block.suspends);
-            out.list(&block.successors, |out, &successor| out.number(successor));
+            out.numbers(&block.successors);
             out.list(&block.statements, |out, &(line, column)| [line, column].into_iter().for_each(|n| out.number(n)));
         });
         self.list(&function.counted, |out, &counted| out.number(counted));
@@ -127,11 +203,14 @@ impl Writer {
     }
 }
 
-struct Reader<'a>(&'a [u8]);
+struct Reader<'a> {
+    rest: &'a [u8],
+    version: u64,
+}
 
 impl Reader<'_> {
     fn byte(&mut self) -> Option<u8> {
-        self.0.split_off_first().copied()
+        self.rest.split_off_first().copied()
     }
 
     fn number(&mut self) -> Option<u64> {
@@ -163,13 +242,34 @@ impl Reader<'_> {
         String::from_utf8(self.list(Reader::byte)?).ok()
     }
 
-    fn layout(&mut self) -> Option<Layout> {
-        self.number().filter(|&kind| kind == INSTRUMENTED)?;
-        Some(Layout {
+    fn body(&mut self) -> Option<(Layout, Meaning)> {
+        let kind = self.number()?;
+        let layout = Layout {
             files: self.list(Reader::text)?,
             target_sets: self.list(|input| input.list(Reader::index))?,
             functions: self.list(Reader::function)?,
-        })
+        };
+        let meaning = match kind {
+            COUNTS => Meaning::Counts(Kind::Instrumented),
+            SAMPLES => Meaning::Samples(self.code_map()?),
+            ESTIMATES => Meaning::Counts(Kind::Sampled { samples: self.number()? }),
+            _ => return None,
+        };
+        Some((layout, meaning))
+    }
+
+    fn code_map(&mut self) -> Option<CodeMap> {
+        let block = |input: &mut Self| {
+            Some(BlockShape { size: input.index()?, successors: input.list(Reader::index)?, ..BlockShape::default() })
+        };
+        let function = |input: &mut Self| {
+            Some(FunctionShape { blocks: input.list(block)?, ..FunctionShape::default() }.with_every_arc_counted())
+        };
+        let witness = |input: &mut Self| {
+            let (function, block, is_pinned) = (input.index()?, input.index()?, input.flag()?);
+            Some(Witness { function, block, is_pinned, copies: input.list(Reader::index)? })
+        };
+        Some(CodeMap { code: self.list(function)?, witnesses: self.list(witness)? })
     }
 
     fn function(&mut self) -> Option<FunctionShape> {
@@ -182,6 +282,7 @@ impl Reader<'_> {
             blocks: self.list(|input| {
                 Some(BlockShape {
                     hash: input.number()?,
+                    test: if input.version >= 2 { input.number()? } else { 0 },
                     size: input.index()?,
                     suspends: input.flag()?,
                     successors: input.list(Reader::index)?,

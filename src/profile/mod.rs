@@ -1,18 +1,33 @@
-//! Profiles: what is counted, the file that holds the counts, their summary, and matching them to code.
+//! Profiles: what is counted or sampled, the file that holds the counts, their summary, and matching them to code.
 //!
-//! `docs/profiles.md` describes the workflow and the file.
+//! `docs/profiles.md` describes the workflow, and `docs/profile-format.md` the file.
 
 mod annotate;
+mod arcs;
+mod compare;
 mod counts;
 mod file;
+mod infer;
 mod instrument;
+mod merge;
+mod min_cost;
+mod pairing;
+mod perf;
+mod reconcile;
+mod renames;
+mod repair;
+mod sampling;
 mod shape;
 mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use annotate::{Annotation, CallTargets, annotate};
-pub use counts::{FunctionCounts, Profile};
-pub use file::{MAGIC, encode_header, encode_slot};
+pub use annotate::{Annotation, CallTargets, Change, Fit, annotate};
+pub use compare::{Comparison, compare};
+pub use counts::{FunctionCounts, Kind, Profile};
+pub use file::{MAGIC, encode_header, encode_sample_header, encode_slot};
 pub use instrument::instrument;
+pub use merge::merge;
+pub use perf::{ImportError, SAMPLE_SECTION, import_perf};
+pub use sampling::{Unoptimized, sample_counters};
 pub use summary::Summary;

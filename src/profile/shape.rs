@@ -2,10 +2,15 @@
 //! functions and blocks in source that has been edited since.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::analysis::block_size;
-use crate::ir::{BlockData, Callee, Const, Flow, Function, Module, Op, Value};
+use crate::analysis::{Definitions, block_size};
+use crate::ir::{BlockData, Callee, Const, Flow, Func, Function, Module, Op, Value};
+
+/// How many instructions back from a branch its test is followed, and through how many operands of each.
+const TEST_DEPTH: u32 = 3;
+const TEST_OPERANDS: usize = 3;
 
 /// The meaning of a build's counters. They are numbered function by function: first its counted arcs, then a row for
 /// each of its indirect calls. A spare row, as long as the longest, ends the list.
@@ -18,7 +23,7 @@ pub struct Layout {
     pub target_sets: Vec<Vec<u32>>,
 }
 
-#[derive(Clone, PartialEq, Debug)]
+#[derive(Clone, PartialEq, Debug, Default)]
 pub struct FunctionShape {
     pub name: String,
     pub file: u32,
@@ -32,10 +37,12 @@ pub struct FunctionShape {
     pub indirect_calls: Vec<IndirectCall>,
 }
 
-#[derive(Clone, PartialEq, Debug)]
+#[derive(Clone, PartialEq, Debug, Default)]
 pub struct BlockShape {
     /// Of its operations and constants alone, so that it survives edits elsewhere in the function.
     pub hash: u64,
+    /// The hash of what a branch or a switch tests, with the names of its variables. 0 for any other block.
+    pub test: u64,
     pub size: u32,
     pub suspends: bool,
     pub successors: Vec<u32>,
@@ -68,6 +75,10 @@ pub enum Arc {
 }
 
 impl Layout {
+    pub fn file_of(&self, function: &FunctionShape) -> &str {
+        self.files.get(function.file as usize).map_or("", String::as_str)
+    }
+
     pub fn row_length(&self, call: &IndirectCall) -> usize {
         self.target_sets[call.target_set as usize].len()
     }
@@ -90,8 +101,14 @@ impl Layout {
 impl FunctionShape {
     /// The shape of a freshly lowered function, with nothing counted yet.
     pub fn new(module: &Module, function: &Function) -> FunctionShape {
+        FunctionShape::with_names(module, function, &FxHashMap::default())
+    }
+
+    /// The shape that it would have if the functions that it mentions had these names.
+    pub fn with_names(module: &Module, function: &Function, names: &FxHashMap<Func, &str>) -> FunctionShape {
+        let (mut content, definitions) = (Content { module, names, bytes: Vec::new() }, Definitions::new(function));
         let blocks: Vec<BlockShape> =
-            function.blocks.values().map(|data| block_shape(module, function, data)).collect();
+            function.blocks.values().map(|data| block_shape(&mut content, function, &definitions, data)).collect();
         FunctionShape {
             name: function.name.clone(),
             file: function.pos.file.as_u32(),
@@ -102,6 +119,31 @@ impl FunctionShape {
             counted: Vec::new(),
             indirect_calls: Vec::new(),
         }
+    }
+
+    pub fn with_every_arc_counted(self) -> FunctionShape {
+        FunctionShape { counted: vec![true; self.arcs().count()], ..self }
+    }
+
+    /// Compares the edges as well as the hashes, since counts are indexed by them.
+    pub fn is_same(&self, other: &FunctionShape) -> bool {
+        self.hash == other.hash && self.blocks.len() == other.blocks.len() && self.arcs().eq(other.arcs())
+    }
+
+    /// Whether the arc is the exit of a suspend.
+    pub fn is_suspend(&self, arc: Arc) -> bool {
+        matches!(arc, Arc::Exit { block } if !self.blocks[block].successors.is_empty())
+    }
+
+    /// How often each block started, given the count of each arc.
+    pub fn block_counts(&self, arcs: &[u64]) -> Vec<u64> {
+        let mut blocks = vec![0u64; self.blocks.len()];
+        for (arc, &count) in self.arcs().zip(arcs) {
+            if let Some(block) = blocks.get_mut(self.ends(arc).1) {
+                *block = block.saturating_add(count);
+            }
+        }
+        blocks
     }
 
     pub fn arcs(&self) -> impl Iterator<Item = Arc> + '_ {
@@ -126,8 +168,13 @@ impl FunctionShape {
     }
 }
 
-fn block_shape(module: &Module, function: &Function, data: &BlockData) -> BlockShape {
-    let mut content = Content { module, bytes: Vec::new() };
+fn block_shape(content: &mut Content, function: &Function, definitions: &Definitions, data: &BlockData) -> BlockShape {
+    let mut test = 0;
+    if matches!(data.terminator.flow, Flow::Branch | Flow::Switch(_)) {
+        content.flow(&data.terminator.flow);
+        content.expression(function, definitions, data.terminator.args[0], TEST_DEPTH);
+        test = content.take_hash();
+    }
     for inst in &data.insts {
         content.op(inst.op);
         inst.args.iter().for_each(|&arg| content.constant(function.as_const(arg)));
@@ -136,7 +183,8 @@ fn block_shape(module: &Module, function: &Function, data: &BlockData) -> BlockS
     data.terminator.uses().for_each(|arg| content.constant(function.as_const(arg)));
     let statements = data.insts.iter().filter(|inst| inst.op == Op::Statement);
     BlockShape {
-        hash: xxh3_64(&content.bytes),
+        hash: content.take_hash(),
+        test,
         size: block_size(data),
         suspends: data.terminator.flow.suspend().is_some(),
         successors: data.successors().map(|successor| successor.as_u32()).collect(),
@@ -163,17 +211,37 @@ fn function_hash(function: &Function, blocks: &[BlockShape]) -> u64 {
 /// The bytes that a block's hash is made from. Saved profiles depend on them, so entities are named and not numbered.
 struct Content<'a> {
     module: &'a Module,
+    names: &'a FxHashMap<Func, &'a str>,
     bytes: Vec<u8>,
 }
 
 impl<'a> Content<'a> {
+    fn take_hash(&mut self) -> u64 {
+        let hash = xxh3_64(&self.bytes);
+        self.bytes.clear();
+        hash
+    }
+
+    fn expression(&mut self, function: &Function, definitions: &Definitions, value: Value, depth: u32) {
+        match (definitions.inst(value).filter(|_| depth > 0), function.values[value].name) {
+            (Some(inst), _) => {
+                self.op(inst.op);
+                for &arg in inst.args.iter().take(TEST_OPERANDS) {
+                    self.expression(function, definitions, arg, depth - 1);
+                }
+            }
+            (None, Some(name)) if !function.is_const(value) => self.words("variable", &self.module.decls.names[name]),
+            (None, _) => self.constant(function.as_const(value)),
+        }
+    }
+
     fn words(&mut self, first: &str, second: &str) {
         self.bytes.extend([first.as_bytes(), b" ", second.as_bytes(), b";"].into_iter().flatten());
     }
 
     fn callee(&self, callee: Callee) -> &'a str {
         match callee {
-            Callee::Direct(func) => &self.module.functions[func].name,
+            Callee::Direct(func) => self.names.get(&func).copied().unwrap_or(&self.module.functions[func].name),
             Callee::Indirect(_) => "",
         }
     }

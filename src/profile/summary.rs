@@ -10,6 +10,7 @@ use crate::ir::Module;
 pub struct Summary {
     /// One for each distinct count above zero, highest first.
     groups: Vec<Group>,
+    pub is_sampled: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -40,7 +41,11 @@ impl Summary {
             total.blocks += equal.len();
             total
         });
-        Summary { groups: groups.collect() }
+        Summary { groups: groups.collect(), is_sampled: false }
+    }
+
+    pub fn with_kind(self, is_sampled: bool) -> Summary {
+        Summary { is_sampled, ..self }
     }
 
     /// Of the functions that are measured, if any is.
@@ -58,6 +63,11 @@ impl Summary {
         self.groups.last().map_or(0.0, |group| group.work)
     }
 
+    /// The highest count that is below this one, or 0.
+    pub fn count_below(&self, count: u64) -> u64 {
+        self.groups.get(self.groups.partition_point(|group| group.count >= count)).map_or(0, |group| group.count)
+    }
+
     /// If nothing ran, no count reaches the cutoff.
     pub fn cutoff(&self, percentile: f64) -> Cutoff {
         let wanted = self.work() * percentile / 100.0;
@@ -72,7 +82,7 @@ impl Profile {
         let sized = |function: FunctionCounts| -> Vec<(u64, u32)> {
             function.blocks.iter().zip(&function.shape.blocks).map(|(&count, block)| (count, block.size)).collect()
         };
-        Summary::new(self.functions().flat_map(sized))
+        Summary::new(self.functions().flat_map(sized)).with_kind(self.is_sampled())
     }
 }
 

@@ -4,13 +4,20 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::shape::{BlockShape, FunctionShape, IndirectCall, Layout};
-use super::{Profile, encode_header, encode_slot};
+use super::{Kind, Profile, encode_header, encode_slot};
 
 const TARGET_SETS: u32 = 2;
 
 fn block(blocks: u32) -> impl Strategy<Value = BlockShape> {
-    (any::<(u64, u32, bool)>(), vec(0..blocks, 0..4), vec(any::<(u32, u32)>(), 0..3)).prop_map(
-        |((hash, size, suspends), successors, statements)| BlockShape { hash, size, suspends, successors, statements },
+    (any::<(u64, u64, u32, bool)>(), vec(0..blocks, 0..4), vec(any::<(u32, u32)>(), 0..3)).prop_map(
+        |((hash, test, size, suspends), successors, statements)| BlockShape {
+            hash,
+            test,
+            size,
+            suspends,
+            successors,
+            statements,
+        },
     )
 }
 
@@ -49,7 +56,7 @@ proptest! {
         let mut bytes = encode_header(&layout);
         slots.iter().for_each(|slot| bytes.extend(encode_slot(slot[0], &slot[1..])));
         let sum = |index: usize| slots.iter().map(|slot| slot[index]).fold(0, u64::saturating_add);
-        let expected = Profile { layout, runs: sum(0), counters: (1..slots[0].len()).map(sum).collect() };
+        let expected = Profile { kind: Kind::Instrumented, layout, runs: sum(0), counters: (1..slots[0].len()).map(sum).collect() };
         prop_assert_eq!(Profile::decode(&bytes), Ok(expected));
     }
 

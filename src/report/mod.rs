@@ -7,7 +7,7 @@ mod verdicts;
 
 pub use explain::{explain_json, explain_text, highlights};
 pub use page::Page;
-pub use profile::{profile_json, profile_text};
+pub use profile::*;
 pub use verdicts::{Verdict, verdicts};
 
 use anstyle::{AnsiColor, Style};

@@ -7,15 +7,19 @@ mod bench;
 mod c_interface;
 mod compile_time;
 mod debugging;
+mod dying;
 mod ecosystem;
+mod edits;
 mod files;
 mod flags;
 mod library;
 mod limits;
 mod pgo;
+mod profile_tools;
 mod profiles;
 mod runtime;
 mod samples;
+mod sampling;
 
 use std::path::Path;
 

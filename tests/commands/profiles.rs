@@ -9,7 +9,7 @@ pub fn show(folder: &Folder, profile: &str) -> Value {
     folder.kelvin(&format!("profile show '{profile}' --json")).ok().json_lines().remove(0)
 }
 
-fn function<'a>(profile: &'a Value, name: &str) -> &'a Value {
+pub fn function<'a>(profile: &'a Value, name: &str) -> &'a Value {
     profile["functions"].as_array().unwrap().iter().find(|function| function["name"] == name).unwrap()
 }
 
@@ -17,7 +17,7 @@ pub fn entry(profile: &Value, name: &str) -> u64 {
     function(profile, name)["entry"].as_u64().unwrap()
 }
 
-fn line_count(profile: &Value, line: u32) -> u64 {
+pub fn line_count(profile: &Value, line: u32) -> u64 {
     profile["lines"].as_array().unwrap().iter().find(|it| it["line"] == line).unwrap()["count"].as_u64().unwrap()
 }
 
@@ -109,7 +109,7 @@ fn a_bad_profile_is_an_error_that_names_it() {
         (good[..50].to_vec(), "is cut short"),
         (good[..good.len() - 8].to_vec(), "is cut short"),
         (with_byte(40, !good[40]), "is damaged"),
-        (with_byte(8, 2), "has format version 2"),
+        (with_byte(8, 3), "has format version 3"),
         (SQUARES.into(), "is not a Kelvin profile"),
     ] {
         folder.write("bad", bytes);

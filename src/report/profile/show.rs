@@ -5,13 +5,13 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use super::{BOLD, grouped, printable};
+use super::MAX_ROWS;
 use crate::decide::{Hotness, Knobs};
 use crate::ir::source_name;
 use crate::profile::{FunctionCounts, Profile};
+use crate::report::{BOLD, grouped, printable};
 
 const PERCENTILES: [f64; 8] = [50.0, 80.0, 90.0, 95.0, 99.0, 99.9, 99.99, 99.9999];
-const MAX_ROWS: usize = 10;
 
 /// The user's functions, the most work first.
 fn functions(profile: &Profile) -> Vec<FunctionCounts<'_>> {
@@ -25,7 +25,13 @@ pub fn profile_text(profile: &Profile) -> String {
     let hotness = Hotness::new(Some(&summary), &Knobs::default());
     let (functions, runs) = (functions(profile), crate::source::count(profile.runs as usize, "run"));
     let ran = functions.iter().filter(|function| function.entry > 0).count();
-    let mut text = format!("An instrumented profile of {runs}, in which {ran} of {} functions ran.\n", functions.len());
+    let mut text = match profile.samples().map(grouped) {
+        None => format!("An instrumented profile of {runs}, in which {ran} of {} functions ran.\n", functions.len()),
+        Some(samples) => format!(
+            "A sampled profile of {runs}, with {samples} samples in {ran} of {} functions. Its counts are estimates.\n",
+            functions.len()
+        ),
+    };
     let (hot, cold) = (grouped(hotness.hot as u64), grouped(hotness.cold as u64));
     _ = writeln!(
         text,
@@ -81,8 +87,9 @@ pub fn profile_json(profile: &Profile) -> String {
     };
     let line = |((file, line), count)| json!({"file": file, "line": line, "count": count});
     let object = json!({
-        "kind": "instrumented",
+        "kind": if profile.is_sampled() { "sampled" } else { "instrumented" },
         "runs": profile.runs,
+        "samples": profile.samples(),
         "hot_count": hotness.hot as u64,
         "cold_count": hotness.cold as u64,
         "working_set": hotness.working_set,

@@ -1,0 +1,58 @@
+//! What `kelvin profile check` prints.
+
+use std::fmt::Write;
+
+use serde_json::json;
+
+use crate::profile::{Annotation, Change, Fit};
+use crate::report::{BOLD, printable};
+
+fn word(change: Change) -> &'static str {
+    match change {
+        Change::Unchanged => "unchanged",
+        Change::Renamed => "renamed",
+        Change::Edited => "edited",
+        Change::Rewritten => "rewritten",
+        Change::Removed => "removed",
+        Change::Added => "added",
+    }
+}
+
+/// The user's functions, each with its share of the profile's work.
+fn shares(annotation: &Annotation) -> impl Iterator<Item = (&Fit, f64)> {
+    let total = annotation.fits.iter().map(|fit| fit.work.0).sum::<f64>().max(1.0);
+    let is_shown = |fit: &&Fit| !fit.is_synthetic || (fit.change == Change::Edited && fit.work.0 > 0.0);
+    annotation.fits.iter().filter(is_shown).map(move |fit| (fit, fit.work.0 / total))
+}
+
+pub fn check_text(annotation: &Annotation) -> String {
+    let (same, changed): (Vec<_>, Vec<_>) = shares(annotation).partition(|(fit, _)| fit.change == Change::Unchanged);
+    let (percent, all) = ((100.0 * annotation.matched()).floor(), same.len() + changed.len());
+    let mut text =
+        format!("{percent}% of the profile matches the source. Functions unchanged: {} of {all}.\n", same.len());
+    if !changed.is_empty() {
+        _ = writeln!(text, "\n{BOLD}{:>8}  {:>12}  {:<9}  function{BOLD:#}", "of work", "blocks kept", "change");
+    }
+    for (fit, share) in changed {
+        let blocks = if fit.blocks.0 > 0 { format!("{} of {}", fit.blocks.1, fit.blocks.0) } else { String::new() };
+        let now = fit.new_name.as_ref().map_or(String::new(), |name| format!(", now {name}"));
+        let name = printable(&format!("{}{now}", fit.name));
+        _ = writeln!(text, "{:>7.1}%  {blocks:>12}  {:<9}  {name}", 100.0 * share, word(fit.change));
+    }
+    text
+}
+
+pub fn check_json(annotation: &Annotation) -> String {
+    let function = |(fit, share): (&Fit, f64)| {
+        json!({
+            "name": fit.name,
+            "change": word(fit.change),
+            "new_name": fit.new_name,
+            "share": share,
+            "blocks": fit.blocks.0,
+            "blocks_kept": fit.blocks.1,
+        })
+    };
+    let functions: Vec<_> = shares(annotation).map(function).collect();
+    format!("{}\n", json!({"matched": annotation.matched(), "functions": functions}))
+}
