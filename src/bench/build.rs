@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use object::{Object, ObjectSection, SectionKind};
 
+use super::edit::write_edited;
 use super::measure::Launcher;
 use super::suite::Input;
 use super::{Benchmark, Plan};
@@ -27,6 +28,14 @@ pub enum Kind {
     GuidedAgain,
     /// Trained on the tiny `test` input.
     Undertrained,
+    /// It samples itself.
+    Sampling,
+    /// Trained by samples.
+    Sampled,
+    /// These three have a small [edit](super::edit): without a profile, with a new one, and with the one from before.
+    EditedPlain,
+    EditedGuided,
+    Stale,
     /// Guided, but with one pass disabled.
     Without(&'static str),
     Peer,
@@ -36,6 +45,9 @@ pub enum Kind {
 impl Kind {
     pub const OURS: [Kind; 6] =
         [Kind::Unoptimized, Kind::Plain, Kind::Instrumented, Kind::Guided, Kind::GuidedAgain, Kind::Undertrained];
+    /// These take long, so they are only built when they are named.
+    pub const ON_REQUEST: [Kind; 5] =
+        [Kind::Sampling, Kind::Sampled, Kind::EditedPlain, Kind::EditedGuided, Kind::Stale];
     pub const PEERS: [Kind; 2] = [Kind::Peer, Kind::PeerGuided];
 
     pub fn ablations() -> impl Iterator<Item = Kind> {
@@ -54,6 +66,11 @@ impl Kind {
             Kind::Guided => "pgo".into(),
             Kind::GuidedAgain => "pgo-again".into(),
             Kind::Undertrained => "pgo-test".into(),
+            Kind::Sampling => "sampling".into(),
+            Kind::Sampled => "pgo-sampled".into(),
+            Kind::EditedPlain => "O2-edited".into(),
+            Kind::EditedGuided => "pgo-edited".into(),
+            Kind::Stale => "pgo-stale".into(),
             Kind::Without(pass) => format!("no-{pass}"),
             Kind::Peer => "peer".into(),
             Kind::PeerGuided => "peer-pgo".into(),
@@ -74,28 +91,48 @@ pub struct Workshop<'a> {
     launcher: &'a Launcher,
     folder: &'a Path,
     trained: Option<Profile>,
+    /// What is being built: the benchmark, or an edited copy.
+    source: PathBuf,
 }
 
 impl<'a> Workshop<'a> {
     pub fn new(benchmark: &'a Benchmark, plan: &'a Plan, launcher: &'a Launcher, folder: &'a Path) -> Workshop<'a> {
-        Workshop { benchmark, plan, launcher, folder, trained: None }
+        Workshop { benchmark, plan, launcher, folder, trained: None, source: benchmark.source.clone() }
     }
 
     pub fn build(&mut self, kind: Kind) -> Result<Built, Error> {
         let name = kind.name();
+        self.source = self.benchmark.source.clone();
+        if matches!(kind, Kind::EditedPlain | Kind::EditedGuided | Kind::Stale) {
+            let edited = self.folder.join("edited.kel");
+            write_edited(&self.benchmark.source, &self.trained()?, &edited)?;
+            self.source = edited;
+        }
         let profile = match kind {
             Kind::Peer => return self.build_twin(&name, &[]),
             Kind::PeerGuided => return self.build_guided_twin(&name),
-            Kind::Unoptimized | Kind::Plain | Kind::Instrumented => None,
+            Kind::Unoptimized | Kind::Plain | Kind::Instrumented | Kind::Sampling | Kind::EditedPlain => None,
             Kind::Undertrained => Some(self.train("counting-test", &self.benchmark.test)?),
-            Kind::Guided | Kind::GuidedAgain | Kind::Without(_) => {
-                if self.trained.is_none() {
-                    self.trained = Some(self.train("counting-train", &self.benchmark.train)?);
-                }
-                self.trained.clone()
-            }
+            Kind::Guided | Kind::GuidedAgain | Kind::Without(_) | Kind::Stale => Some(self.trained()?),
+            Kind::EditedGuided => Some(self.train("counting-edited", &self.benchmark.train)?),
+            Kind::Sampled => Some(self.sample()?),
         };
         self.compile(&name, kind, profile.as_slice())
+    }
+
+    fn trained(&mut self) -> Result<Profile, Error> {
+        let profile = self.trained.take().map_or_else(|| self.train("counting-train", &self.benchmark.train), Ok)?;
+        Ok(self.trained.insert(profile).clone())
+    }
+
+    /// Repeats the training input until the time is up.
+    fn sample(&self) -> Result<Profile, Error> {
+        let sampling = self.compile("sampling-train", Kind::Sampling, &[])?.executable;
+        let mut seconds = 0.0;
+        while seconds <= self.plan.sample_seconds {
+            seconds += self.launcher.run(&sampling, &self.benchmark.train)?.seconds;
+        }
+        driver::read_profile(&files::with_suffix(&sampling, ".kprof"))
     }
 
     fn train(&self, name: &str, input: &Input) -> Result<Profile, Error> {
@@ -112,9 +149,11 @@ impl<'a> Workshop<'a> {
         // Before the clock starts, since it is built only once on a machine.
         toolchain.runtime_library(self.folder)?;
         let start = Instant::now();
-        let lowered = driver::front_end(&mut Sources::on_disk(), &self.benchmark.source, true)?;
-        let object = driver::optimize(lowered, &options, profiles, &mut |_| {})?
-            .object(&self.plan.target, Program::default())?;
+        let lowered = driver::front_end(&mut Sources::on_disk(), &self.source, true)?;
+        let is_sampling = kind == Kind::Sampling;
+        let optimize = if is_sampling { driver::optimize_traced } else { driver::optimize };
+        let object = optimize(lowered, &options, profiles, &mut |_| {})?
+            .object(&self.plan.target, Program { is_sampling, ..Program::default() })?;
         toolchain.link(&object, &[], &executable)?;
         Ok(Built { seconds: start.elapsed().as_secs_f64(), executable, text_bytes: text_bytes(&object) })
     }

@@ -3,6 +3,7 @@
 
 mod build;
 pub mod compile_time;
+mod edit;
 mod measure;
 mod statistics;
 mod suite;
@@ -23,6 +24,8 @@ use statistics::{Timing, shuffled};
 pub struct Plan<'a> {
     pub kinds: Vec<Kind>,
     pub rounds: usize,
+    /// How long `pgo-sampled` trains.
+    pub sample_seconds: f64,
     pub target: Target,
     /// The C++ compiler for the twins.
     pub peer: Option<&'a Path>,

@@ -17,8 +17,11 @@ fn baseline(results: &Results, kind: Kind) -> Option<&Measured> {
             let peers = Kind::PEERS.iter().filter_map(|&peer| results.of(peer));
             peers.min_by(|a, b| a.timing.median.total_cmp(&b.timing.median)).or(results.of(Kind::Plain))
         }
-        Kind::Unoptimized | Kind::Instrumented | Kind::Undertrained => results.of(Kind::Plain),
-        Kind::GuidedAgain | Kind::Without(_) => results.of(Kind::Guided),
+        Kind::Unoptimized | Kind::Instrumented | Kind::Undertrained | Kind::Sampling | Kind::EditedPlain => {
+            results.of(Kind::Plain)
+        }
+        Kind::GuidedAgain | Kind::Without(_) | Kind::Sampled => results.of(Kind::Guided),
+        Kind::EditedGuided | Kind::Stale => results.of(Kind::EditedPlain),
         Kind::Peer => None,
     }
 }
@@ -43,10 +46,11 @@ fn means(all: &[Results]) -> Vec<(String, &str, &'static str, f64)> {
     let against = |results: &Results, kind| match baseline(results, kind)?.kind {
         Kind::Plain => Some("O2"),
         Kind::Guided => Some("pgo"),
+        Kind::EditedPlain => Some("O2-edited"),
         _ => Some("peer"),
     };
     let mut means = Vec::new();
-    for (kind, base) in kinds.into_iter().flat_map(|kind| ["peer", "O2", "pgo"].map(|base| (kind, base))) {
+    for (kind, base) in kinds.into_iter().flat_map(|kind| ["peer", "O2", "pgo", "O2-edited"].map(|base| (kind, base))) {
         for group in groups.iter().copied().map(Some).chain([None]) {
             let chosen =
                 all.iter().filter(|it| group.is_none_or(|group| it.group == group) && against(it, kind) == Some(base));
@@ -55,6 +59,12 @@ fn means(all: &[Results]) -> Vec<(String, &str, &'static str, f64)> {
         }
     }
     means
+}
+
+/// The share of a new profile's saving in time, over the whole suite, that the old one still makes after an edit.
+fn gain_kept(all: &[Results]) -> Option<f64> {
+    let saving = |kind| Some(1.0 - geometric_mean(all.iter().filter_map(|results| ratio(results, kind)))?);
+    Some(saving(Kind::Stale)? / saving(Kind::EditedGuided)?)
 }
 
 pub fn results_text(all: &[Results]) -> String {
@@ -90,6 +100,9 @@ pub fn results_text(all: &[Results]) -> String {
         let heading = if index == 0 { "Geometric means\n" } else { "" };
         _ = writeln!(text, "{heading}  {:<24} {}", format!("{} of {}", row[0].0, row[0].2), cells.join(", "));
     }
+    if let Some(kept) = gain_kept(all) {
+        _ = writeln!(text, "After the edit, the old profile keeps {:.0}% of the gain of a new one.", 100.0 * kept);
+    }
     text
 }
 
@@ -115,5 +128,5 @@ pub fn results_json(all: &[Results]) -> String {
         |(build, group, baseline, ratio)| json!({"build": build, "group": group, "baseline": baseline, "ratio": ratio});
     let (benchmarks, means): (Vec<_>, Vec<_>) =
         (all.iter().map(benchmark).collect(), means(all).into_iter().map(mean).collect());
-    format!("{}\n", json!({"benchmarks": benchmarks, "means": means}))
+    format!("{}\n", json!({"benchmarks": benchmarks, "means": means, "gain_kept": gain_kept(all)}))
 }

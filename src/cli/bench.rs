@@ -31,6 +31,9 @@ pub struct Bench {
     /// How often to time each build
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1000))]
     rounds: u16,
+    /// How long the build `pgo-sampled` trains for
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(..=600))]
+    sample_seconds: u16,
     /// One JSON object
     #[arg(long)]
     json: bool,
@@ -79,7 +82,13 @@ impl Bench {
 
     fn time_programs(&self) -> Result<String, Error> {
         let target = Target::new(None, None).map_err(Error::Usage)?;
-        let plan = Plan { kinds: self.kinds()?, rounds: self.rounds.into(), target, peer: self.peer.as_deref() };
+        let plan = Plan {
+            kinds: self.kinds()?,
+            rounds: self.rounds.into(),
+            sample_seconds: self.sample_seconds.into(),
+            target,
+            peer: self.peer.as_deref(),
+        };
         let results = bench::run(&self.benchmarks()?, &plan, &mut show)?;
         Ok(if self.json { bench::results_json(&results) } else { bench::results_text(&results) })
     }
@@ -106,7 +115,8 @@ impl Bench {
     fn kinds(&self) -> Result<Vec<Kind>, Error> {
         let peers = Kind::PEERS.into_iter().filter(|_| self.peer.is_some());
         let ablations = Kind::ablations().filter(|kind| self.ablate || self.builds.contains(&kind.name()));
-        let mut kinds: Vec<Kind> = Kind::OURS.into_iter().chain(ablations).chain(peers).collect();
+        let mut kinds: Vec<Kind> =
+            Kind::OURS.into_iter().chain(Kind::ON_REQUEST).chain(ablations).chain(peers).collect();
         let names: Vec<String> = kinds.iter().map(|kind| kind.name()).collect();
         if let Some(unknown) = self.builds.iter().find(|name| !names.contains(name)) {
             let known = listed(&names, "and");
@@ -114,7 +124,9 @@ impl Bench {
                 "there is no build `{unknown}`: there are {known}, and `no-` with any pass"
             )));
         }
-        kinds.retain(|kind| self.builds.is_empty() || self.builds.contains(&kind.name()));
+        kinds.retain(|kind| {
+            self.builds.contains(&kind.name()) || (self.builds.is_empty() && !Kind::ON_REQUEST.contains(kind))
+        });
         Ok(kinds)
     }
 }

@@ -33,6 +33,17 @@ fn builds(report: &Value) -> Vec<(&str, Option<&str>)> {
 }
 
 #[test]
+fn sampled_and_edited_builds_are_made_when_they_are_named() {
+    let names = "O2,pgo,sampling,pgo-sampled,O2-edited,pgo-edited,pgo-stale";
+    let ran = suite().kelvin(&format!("bench 'my suite' --json --rounds 1 --sample-seconds 0 --builds {names}"));
+    let report = ran.ok().json_lines().remove(0);
+    let baselines: Vec<_> = builds(&report)[2..].iter().map(|(_, baseline)| baseline.unwrap()).collect();
+    assert_eq!(baselines, ["O2", "pgo", "O2", "O2-edited", "O2-edited"]);
+    let text_bytes = |build: usize| report["benchmarks"][0]["builds"][build]["text_bytes"].as_u64().unwrap();
+    assert!(text_bytes(2) == text_bytes(0) && text_bytes(4) > text_bytes(0) && report["gain_kept"].is_number());
+}
+
+#[test]
 fn each_build_is_measured_against_its_baseline() {
     let folder = suite();
     let report = folder.kelvin("bench 'my suite' --json --rounds 2").ok().json_lines().remove(0);
