@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::common::{Folder, Ran, has_tools, in_repository};
+use crate::common::{Folder, Ran, has_tools, in_repository, rust_files};
 
 #[test]
 fn bash_completes_subcommands_flags_and_their_values() {
@@ -90,10 +89,4 @@ fn the_crate_holds_every_file_that_the_build_reads() {
     for path in embedded {
         assert!(packaged.contains(&path.canonicalize().unwrap()), "{} is not packaged", path.display());
     }
-}
-
-fn rust_files(folder: &Path) -> Vec<std::path::PathBuf> {
-    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path().canonicalize().unwrap());
-    let files = paths.flat_map(|path| if path.is_dir() { rust_files(&path) } else { vec![path] });
-    files.filter(|path| path.extension() == Some("rs".as_ref())).collect()
 }

@@ -12,6 +12,7 @@ mod ecosystem;
 mod edits;
 mod files;
 mod flags;
+mod layers;
 mod library;
 mod limits;
 mod pgo;

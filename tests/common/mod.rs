@@ -27,6 +27,13 @@ pub fn entries(folder: &str, extension: Option<&str>) -> Vec<PathBuf> {
     paths
 }
 
+/// The Rust files in a folder and all below it.
+pub fn rust_files(folder: &Path) -> Vec<PathBuf> {
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path().canonicalize().unwrap());
+    let files = paths.flat_map(|path| if path.is_dir() { rust_files(&path) } else { vec![path] });
+    files.filter(|path| path.extension() == Some("rs".as_ref())).collect()
+}
+
 /// Whether the tools are installed. Without them a test is skipped aloud, or fails under `CI=true`.
 pub fn has_tools(tools: &[&str], purpose: &str) -> bool {
     let Some(missing) = tools.iter().find(|tool| Command::new(tool).arg("--version").output().is_err()) else {
