@@ -143,3 +143,7 @@ pub fn all() -> impl Iterator<Item = &'static Pass> {
 pub fn find(name: &str) -> Option<&'static Pass> {
     all().find(|pass| pass.name == name)
 }
+
+// Last, since it uses the `passes!` macro.
+#[cfg(test)]
+mod lab;

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `console` | Each `$` line is run by `sh`, and must print what follows it: see [`transcript`] |
 //! | `kelvin` with a `main` | It is run if an `output` block follows, which it must print. Otherwise it is checked |
-//! | `kelvin` or `rust`, in a lab | It must be a part of a file in `samples/course` |
+//! | `kelvin` or `rust`, in a lab | It must be a part of one of the labs' files |
 //! | `sh`, in the README or a lab | It is not run, and may hold only the commands in [`NOT_RUN`] |
 //!
 //! `SNAPSHOTS=overwrite` renews the quoted output.
@@ -20,8 +20,9 @@ use std::path::{Path, PathBuf};
 use common::{Folder, entries, has_tools, in_repository};
 use libtest_mimic::{Arguments, Failed, Trial};
 
-/// These would build the compiler again, or run this test. `src/passes/lab.rs` says how the last lab is tested instead.
-const NOT_RUN: [&str; 3] = ["cargo install ", "cargo test", "cargo build"];
+/// These would build the compiler again, run this test or change the checkout.
+/// `src/passes/lab.rs` says how the last lab is tested instead.
+const NOT_RUN: [&str; 4] = ["cargo install ", "cargo test", "cargo run -- opt factor.kir ", "cp factor.kir "];
 
 struct Block<'a> {
     language: &'a str,
@@ -66,7 +67,9 @@ fn copy_sources(from: &Path, to: &Path) {
 
 fn is_in_a_lab_file(excerpt: &str) -> bool {
     let unindented = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
-    let files = entries("samples/course", Some("kel")).into_iter().chain(entries("samples/course", Some("rs")));
+    let files = entries("samples/course", Some("kel"))
+        .into_iter()
+        .chain(["samples/course/factor.rs", "src/passes/lab.rs"].map(in_repository));
     files.map(|path| fs::read_to_string(path).unwrap()).any(|text| unindented(&text).contains(&unindented(excerpt)))
 }
 
@@ -115,7 +118,7 @@ fn run_page(path: &Path) -> Result<(), Failed> {
 }
 
 fn pages() -> Vec<PathBuf> {
-    let manual = ["docs"].into_iter().flat_map(|folder| entries(folder, Some("md")));
+    let manual = ["docs", "docs/course"].into_iter().flat_map(|folder| entries(folder, Some("md")));
     manual.chain(["README.md", "samples/README.md"].map(in_repository)).collect()
 }
 
