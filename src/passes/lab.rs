@@ -19,6 +19,14 @@ passes! {
     FACTOR "factor", O 2, Function(factor::run), "Take a common factor out of a sum of products";
 }
 
+/// The runner knows only the names in the real table, so the answer borrows one.
+const ANSWER: Step = match EVERY_PASS {
+    [Step::Pass(Pass { run: Run::Function(run), .. })] => {
+        Step::Pass(&Pass { name: "strength", family: "strength", about: "", level: 2, run: Run::Function(*run) })
+    }
+    _ => panic!("the row is that of a function pass"),
+};
+
 #[test]
 fn the_answer_passes_the_test_and_gives_what_the_lab_shows() {
     let mut module = ir::parse(TEST_FILE).unwrap();
@@ -28,7 +36,7 @@ fn the_answer_passes_the_test_and_gives_what_the_lab_shows() {
     let (knobs, settings) = (Knobs::default(), Settings { level: 2, verify: true, ..Settings::default() });
     let hotness = Hotness::new(None, &knobs);
     let context = Context::new(&module, knobs, hotness, Default::default(), Gate::new(None));
-    Runner::new(context, &settings, &mut |_| {}).run(&mut module, &[EVERY_PASS, &[DCE]].concat()).unwrap();
+    Runner::new(context, &settings, &mut |_| {}).run(&mut module, &[ANSWER, DCE]).unwrap();
 
     let after = ir::print(&module);
     let checks = filecheck::CheckerBuilder::new().text(TEST_FILE).unwrap().finish();
