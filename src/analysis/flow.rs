@@ -4,6 +4,8 @@
 //! system, solved here by eliminating blocks in postorder. A block's row then only holds the loop headers around it,
 //! so the work is edges × loop depth, and unlike the usual loop-by-loop method it is exact on irreducible graphs.
 
+use std::collections::BinaryHeap;
+
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
@@ -72,7 +74,7 @@ fn to_odds(terminator: &mut Terminator) {
 struct Row {
     /// The odds of entering each later block, other than from a still later one.
     forward: SmallVec<[(usize, f64); 2]>,
-    /// The odds that each earlier block is the next earlier one reached, sorted.
+    /// The odds that each earlier block is the next earlier one reached.
     earlier: SmallVec<[(usize, f64); 2]>,
     /// The odds of never reaching an earlier block.
     leaves: f64,
@@ -80,27 +82,45 @@ struct Row {
     turns: Option<f64>,
 }
 
+/// Where one block's visit has got to, as its row is worked out.
+#[derive(Default)]
+struct Reached {
+    odds: Vec<Option<f64>>,
+    /// The ranks that have odds. The later blocks are replaced by their rows, last first.
+    later: BinaryHeap<usize>,
+    earlier: Vec<usize>,
+}
+
+impl Reached {
+    fn add(&mut self, from: usize, target: usize, odds: f64) {
+        match &mut self.odds[target] {
+            Some(sum) => *sum += odds,
+            None if target == from => {}
+            first => {
+                *first = Some(odds);
+                if target > from { self.later.push(target) } else { self.earlier.push(target) }
+            }
+        }
+    }
+}
+
 fn eliminate(function: &Function, cfg: &Cfg) -> Vec<Row> {
     let mut rows = vec![Row::default(); cfg.order().len()];
-    let mut reached = std::collections::BTreeMap::new();
+    let mut reached = Reached { odds: vec![None; rows.len()], ..Reached::default() };
     for (rank, &block) in cfg.order().iter().enumerate().rev() {
         let terminator = &function.blocks[block].terminator;
         let abandoned = terminator.flow.suspend().map_or(0.0, |suspend| suspend.abandoned);
         let mut row = Row { leaves: if terminator.edges.is_empty() { 1.0 } else { abandoned }, ..Row::default() };
         for edge in terminator.edges.iter().filter(|edge| edge.count > 0.0) {
-            *reached.entry(cfg.rank(edge.target)).or_insert(0.0) += edge.count;
+            reached.add(rank, cfg.rank(edge.target), edge.count);
         }
-        while let Some((target, odds)) = reached.pop_last() {
-            if target > rank {
-                row.forward.push((target, odds));
-                row.leaves += odds * rows[target].leaves;
-                for &(earlier, onward) in &rows[target].earlier {
-                    *reached.entry(earlier).or_insert(0.0) += odds * onward;
-                }
-            } else if target < rank {
-                row.earlier.push((target, odds));
-            }
+        while let Some(target) = reached.later.pop() {
+            let odds = reached.odds[target].take().unwrap_or(0.0);
+            row.forward.push((target, odds));
+            row.leaves += odds * rows[target].leaves;
+            rows[target].earlier.iter().for_each(|&(earlier, onward)| reached.add(rank, earlier, odds * onward));
         }
+        row.earlier.extend(reached.earlier.drain(..).filter_map(|target| Some((target, reached.odds[target].take()?))));
         // Summing the ways out, and not subtracting the way round from 1, keeps long loops precise.
         let ways_out = row.leaves + row.earlier.iter().map(|(_, odds)| odds).sum::<f64>();
         if ways_out > 1.0 / MAX_COUNT {

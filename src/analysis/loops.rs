@@ -9,13 +9,14 @@ pub struct Loops {
     innermost: SecondaryMap<Block, Option<Block>>,
     /// For each header, that of the loop around it.
     parent: SecondaryMap<Block, Option<Block>>,
-    depth: SecondaryMap<Block, u32>,
+    /// For each header, its position in a preorder of the tree of loops, and the end of its subtree there.
+    span: SecondaryMap<Block, (u32, u32)>,
 }
 
 impl Loops {
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Loops {
         let mut loops =
-            Loops { innermost: SecondaryMap::new(), parent: SecondaryMap::new(), depth: SecondaryMap::new() };
+            Loops { innermost: SecondaryMap::new(), parent: SecondaryMap::new(), span: SecondaryMap::new() };
         // Inner loops first; each then stands for all of its blocks, so every edge is walked once.
         let mut absorbed_by: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
         for &header in cfg.order().iter().rev() {
@@ -40,14 +41,22 @@ impl Loops {
                 pending.extend(cfg.predecessors(block));
             }
         }
-        for &block in cfg.order() {
-            loops.depth[block] = match loops.innermost[block] {
-                Some(header) if header == block => 1 + loops.parent[block].map_or(0, |outer| loops.depth[outer]),
-                Some(header) => loops.depth[header],
-                None => 0,
-            };
-        }
+        loops.number(cfg);
         loops
+    }
+
+    fn number(&mut self, cfg: &Cfg) {
+        let headers: Vec<Block> = cfg.order().iter().copied().filter(|&block| self.is_header(block)).collect();
+        let mut nested: SecondaryMap<Block, u32> = SecondaryMap::new();
+        for &header in headers.iter().rev() {
+            self.parent[header].into_iter().for_each(|outer| nested[outer] += 1 + nested[header]);
+        }
+        let (mut next_inner, mut next_outermost) = (SecondaryMap::<Block, u32>::new(), 0);
+        for &header in &headers {
+            let next = self.parent[header].map_or(&mut next_outermost, |outer| &mut next_inner[outer]);
+            let start = std::mem::replace(next, *next + 1 + nested[header]);
+            (self.span[header], next_inner[header]) = ((start, *next), start + 1);
+        }
     }
 
     pub fn is_header(&self, block: Block) -> bool {
@@ -55,7 +64,8 @@ impl Loops {
     }
 
     pub fn contains(&self, header: Block, block: Block) -> bool {
-        self.around(block).take_while(|&around| self.depth[around] >= self.depth[header]).any(|around| around == header)
+        let (start, end) = self.span[header];
+        self.innermost[block].is_some_and(|inner| (start..end).contains(&self.span[inner].0))
     }
 
     /// Each loop's blocks in reverse postorder, so header first. A loop comes before the one around it.

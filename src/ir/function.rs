@@ -210,9 +210,10 @@ impl BlockData {
         })
     }
 
-    /// What a value that the block uses is, if it is entered by this edge: for a parameter, the edge's argument.
-    pub fn seen_from(&self, edge: &Edge, value: Value) -> Value {
-        self.params.iter().position(|&param| param == value).map_or(value, |index| edge.args[index])
+    /// Puts the arguments of an edge to this block in the place of its parameters, among some values.
+    pub fn substitute<'a>(&self, edge: &Edge, values: impl IntoIterator<Item = &'a mut Value>) {
+        let args: FxHashMap<Value, Value> = self.params.iter().copied().zip(edge.args.iter().copied()).collect();
+        values.into_iter().for_each(|value| *value = *args.get(value).unwrap_or(value));
     }
 
     pub fn successors(&self) -> impl Iterator<Item = Block> + '_ {

@@ -9,16 +9,24 @@
 //! Cuts off what follows a call that never returns, drops choices that make no difference, sends edges past empty
 //! blocks, and merges a block into its only predecessor. Sound because every path runs the same instructions as before.
 
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashSet;
+
 use super::context::Local;
 use crate::analysis::use_counts;
 use crate::ir::{
-    Binary, Block, BlockData, Builder, Cfg, Const, Edge, Flow, Function, Inst, Op, Replacements, Terminator,
+    Binary, Block, BlockData, Builder, Cfg, Const, Edge, Flow, Function, Inst, Op, Replacements, Terminator, Value,
 };
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
     let mut changed = false;
     for block in function.blocks.keys() {
         changed |= cut_after_last_return(function, block, local);
+    }
+    if changed {
+        // Cutting may have left uses in blocks that are no longer reached.
+        function.remove_unreachable_blocks();
     }
     changed |= bypass_empty_blocks(function);
     for block in function.blocks.keys() {
@@ -41,16 +49,18 @@ fn cut_after_last_return(function: &mut Function, block: Block, local: &Local) -
 }
 
 fn bypass_empty_blocks(function: &mut Function) -> bool {
-    // Cutting may have left uses in blocks that are no longer reached.
-    function.remove_unreachable_blocks();
-    let uses = use_counts(function);
+    let uses = LazyCell::new(|| use_counts(function));
     let only_passes_on = |data: &BlockData| {
-        let own_uses = data.terminator.uses().filter(|used| data.params.contains(used)).count() as u32;
+        let params: FxHashSet<&Value> = data.params.iter().collect();
+        let own_uses = data.terminator.uses().filter(|used| params.contains(used)).count() as u32;
         own_uses == data.params.iter().map(|&param| uses[param]).sum::<u32>()
     };
     let is_empty: Vec<bool> = (function.blocks.values())
         .map(|data| data.insts.is_empty() && data.terminator.flow == Flow::Jump && only_passes_on(data))
         .collect();
+    if !is_empty.contains(&true) {
+        return false;
+    }
     let cfg = Cfg::new(function);
     let mut changed = false;
     // Postorder, so that a block's own edge has been forwarded before others follow it.
@@ -65,7 +75,7 @@ fn bypass_empty_blocks(function: &mut Function) -> bool {
             if onward.target == edge.target {
                 continue;
             }
-            onward.args.iter_mut().for_each(|arg| *arg = empty.seen_from(edge, *arg));
+            empty.substitute(edge, &mut onward.args);
             function.blocks[block].terminator.edges[index] = onward;
             changed = true;
         }

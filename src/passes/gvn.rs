@@ -15,6 +15,8 @@
 //!
 //! Nothing is reused across a suspend: the value would need room in the frame.
 
+use std::collections::hash_map::Entry;
+
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
@@ -25,6 +27,9 @@ use crate::ir::{Binary, Block, Cfg, Dominators, Effect, Field, Flow, Function, I
 
 /// Versioned like a class of fields, and part of every key.
 const SUSPENDS: usize = FieldSet::CLASSES;
+
+/// The table is emptied at this size, so that in a huge function it stays in the processor's cache.
+const MAX_ENTRIES: usize = 1 << 13;
 
 #[derive(Clone, Copy, PartialEq, Default)]
 struct Changes {
@@ -72,7 +77,7 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
         simplifier: Simplifier::new(local.decls, &local.effects.calls),
         replacements: Replacements::default(),
         block: function.entry(),
-        computed: FxHashMap::default(),
+        computed: FxHashMap::with_capacity_and_hasher(function.values.len().min(MAX_ENTRIES), Default::default()),
         constant: SecondaryMap::new(),
         versions: [0; SUSPENDS + 1],
         trail: Vec::new(),
@@ -106,12 +111,15 @@ fn changes_since_dominator(
     dominators: &Dominators,
     local: &Local,
 ) -> SecondaryMap<Block, Changes> {
-    let mut within: SecondaryMap<Block, Changes> = SecondaryMap::new();
+    let mut within: SecondaryMap<Block, Changes> = SecondaryMap::with_capacity(function.blocks.len());
     for (block, data) in &function.blocks {
         within[block].suspends = data.terminator.flow.suspend().is_some();
         for inst in data.insts.iter().filter(|inst| inst.op.effect() == Effect::Acts) {
             within[block].writes |= local.effects.writes(local.decls, inst.op);
         }
+    }
+    if within.values().all(|changes| *changes == Changes::default()) {
+        return within;
     }
     // The blocks on the way to a join are those that have it in their dominance frontier, and those on the way to them.
     let frontiers = dominators.frontiers(cfg);
@@ -158,11 +166,16 @@ impl Numbering<'_> {
 
     /// The value that an equal key has here; if there is none, it is `value` from now on.
     fn number(&mut self, key: Key, value: Value) -> Option<Value> {
-        let earlier = self.if_in_scope(self.computed.get(&key).copied());
-        if earlier.is_none() {
-            self.computed.insert(key, (self.block, value));
+        if self.computed.len() == MAX_ENTRIES {
+            self.computed.clear();
         }
-        earlier
+        match self.computed.entry(key) {
+            Entry::Occupied(found) if self.dominators.dominates(found.get().0, self.block) => Some(found.get().1),
+            entry => {
+                entry.insert_entry((self.block, value));
+                None
+            }
+        }
     }
 
     fn resolve(&mut self, value: &mut Value) {

@@ -93,11 +93,12 @@ passes! {
 #[derive(Clone, Copy)]
 pub enum Step {
     Pass(&'static Pass),
-    /// Until nothing changes, but at most this often.
+    /// Until nothing changes, but at most this often. Function passes that reach the limit are not taken up again until
+    /// another pass changes the function.
     Repeat(u32, &'static [Step]),
 }
 
-const CLEAN_UP: Step = Step::Repeat(6, &[FOLD, CFG, GVN, SROA, DCE, THREAD]);
+const CLEAN_UP: Step = Step::Repeat(12, &[FOLD, CFG, GVN, SROA, DCE, THREAD]);
 
 /// Each feeds the others: fusing an adapter reveals its source and its closure, and inlining reveals a fresh coroutine.
 const EXPAND: Step = Step::Repeat(24, &[TRE, INLINE, CLEAN_UP, FUSE, CLEAN_UP, PRUNE]);

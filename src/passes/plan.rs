@@ -52,7 +52,7 @@ pub struct Plan {
 enum Move {
     /// With its index in `passes`.
     Pass(usize, PassSet, fn(&mut Function, &mut Local) -> bool),
-    Repeat(u32, Vec<Move>),
+    Repeat(u32, PassSet, Vec<Move>),
 }
 
 /// What a plan did to some functions.
@@ -90,7 +90,9 @@ impl Plan {
                     self.set |= PassSet::of(pass);
                 }
                 Step::Pass(_) => {}
-                Step::Repeat(limit, steps) => moves.push(Move::Repeat(limit, self.moves_of(steps, settings))),
+                Step::Repeat(limit, steps) => {
+                    moves.push(Move::Repeat(limit, Plan::new(steps, settings).set, self.moves_of(steps, settings)))
+                }
             }
         }
         moves
@@ -127,13 +129,14 @@ impl Journey<'_> {
                     self.done |= pass;
                     changed |= self.run(index, run)?;
                 }
-                Move::Repeat(limit, ref moves) => {
+                Move::Repeat(limit, passes, ref moves) => {
                     for _ in 0..limit {
                         if !self.take(moves)? {
                             break;
                         }
                         changed = true;
                     }
+                    self.done |= passes;
                 }
             }
         }

@@ -10,9 +10,11 @@
 //! Sound because the guard compares the very address that would have been called. The last function that a signature
 //! can reach needs no guard. A tail call stays one on every path.
 
+use cranelift_entity::EntityRef;
+
 use super::Context;
 use crate::analysis::{CallGraph, Site};
-use crate::decide::Decision;
+use crate::decide::{Decision, Knobs};
 use crate::ir::{Binary, Builder, Callee, Const, Edge, Flow, Func, Function, Module, Op, Sig};
 
 /// The targets to try in order, each with its count.
@@ -28,6 +30,8 @@ pub fn run(module: &mut Module, context: &mut Context) {
         return;
     }
     let calls = CallGraph::new(module);
+    let guesses: Vec<Targets> =
+        module.decls.signatures.iter().map(|(sig, _)| guess(module, context, &calls, sig)).collect();
     let mut plans = Vec::new();
     for (caller, function) in module.defined() {
         let counts = function.block_counts();
@@ -35,7 +39,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
             for (index, callee, _, pos) in data.calls() {
                 let Callee::Indirect(sig) = callee else { continue };
                 let decision = Decision::new("promote", caller, pos, None, counts[block]);
-                let (decision, plan) = plan(module, context, &calls, sig, decision);
+                let (decision, plan) = plan(module, context, &calls, (sig, &guesses[sig.index()]), decision);
                 if context.decide(module, decision) {
                     plans.push((caller, Site { block, index }, plan));
                 }
@@ -48,7 +52,36 @@ pub fn run(module: &mut Module, context: &mut Context) {
     }
 }
 
-fn plan(module: &Module, context: &Context, calls: &CallGraph, sig: Sig, decision: Decision) -> (Decision, Plan) {
+/// The targets that ran most, which are all that a site can use, and the count of all that ran.
+#[derive(Clone, Default)]
+struct Targets {
+    usual: Vec<(Func, f64)>,
+    total: f64,
+}
+
+impl Targets {
+    fn new(seen: impl Iterator<Item = (Func, f64)>, knobs: &Knobs) -> Targets {
+        let mut usual: Vec<(Func, f64)> = seen.filter(|&(_, count)| count > 0.0).collect();
+        usual.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let total = usual.iter().map(|(_, count)| count).sum();
+        usual.truncate(knobs.promote_max_targets.max(1) as usize);
+        Targets { usual, total }
+    }
+}
+
+/// A site's own targets may not be known, as in IR text, but how often each candidate ran may be.
+fn guess(module: &Module, context: &Context, calls: &CallGraph, sig: Sig) -> Targets {
+    let measured = calls.targets(sig).filter(|&target| module.functions[target].measured);
+    Targets::new(measured.map(|target| (target, module.functions[target].entry_count)), &context.knobs)
+}
+
+fn plan(
+    module: &Module,
+    context: &Context,
+    calls: &CallGraph,
+    (sig, guess): (Sig, &Targets),
+    decision: Decision,
+) -> (Decision, Plan) {
     let (knobs, caller, count) = (&context.knobs, &module.functions[decision.func], decision.count);
     let mut plan = Plan { guarded: Vec::new(), otherwise: Callee::Indirect(sig), count };
     if let (1, Some(only)) = (calls.targets(sig).len(), calls.targets(sig).next()) {
@@ -56,14 +89,11 @@ fn plan(module: &Module, context: &Context, calls: &CallGraph, sig: Sig, decisio
         let decision = Decision { callee: Some(only), ..decision };
         return (decision.applied("called directly", "no other function value has its signature"), plan);
     }
-    let mut targets = context.call_targets.get(&decision.pos).cloned().unwrap_or_else(|| {
-        // The site's own targets are not known, as in IR text, but how often each candidate ran may be.
-        let measured = calls.targets(sig).filter(|&target| caller.measured && module.functions[target].measured);
-        measured.map(|target| (target, module.functions[target].entry_count)).collect()
-    });
-    targets.retain(|&(target, seen)| seen > 0.0 && calls.is_target(sig, target));
-    targets.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let total: f64 = targets.iter().map(|(_, count)| count).sum();
+    let Targets { usual: targets, total } = match context.call_targets.get(&decision.pos) {
+        Some(seen) => Targets::new(seen.iter().copied().filter(|&(target, _)| calls.is_target(sig, target)), knobs),
+        None if caller.measured => guess.clone(),
+        None => Targets::default(),
+    };
     let heat = context.hotness.heat(caller, count);
     let decision = Decision { callee: targets.first().map(|&(target, _)| target), ..decision };
     if heat.is_cold() || context.hotness.prefers_size(caller, count) {

@@ -93,6 +93,10 @@ impl<'a> Runner<'a> {
                         }
                         changed = true;
                     }
+                    if step.is_local() {
+                        let passes = Plan::new(steps, self.settings).set;
+                        module.functions.keys().for_each(|func| self.done[func] |= passes);
+                    }
                 }
                 _ => changed |= !self.run_on_functions(module, batch)?.is_empty(),
             }

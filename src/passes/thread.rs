@@ -10,6 +10,8 @@
 //! way are copied for that one edge, ending in jumps. Sound because the copies run the same instructions, and the
 //! dropped branches could only have gone that way.
 
+use std::cell::LazyCell;
+
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 
@@ -21,6 +23,8 @@ use crate::ir::{
 };
 
 const MAX_PATH_BLOCKS: usize = 6;
+/// Facts are searched one by one, so a block with more parameters than this ends a path.
+const MAX_PARAMS: usize = 256;
 /// A test and its branch, which the copies lose again: threading this much never grows the code.
 const FREE_SIZE: u32 = 2;
 
@@ -29,7 +33,7 @@ type Path = SmallVec<[Incoming; 4]>;
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
     let cfg = Cfg::new(function);
-    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let loops = LazyCell::new(|| Loops::new(&cfg, &Dominators::new(&cfg)));
     let mut objects = EntitySet::new();
     objects.extend(function.insts().filter(|inst| inst.op.makes_object()).map(|inst| inst.results[0]));
     let mut changed = false;
@@ -107,7 +111,7 @@ fn decided_path(function: &Function, start: Incoming, limit: u32, objects: &Enti
         let edge = function.edge(path.last().copied().unwrap_or(start));
         let data = &function.blocks[edge.target];
         let is_revisit = edge.target == start.from || path.iter().any(|step| step.from == edge.target);
-        if is_revisit || data.insts.len() > 2 * limit as usize {
+        if is_revisit || data.params.len() > MAX_PARAMS || data.insts.len() > 2 * limit as usize {
             break;
         }
         // However many cases a switch has, its copy is one jump.

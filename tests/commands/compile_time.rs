@@ -93,3 +93,16 @@ fn a_long_build_shows_progress_only_on_a_terminal() {
     assert!(shown.contains(" s  back end") && shown.ends_with("\r\x1b[K42\r\n"), "{shown:?}");
     assert_eq!(folder.shell(&format!("{slowly} TERM=xterm kelvin run main.kel")).ok().stderr, "");
 }
+
+/// Each constant argument decides every test after it, but threading follows only a few in one sweep.
+#[test]
+fn a_clean_up_that_never_settles_is_given_up() {
+    let tests: String = (1..400).map(|n| format!("if x == {} {{ return f(x - {n}); }}\n", n + 4)).collect();
+    let folder = Folder::with(&format!(
+        "fn f(x: int) -> int {{ {tests} return x; }} fn main() {{ println(f(args().len() + 300)); }}"
+    ));
+    let ran = folder.kelvin("run main.kel --stats").ok();
+    let row = ran.stderr.lines().find(|line| line.starts_with("thread ")).unwrap();
+    let changes: u32 = row.split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!(ran.stdout == "4\n" && (12..100).contains(&changes), "{changes} changes");
+}

@@ -78,6 +78,8 @@ impl Rewriter<'_> {
         let mut piece = Function::new(name, signature.clone(), self.whole.pos);
         piece.attributes = Attributes { synthetic: true, noinline: true, inline: false, ..self.whole.attributes };
         (piece.entry_count, piece.measured) = (doors.iter().map(|(_, count)| count).sum(), self.whole.measured);
+        // With room for the usual doors and departures.
+        piece.blocks.reserve_exact(blocks.len() + doors.len() + 4);
         blocks.iter().for_each(|_| _ = piece.add_block(&[]));
         self.departures.clear();
         blocks.iter().for_each(|&block| self.move_block(&mut piece, block));

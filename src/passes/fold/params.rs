@@ -4,6 +4,8 @@
 //! search is optimistic (Simpson's numbering in reverse postorder): a parameter is taken to be redundant until an edge
 //! shows otherwise, which sees through any web of loops.
 
+use std::cell::LazyCell;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -26,8 +28,8 @@ pub fn find_redundant(function: &Function, cfg: &Cfg, replacements: &mut Replace
     let mut equals: SecondaryMap<Value, Option<Value>> = SecondaryMap::new();
     for _ in 0..MAX_SWEEPS {
         if !sweep(function, cfg, &is_param, &mut equals) {
-            let uses = use_counts(function);
-            for param in params().filter(|&param| uses[param] > 0) {
+            let uses = LazyCell::new(|| use_counts(function));
+            for param in params().filter(|&param| equals[param] != Some(param) && uses[param] > 0) {
                 replacements.insert(param, equals[param].unwrap_or(param));
             }
             return;
@@ -45,6 +47,9 @@ fn sweep(
     for &block in &cfg.order()[1..] {
         let mut first_with: FxHashMap<SmallVec<[Option<Value>; 4]>, Value> = FxHashMap::default();
         let params = &function.blocks[block].params;
+        if params.is_empty() {
+            continue;
+        }
         // All parameters are bound at once, so none may see another's new answer.
         let answers: SmallVec<[Value; 8]> = (params.iter().enumerate())
             .map(|(index, &param)| {
@@ -54,6 +59,7 @@ fn sweep(
                 let mut others = args.iter().flatten().copied().filter(|&arg| arg != param);
                 match others.next() {
                     Some(first) if others.all(|arg| arg == first) => first,
+                    _ if params.len() == 1 => param,
                     _ => *first_with.entry(args).or_insert(param),
                 }
             })

@@ -17,6 +17,8 @@ const BACKWARD_REACH: f64 = 640.0;
 const BYTES_PER_INSTRUCTION: u32 = 4;
 /// Longer chains are only joined end to start, which needs no scoring.
 const MAX_SCORED_BLOCKS: usize = 96;
+/// Nor is a chain that holds a switch with more arms than this.
+const MAX_SCORED_ARMS: usize = 32;
 
 struct Chains<'a> {
     function: &'a Function,
@@ -89,8 +91,7 @@ impl Chains<'_> {
             return None;
         }
         // Every arm of a wide switch would be scored against it, at every position.
-        if self.chains[host].iter().any(|&block| self.function.blocks[block].terminator.edges.len() > MAX_SCORED_BLOCKS)
-        {
+        if self.chains[host].iter().any(|&block| self.function.blocks[block].terminator.edges.len() > MAX_SCORED_ARMS) {
             return None;
         }
         let (outer, inner) = (self.chains[host].clone(), self.chains[guest].clone());

@@ -11,6 +11,7 @@
 //! leaves the start and every yield of a loop with the same place: one state, and no switch on it.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Crossing, CrossingMethod, Definitions, rebalance, use_counts};
 use crate::ir::{Block, BlockData, Cfg, Effect, Flow, Function, Value};
@@ -89,19 +90,18 @@ fn move_pure_code_back(function: &mut Function) {
         if next.insts.len() > MAX_MOVED || !is_pure_jump(next) {
             continue;
         }
-        let own_uses = |value: Value| next.uses().filter(|&used| used == value).count() as u32;
-        if next.definitions().any(|defined| uses[defined] != own_uses(defined)) {
+        let defined: FxHashSet<Value> = next.definitions().collect();
+        let own_uses = next.uses().filter(|used| defined.contains(used)).count() as u32;
+        if own_uses != next.definitions().map(|value| uses[value]).sum::<u32>() {
             continue;
         }
         let mut copy = next.clone();
-        let mut renamed: Vec<(Value, Value)> = copy.params.iter().copied().zip(edge.args).collect();
+        let mut renamed: FxHashMap<Value, Value> = copy.params.iter().copied().zip(edge.args).collect();
         for result in copy.insts.iter_mut().flat_map(|inst| &mut inst.results) {
-            renamed.push((*result, function.add_value_like(*result)));
-            *result = renamed[renamed.len() - 1].1;
+            let fresh = function.add_value_like(*result);
+            renamed.insert(std::mem::replace(result, fresh), fresh);
         }
-        for used in copy.uses_mut() {
-            *used = renamed.iter().find(|(old, _)| old == used).map_or(*used, |&(_, new)| new);
-        }
+        copy.uses_mut().for_each(|used| *used = *renamed.get(used).unwrap_or(used));
         let data = &mut function.blocks[block];
         data.insts.extend(copy.insts);
         data.terminator.edges[0] = copy.terminator.edges.swap_remove(0).with_count(edge.count);

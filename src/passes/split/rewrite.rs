@@ -108,11 +108,7 @@ impl Rewriter<'_> {
     fn dispatch(&mut self, function: &mut Function) {
         let mut cases = Vec::new();
         for (state, &(target, count)) in (0..).zip(&self.points.states) {
-            let (landing, params) = (function.add_block(&[]), function.blocks[target].params.clone());
-            let mut builder = Builder::new(function, landing, Pos::NONE);
-            let args: Values =
-                params.iter().map(|&param| builder.load(self.decls, self.field(param), self.this)).collect();
-            builder.jump(Edge::new(target, &args).with_count(count));
+            let landing = self.landing(function, target, count);
             self.landings.push(landing);
             cases.push((state, Edge::new(landing, &[]).with_count(count)));
         }
@@ -126,6 +122,18 @@ impl Rewriter<'_> {
             let state = builder.load(self.decls, self.header.state, self.this);
             builder.terminate(Terminator::switch(state, cases, last, pos));
         }
+    }
+
+    fn landing(&self, function: &mut Function, target: Block, count: f64) -> Block {
+        let params = function.blocks[target].params.clone();
+        if params.is_empty() {
+            return target;
+        }
+        let landing = function.add_block(&[]);
+        let mut builder = Builder::new(function, landing, Pos::NONE);
+        let args: Values = params.iter().map(|&param| builder.load(self.decls, self.field(param), self.this)).collect();
+        builder.jump(Edge::new(target, &args).with_count(count));
+        landing
     }
 
     fn end_block(&self, function: &mut Function, block: Block, count: f64) {

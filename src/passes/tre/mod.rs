@@ -55,13 +55,12 @@ fn choose_tails(module: &Module, context: &mut Context, func: Func) -> Vec<Tail>
     let (counts, uses) = (function.block_counts(), use_counts(function));
     let becomes_other = (function.blocks.values())
         .any(|block| matches!(block.terminator.flow, Flow::TailCall(callee) if callee != Callee::Direct(func)));
-    let mut tails: Vec<Tail> = Vec::new();
+    let (mut tails, mut operation, is_pinned) = (Vec::<Tail>::new(), None, function.has_local_objects());
     for (site, pos) in position::self_calls(func, function) {
         let decision = Decision::new("tre", func, pos, Some(func), counts[site.block]);
         let tail = tail_of(function, site, &uses).map_err(String::from).and_then(|tail| {
-            let other =
-                tails.iter().find_map(Tail::operation).filter(|&first| tail.operation().is_some_and(|op| op != first));
-            if function.has_local_objects() {
+            let other = operation.filter(|&first| tail.operation().is_some_and(|op| op != first));
+            if is_pinned {
                 Err("the caller has a frame on its stack".into())
             } else if tail.operation().is_some() && becomes_other {
                 Err("a `become` elsewhere in the function leaves no place to apply the accumulator".into())
@@ -77,6 +76,7 @@ fn choose_tails(module: &Module, context: &mut Context, func: Func) -> Vec<Tail>
         };
         if context.decide(module, decision) {
             tails.extend(tail);
+            operation = operation.or(tails.last().and_then(Tail::operation));
         }
     }
     tails

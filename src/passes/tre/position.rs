@@ -62,7 +62,7 @@ fn follow(function: &Function, terminator: &Terminator) -> Option<(Vec<Inst>, Va
         return None;
     }
     let mut copy = target.clone();
-    copy.uses_mut().for_each(|used| *used = target.seen_from(edge, *used));
+    target.substitute(edge, copy.uses_mut());
     Some((copy.insts, copy.terminator.args))
 }
 
