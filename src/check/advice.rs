@@ -133,6 +133,12 @@ impl<'a> Checker<'a> {
         })
     }
 
+    /// The first of these methods that a struct or enum has.
+    pub(super) fn method_among(&self, ty: Ty, names: &[&'static str]) -> Option<&'static str> {
+        let methods = &self.items.nominals[self.types.nominal_id(ty)?].methods;
+        names.iter().copied().find(|name| self.tree.names.find(name).is_some_and(|name| methods.contains_key(&name)))
+    }
+
     pub(super) fn unknown_type(&self, name: Ident) -> Diagnostic {
         let text = self.name(name.name);
         if let Some(entry) = self.namespace.candidates(self.file, name.name).next() {

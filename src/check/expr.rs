@@ -218,6 +218,7 @@ impl<'a> Checker<'a> {
                 let error = Diagnostic::error(base.span, format!("`{}` cannot be indexed", self.show(base.ty)));
                 let error = match shape {
                     Shape::Tuple => error.help("a tuple's fields are written `t.0`, `t.1` and so on"),
+                    _ if self.method_among(base.ty, &["get"]).is_some() => error.help("use its methods, such as `get`"),
                     _ => self.advise_unwrapping(error, &base),
                 };
                 self.fail(error).ty

@@ -173,6 +173,9 @@ impl<'a> Checker<'a> {
             _ => "",
         };
         match (shape, text) {
+            _ if let Some(ours) = self.method_among(value.ty, library_words(text)).filter(|_| kind == "method") => {
+                error.fix(format!("did you mean `{ours}`?"), name.span, ours)
+            }
             (Shape::Struct(id) | Shape::Enum(id), _) => self.unknown_member(id, name, kind),
             (Shape::Optional, "unwrap") => error.help("unwrap an optional with `x!`"),
             (Shape::Optional, "is_some" | "is_none") => error.help("test an optional with `x == nil` or `x != nil`"),
@@ -210,6 +213,18 @@ impl<'a> Checker<'a> {
             names.sort_unstable();
         }
         self.suggest_or_list(error, name, &format!("{kind}s"), names)
+    }
+}
+
+/// What the standard library's collections may call a method that has this name in other languages.
+fn library_words(method: &str) -> &'static [&'static str] {
+    match method {
+        "insert" | "put" => &["set", "add"],
+        "has" | "contains_key" => &["contains"],
+        "delete" | "erase" => &["remove"],
+        "size" | "length" => &["len"],
+        "recv" => &["receive"],
+        _ => &[],
     }
 }
 

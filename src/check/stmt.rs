@@ -124,6 +124,9 @@ impl Checker<'_> {
                 let error = match shape {
                     Shape::Int => error.fix("to count up to it, write a range", source.span.before(), "0.."),
                     Shape::Function => error.help("a `coro` gives a coroutine when it is called"),
+                    _ if let Some(method) = self.method_among(source.ty, &["entries", "items"]) => {
+                        error.fix(format!("loop over its `{method}`"), source.span.after(), format!(".{method}()"))
+                    }
                     _ => self.advise_unwrapping(error, &source),
                 };
                 self.fail(error).ty
