@@ -8,6 +8,8 @@
 
 /* The least that is allocated between two collections. */
 #define MIN_BUDGET (4 * MIB)
+/* A small heap may triple between two collections, and a large one double. */
+#define MAX_BONUS (8 * MIB)
 /* Free memory that is kept beyond the budget, so that a loop over large objects does not fault them in each time. */
 #define SLACK (32 * MIB)
 /* No machine has more, and sums of such sizes do not overflow. */
@@ -83,7 +85,8 @@ static void start_heap(void) {
 static void collect(void) {
     require_stack();
     retire_runs();
-    budget = max_size(MIN_BUDGET, kelvin_mark_and_sweep());
+    size_t work = kelvin_mark_and_sweep();
+    budget = max_size(MIN_BUDGET, work + min_size(work, MAX_BONUS));
     kelvin_trim_blocks(budget + SLACK);
     total.collections++;
     at_last_collection = total;

@@ -391,7 +391,11 @@ fn the_back_end_tests_a_hot_case_first_and_aligns_only_fast_code() {
         ),
         ["1", "8"],
     );
-    assert_eq!(trained.emitted("clif").map(|text| text.contains("iconst.i64 705")), [true, false]);
+    let tests_equality_first = |text: String| {
+        let first = text.lines().find(|line| line.contains("icmp") && line.contains(" = 70")).unwrap();
+        first.contains(" eq ") && first.ends_with("705")
+    };
+    assert_eq!(trained.emitted("clif").map(tests_equality_first), [true, false]);
     let are_aligned = ["a", "b"].map(|name| {
         let symbols = trained.0.shell(&format!("nm {name}")).ok().stdout;
         let mut addresses = symbols.lines().filter(|line| line.contains("kel.rare")).map(|line| &line[..16]);

@@ -116,6 +116,26 @@ fn trained_benchmark_is_right(benchmark: &Path) {
     assert_eq!(Ran::of(folder.command(folder.path("out")).args(&reference.args)).ok().bytes, reference.stdout);
 }
 
+/// What the optimizer leaves of each benchmark, so that a change in its quality is a diff without noise.
+fn benchmark_counts_are_as_committed() {
+    let mut table = format!(
+        "{:16}{:>14}{:>13}{:>16}{:>13}\n",
+        "on `test`", "instructions", "allocations", "with a profile", "allocations"
+    );
+    for folder in entries("samples/bench", None) {
+        let (program, scratch) = (Program::benchmark(&folder, "test"), Folder::new());
+        let profile = scratch.path("own.kprof").display().to_string();
+        program.passes(&["-O0", &format!("--profile-generate={profile}")], None);
+        let [plain, guided] = [&[][..], &["--profile-use", &profile]].map(|flags| {
+            let said = program.passes(&[&["--interpret", "--count", "--alloc-stats"], flags].concat(), None);
+            ["instructions:", "allocations:"].map(|label| directive(&said, label).unwrap().to_owned())
+        });
+        let name = folder.file_name().unwrap().display().to_string();
+        table += &format!("{name:16}{:>14}{:>13}{:>16}{:>13}\n", plain[0], plain[1], guided[0], guided[1]);
+    }
+    snapbox::assert_data_eq!(table, snapbox::file!["benchmark-counts.txt"]);
+}
+
 /// Each `; run:` line gives flags for `kelvin opt`, and the filecheck directives after it say what the output must hold.
 /// The module must also do the same after the passes as before them.
 fn pass_test(path: &Path) {
@@ -152,6 +172,10 @@ fn main() -> std::process::ExitCode {
             trained_benchmark_is_right(&folder);
             Ok(())
         })
+    }));
+    trials.push(Trial::test("bench::counts", || {
+        benchmark_counts_are_as_committed();
+        Ok(())
     }));
     trials.extend(entries("tests/passes", Some("kir")).into_iter().map(|path| {
         Trial::test(format!("passes::{}", path.file_stem().unwrap().display()), move || {

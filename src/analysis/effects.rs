@@ -114,6 +114,7 @@ fn written_fields(decls: &Declarations, op: Op) -> SmallVec<[Field; 4]> {
         Op::Store(field) | Op::Set(field) => smallvec![field],
         Op::Reserve(array) => decls.array_parts(array).into_iter().flat_map(|parts| [parts.data, parts.cap]).collect(),
         Op::CopyElements(element) | Op::Wipe(element) | Op::TextToBytes(element) => decls.all_fields(element).collect(),
+        Op::Pair(paired) => written_fields(decls, paired.lane()),
         Op::Copy
         | Op::Unary(_)
         | Op::Binary(_)

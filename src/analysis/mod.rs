@@ -2,29 +2,39 @@
 
 mod call_graph;
 mod colouring;
+mod contents;
 mod cost;
 mod crossing;
 mod definitions;
 mod effects;
 mod escape;
 mod estimate;
+mod facts;
 mod flow;
 mod graph;
+mod indexes;
+mod interval;
 mod liveness;
 mod loops;
+mod ranges;
 #[cfg(test)]
 mod tests;
 mod textbook;
 
 pub use call_graph::CallGraph;
 pub use colouring::{Colouring, Wish};
+pub use contents::{Content, Contents};
 pub use cost::{block_size, function_size, inst_size};
 pub use crossing::{Crossing, CrossingMethod};
 pub use definitions::{Definitions, Site, use_counts};
 pub use effects::{Effects, FieldSet};
 pub use escape::Escapes;
 pub use estimate::{estimate_branches, estimate_counts};
+pub use facts::Facts;
 pub use flow::{peak_counts_below, rebalance, scale_counts};
 pub use graph::Components;
+pub use indexes::only_indexes;
+pub use interval::Interval;
 pub use liveness::{Liveness, peak_live_values};
 pub use loops::Loops;
+pub use ranges::visit_with_facts;

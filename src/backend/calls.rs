@@ -12,8 +12,14 @@ use crate::ir::{Callee, Extern, Fault, Pos, Value};
 
 impl Lowering<'_, '_> {
     pub fn call(&mut self, destination: Destination, args: &[Value]) -> Words {
-        let args = self.words(args);
+        let args: Words = args.iter().map(|&arg| self.operand(arg)).collect();
         self.call_with(destination, &args)
+    }
+
+    /// A value for an instruction that needs it in a particular register. Where hotter code has it too, this is a copy:
+    /// the allocator would move the value itself there, and back, in that code.
+    pub fn operand(&mut self, value: Value) -> clif::Value {
+        if self.shared.contains(value) && self.has_hotter_code { self.copy_of(value) } else { self.value(value) }
     }
 
     pub fn call_with(&mut self, destination: Destination, args: &[clif::Value]) -> Words {
@@ -74,6 +80,7 @@ impl Lowering<'_, '_> {
     }
 
     pub fn check(&mut self, fault: Fault, condition: Value, details: &[Value], pos: Pos) {
+        details.iter().filter(|&&it| !self.function.is_const(it)).for_each(|&detail| _ = self.value(detail));
         let (condition, failed, passed) =
             (self.value(condition), self.emit.cold_block(), self.emit.builder.create_block());
         self.emit.ins().brif(condition, passed, &[], failed, &[]);
@@ -88,7 +95,11 @@ impl Lowering<'_, '_> {
         let mut args = Words::from_elem(self.emit.int(site.into()), 1);
         for &detail in details {
             let word = self.value(detail);
-            args.push(if self.function.is_const(detail) || self.prefers_size() { word } else { self.emit.untie(word) });
+            args.push(match self.can_load_again(detail) {
+                true => self.load_now(detail).unwrap_or(word),
+                false if self.function.is_const(detail) || self.function.attributes.small => word,
+                false => self.emit.untie(word),
+            });
         }
         let shim = self.emit.function_with_arity(Symbol::Shim(Shim::Panic), args.len());
         self.emit.ins().call(shim, &args);

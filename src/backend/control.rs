@@ -4,28 +4,32 @@
 //! end as it emits them, so each is written just after the branch that leads to it: written late, a jump back from it
 //! would look like a loop.
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, StackSlot};
-use cranelift_entity::SecondaryMap;
-use cranelift_frontend::Switch;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::abi::{Data, Destination, Helper, ProgramField, clif_type};
+use super::deferred::Deferred;
 use super::emitter::{Emitter, Words};
+use super::memory::Addresses;
 use super::spans::Tags;
-use crate::analysis::Loops;
+use crate::analysis::{Definitions, Loops};
 use crate::ir::{Block, Cfg, Dominators, Edge, Flow, Func, Function, Op, Storage, Terminator, Value};
-
-/// A case that takes this share of what is left of a switch is tested before the table.
-const HOT_CASE_SHARE: f64 = 0.4;
-/// A switch with no more cases than this is a chain of tests, hottest first.
-const FEW_CASES: usize = 3;
 
 pub struct Lowering<'a, 'b> {
     pub emit: &'b mut Emitter<'a>,
     pub func: Func,
     pub function: &'a Function,
     pub values: SecondaryMap<Value, Option<clif::Value>>,
+    /// The vector that holds each two lanes.
+    pub vectors: FxHashMap<[Value; 2], clif::Value>,
+    pub addresses: Addresses,
+    pub deferred: Deferred<'a>,
+    /// The values that are used outside the block that defines them.
+    pub shared: EntitySet<Value>,
+    /// Some block runs at least twice as often as the current one.
+    pub has_hotter_code: bool,
     /// The base of the profile counters, in a function that has any.
     pub counters: Option<clif::Value>,
     /// Where cold calls pass their arguments and results.
@@ -41,21 +45,29 @@ pub struct Lowering<'a, 'b> {
 pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
     let function = &emit.unit.module.functions[func];
     let cfg = Cfg::new(function);
+    let dominators = Dominators::new(&cfg);
     let has_cold_blocks = function.blocks.values().any(|block| block.cold);
-    let loops = has_cold_blocks.then(|| Loops::new(&cfg, &Dominators::new(&cfg)));
+    let loops = has_cold_blocks.then(|| Loops::new(&cfg, &dominators));
     let (values, blocks) = Default::default();
     let mut lowering = Lowering {
-        emit,
         func,
         function,
         values,
+        vectors: FxHashMap::default(),
+        addresses: Addresses::new(function),
+        deferred: Deferred::new(function, &emit.unit.module.decls),
+        shared: shared_values(function),
+        has_hotter_code: false,
         counters: None,
         scratch: None,
         is_cold: false,
         is_detour: false,
         cfg: &cfg,
         blocks,
+        emit,
     };
+    let counts = function.block_counts();
+    let peak = counts.values().copied().fold(0.0, f64::max);
     for (block, data) in &function.blocks {
         let lowered = lowering.emit.builder.create_block();
         lowering.blocks[block] = Some(lowered);
@@ -64,29 +76,40 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
                 Some(lowering.emit.builder.append_block_param(lowered, clif_type(function.ty(param))));
         }
     }
-    for block in writing_order(function, &cfg) {
+    for block in writing_order(function, &cfg, &dominators) {
         let data = &function.blocks[block];
         let is_in_warm_loop =
             |loops: &Loops| loops.around(block).next().is_some_and(|header| !function.blocks[header].cold);
         lowering.is_cold = data.cold && block != function.entry();
         lowering.is_detour = data.cold && loops.as_ref().is_some_and(is_in_warm_loop);
+        lowering.has_hotter_code = 2.0 * counts[block] <= peak && !function.attributes.small;
         lowering.continue_in(lowering.block(block));
+        lowering.addresses.start_block();
         if block == function.entry() && function.insts().any(|inst| inst.op == Op::Count) {
             let program = lowering.emit.address(Data::Program);
             lowering.counters = Some(lowering.emit.load(Storage::Ref, program, ProgramField::Counters.offset() as i32));
         }
         for inst in &data.insts {
             tags.enter(&mut lowering.emit.builder, block, inst.pos);
-            lowering.inst(inst);
+            lowering.lower_or_defer(inst);
         }
+        lowering.make_waiting_loads();
         tags.enter(&mut lowering.emit.builder, block, data.terminator.pos);
         lowering.terminator(block, &data.terminator);
     }
 }
 
+fn shared_values(function: &Function) -> EntitySet<Value> {
+    let (definitions, mut shared) = (Definitions::new(function), EntitySet::new());
+    for (block, data) in &function.blocks {
+        shared.extend(data.uses().filter(|&used| definitions.block(used).is_some_and(|home| home != block)));
+    }
+    shared
+}
+
 /// The function's own order, but with each cold block after the last block that leads forward to it. If the order puts
 /// a block before its dominator, as no layout does but lowering may, reverse postorder is used instead.
-fn writing_order(function: &Function, cfg: &Cfg) -> Vec<Block> {
+fn writing_order(function: &Function, cfg: &Cfg, dominators: &Dominators) -> Vec<Block> {
     let mut position: SecondaryMap<Block, (u32, usize)> = SecondaryMap::new();
     for &block in cfg.order() {
         let sources = cfg.predecessors(block).filter(|&from| !cfg.retreats(from, block));
@@ -95,7 +118,6 @@ fn writing_order(function: &Function, cfg: &Cfg) -> Vec<Block> {
             _ => (block.as_u32(), 0),
         };
     }
-    let dominators = Dominators::new(cfg);
     let mut order = cfg.order().to_vec();
     if order.iter().all(|&block| dominators.parent(block).is_none_or(|parent| position[parent] < position[block])) {
         order.sort_by_key(|&block| position[block]);
@@ -125,7 +147,10 @@ impl Lowering<'_, '_> {
     pub fn value(&mut self, value: Value) -> clif::Value {
         match self.function.as_const(value) {
             Some(constant) => self.emit.constant(constant),
-            None => self.values[value].expect("a definition is lowered before its uses"),
+            None => {
+                self.values[value] = self.values[value].or_else(|| self.load_now(value));
+                self.values[value].expect("a definition is lowered before its uses")
+            }
         }
     }
 
@@ -137,11 +162,7 @@ impl Lowering<'_, '_> {
         let args = self.words(&terminator.args);
         match terminator.flow {
             Flow::Jump => self.jump(&terminator.edges[0]),
-            Flow::Branch => {
-                let landings = self.landings(&terminator.edges);
-                self.emit.ins().brif(args[0], landings[0], &[], landings[1], &[]);
-                self.fill_landings(block, terminator, &landings);
-            }
+            Flow::Branch => self.branch(block, args[0], terminator),
             Flow::Switch(ref cases) => {
                 let landings = self.landings(&terminator.edges);
                 self.switch(args[0], cases, terminator, &landings);
@@ -156,6 +177,24 @@ impl Lowering<'_, '_> {
             }
             Flow::Unreachable => self.emit.unreachable(),
             Flow::Yield(_) | Flow::Await(..) => unreachable!("coroutines have been split"),
+        }
+    }
+
+    fn branch(&mut self, block: Block, condition: clif::Value, terminator: &Terminator) {
+        let (edges, mut landings) = (&terminator.edges, self.landings(&terminator.edges));
+        let usual = usize::from(edges[1].count > edges[0].count);
+        let is_jumped_to =
+            |edge: &Edge| edge.target.as_u32() != block.as_u32() + 1 || self.function.blocks[edge.target].cold;
+        if !self.cfg.retreats(block, edges[usual].target) || !edges.iter().all(is_jumped_to) || self.is_cold {
+            self.emit.ins().brif(condition, landings[0], &[], landings[1], &[]);
+            return self.fill_landings(block, terminator, &landings);
+        }
+        // A loop whose exit lies elsewhere. With the exit's jump first, going round takes one branch and not two.
+        landings[1 - usual] = self.emit.builder.create_block();
+        self.emit.ins().brif(condition, landings[0], &[], landings[1], &[]);
+        for edge in [1 - usual, usual] {
+            self.continue_in(landings[edge]);
+            self.jump(&edges[edge]);
         }
     }
 
@@ -188,26 +227,5 @@ impl Lowering<'_, '_> {
             self.continue_in(landing);
             self.jump(edge);
         }
-    }
-
-    fn switch(&mut self, value: clif::Value, cases: &[i64], terminator: &Terminator, landings: &[clif::Block]) {
-        let mut by_heat: Vec<usize> = (0..cases.len()).collect();
-        by_heat.sort_by(|&a, &b| terminator.edges[b].count.total_cmp(&terminator.edges[a].count));
-        let mut left = terminator.outflow();
-        let mut table = Switch::new();
-        for case in by_heat {
-            let count = terminator.edges[case].count;
-            let is_hot = count > HOT_CASE_SHARE * left && !self.prefers_size();
-            if table.entries().is_empty() && (is_hot || cases.len() <= FEW_CASES) {
-                let (constant, next) = (self.emit.int(cases[case]), self.emit.builder.create_block());
-                let matches = self.emit.ins().icmp(IntCC::Equal, value, constant);
-                self.emit.ins().brif(matches, landings[case], &[], next, &[]);
-                self.continue_in(next);
-                left -= count;
-            } else {
-                table.set_entry((cases[case] as u64).into(), landings[case]);
-            }
-        }
-        table.emit(&mut self.emit.builder, value, landings[cases.len()]);
     }
 }

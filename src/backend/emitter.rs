@@ -1,7 +1,7 @@
 //! Writes one Cranelift function. It names other things by [`Symbol`], so it needs no access to the object.
 
 use cranelift_codegen::ir::{
-    self as clif, ExtFuncData, ExternalName, FuncRef, GlobalValue, GlobalValueData, InstBuilder, MemFlagsData,
+    self as clif, ExtFuncData, ExternalName, FuncRef, GlobalValue, GlobalValueData, InstBuilder, MemFlagsData, Opcode,
     TrapCode, UserExternalName, types,
 };
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
@@ -118,8 +118,12 @@ impl<'a> Emitter<'a> {
     /// A new value for the same integer. A cold call's argument is tied to a register, and this keeps the tie out of
     /// the hot code that made the original.
     pub fn untie(&mut self, value: clif::Value) -> clif::Value {
-        let zero = self.int(0);
-        self.ins().iadd(value, zero)
+        let dfg = &self.builder.func.dfg;
+        let opcode = dfg.value_def(value).inst().map(|inst| dfg.insts[inst].opcode());
+        // Adding 0 to a sum would fold into it, and so keep its operands alive instead.
+        let folds = matches!(opcode, Some(Opcode::Iadd | Opcode::Ishl));
+        let identity = self.int(folds.into());
+        if folds { self.ins().imul(value, identity) } else { self.ins().iadd(value, identity) }
     }
 
     pub fn call(&mut self, destination: Destination, args: &[clif::Value]) -> Words {

@@ -2,13 +2,12 @@
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, MemFlagsData, types};
-use cranelift_frontend::FuncInstBuilder;
 use smallvec::smallvec;
 
 use super::abi::{Destination, Helper};
 use super::control::Lowering;
 use super::emitter::Words;
-use crate::ir::{Binary, Callee, Inst, Op, Storage, Unary, Value};
+use crate::ir::{Binary, Callee, Inst, Op, Storage, Type, Unary, Value};
 
 impl Lowering<'_, '_> {
     pub fn inst(&mut self, inst: &Inst) {
@@ -16,11 +15,16 @@ impl Lowering<'_, '_> {
         inst.results.iter().zip(results).for_each(|(&result, word)| self.values[result] = Some(word));
     }
 
-    fn produce(&mut self, inst: &Inst) -> Words {
+    pub fn produce(&mut self, inst: &Inst) -> Words {
         let decls = &self.emit.unit.module.decls;
         let args = &inst.args[..];
         let result = match inst.op {
-            Op::Unary(unary) => self.unary(unary, args[0]),
+            Op::Unary(unary) => {
+                let operand = self.value(args[0]);
+                self.unary(unary, operand)
+            }
+            Op::Pair(paired) => return self.pair(paired, inst),
+            Op::Select if args[1] == args[2] => self.copy_of(args[1]),
             Op::Binary(binary) => self.binary(binary, args[0], args[1]),
             Op::Select => {
                 let words = self.words(args);
@@ -68,8 +72,20 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn unary(&mut self, op: Unary, operand: Value) -> clif::Value {
-        let x = self.value(operand);
+    /// A value that the register allocator takes to be another. See `passes/isolate.rs`.
+    pub fn copy_of(&mut self, value: Value) -> clif::Value {
+        let word = self.value(value);
+        match self.function.ty(value) {
+            Type::Bool => word,
+            Type::Float => {
+                let vector = self.emit.ins().splat(types::F64X2, word);
+                self.emit.ins().extractlane(vector, 0)
+            }
+            _ => self.emit.untie(word),
+        }
+    }
+
+    pub fn unary(&mut self, op: Unary, x: clif::Value) -> clif::Value {
         if op == Unary::Not {
             let one = self.emit.ins().iconst(types::I8, 1);
             return self.emit.ins().bxor(x, one);
@@ -94,16 +110,36 @@ impl Lowering<'_, '_> {
     }
 
     fn binary(&mut self, op: Binary, left: Value, right: Value) -> clif::Value {
-        let (a, b) = (self.value(left), self.value(right));
-        if matches!(op, Binary::Div | Binary::Rem) && self.function.as_int(right).is_none_or(|divisor| divisor <= 0) {
+        let (a, b) = match op {
+            // x86-64 wants these in particular registers.
+            _ if op.is_division() || matches!(op, Binary::MulHigh | Binary::UMulHigh) => {
+                (self.operand(left), self.value(right))
+            }
+            Binary::Shl | Binary::Shr | Binary::UShr => (self.value(left), self.operand(right)),
+            _ => (self.value(left), self.value(right)),
+        };
+        if op.is_division() && self.function.as_int(right).is_none_or(|divisor| divisor <= 0) {
             return self.divide(op, a, b);
         }
-        // The constant goes on the right, where it can be an immediate.
-        let compare = |ins: FuncInstBuilder, condition: IntCC| match self.function.is_const(left) {
-            true => ins.icmp(condition.swap_args(), b, a),
-            false => ins.icmp(condition, a, b),
+        let condition = match op {
+            Binary::Eq => IntCC::Equal,
+            Binary::Ne => IntCC::NotEqual,
+            Binary::Lt => IntCC::SignedLessThan,
+            Binary::Le => IntCC::SignedLessThanOrEqual,
+            Binary::ULt => IntCC::UnsignedLessThan,
+            Binary::ULe => IntCC::UnsignedLessThanOrEqual,
+            _ => return self.arithmetic(op, a, b),
         };
-        let ins = self.emit.builder.ins();
+        // The constant goes on the right, where it can be an immediate.
+        match self.function.is_const(left) {
+            true => self.emit.ins().icmp(condition.swap_args(), b, a),
+            false => self.emit.ins().icmp(condition, a, b),
+        }
+    }
+
+    /// Anything but a comparison of integers.
+    pub fn arithmetic(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
+        let ins = self.emit.ins();
         match op {
             Binary::Add => ins.iadd(a, b),
             Binary::Sub => ins.isub(a, b),
@@ -124,16 +160,11 @@ impl Lowering<'_, '_> {
             Binary::FSub => ins.fsub(a, b),
             Binary::FMul => ins.fmul(a, b),
             Binary::FDiv => ins.fdiv(a, b),
-            Binary::Eq => compare(ins, IntCC::Equal),
-            Binary::Ne => compare(ins, IntCC::NotEqual),
-            Binary::Lt => compare(ins, IntCC::SignedLessThan),
-            Binary::Le => compare(ins, IntCC::SignedLessThanOrEqual),
-            Binary::ULt => compare(ins, IntCC::UnsignedLessThan),
-            Binary::ULe => compare(ins, IntCC::UnsignedLessThanOrEqual),
             Binary::FEq => ins.fcmp(FloatCC::Equal, a, b),
             Binary::FNe => ins.fcmp(FloatCC::NotEqual, a, b),
             Binary::FLt => ins.fcmp(FloatCC::LessThan, a, b),
             Binary::FLe => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
+            _ => unreachable!("{op:?} compares integers"),
         }
     }
 
@@ -152,7 +183,8 @@ impl Lowering<'_, '_> {
         self.emit.ins().jump(done, &[BlockArg::Value(result)]);
         self.continue_in(narrow);
         let [a, b] = [a, b].map(|word| self.emit.ins().ireduce(types::I32, word));
-        let result = if op == Binary::Div { self.emit.ins().udiv(a, b) } else { self.emit.ins().urem(a, b) };
+        let result =
+            self.arithmetic(if matches!(op, Binary::Div | Binary::UDiv) { Binary::UDiv } else { Binary::URem }, a, b);
         let result = self.emit.ins().uextend(types::I64, result);
         self.emit.ins().jump(done, &[BlockArg::Value(result)]);
         let result = self.emit.builder.append_block_param(done, types::I64);
@@ -162,8 +194,8 @@ impl Lowering<'_, '_> {
 
     /// Cranelift's `sdiv` traps on the smallest integer over −1, which must wrap: so `a / −1` is done as `−a / 1`.
     fn divide_wide(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
-        if op == Binary::Rem {
-            return self.emit.ins().srem(a, b);
+        if op != Binary::Div {
+            return self.arithmetic(op, a, b);
         }
         let (one, minus_one, negated) = (self.emit.int(1), self.emit.int(-1), self.emit.ins().ineg(a));
         let is_minus_one = self.emit.ins().icmp(IntCC::Equal, b, minus_one);

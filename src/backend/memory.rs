@@ -4,10 +4,40 @@ use std::collections::BTreeMap;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, StackSlotData, StackSlotKind, types};
+use rustc_hash::FxHashMap;
 
 use super::abi::{Data, Destination, Helper, INLINE_LIMIT, run_offset};
 use super::control::Lowering;
-use crate::ir::{Const, Declarations, Field, Place, Record, Storage, Value};
+use crate::analysis::only_indexes;
+use crate::ir::{Binary, Const, Declarations, Field, Function, Op, Place, Record, Storage, Value};
+
+/// A buffer of a known size below this many bytes is allocated and zeroed without a call.
+const MAX_INLINE_BUFFER: i64 = 96;
+
+/// What makes the addresses of elements cheaper.
+pub struct Addresses {
+    /// The indexes that are a value plus a small constant, and have no other use.
+    sums: FxHashMap<Value, (Value, i16)>,
+    /// The multiples of indexes that the current block has worked out.
+    multiples: FxHashMap<(Value, u32), clif::Value>,
+}
+
+impl Addresses {
+    pub fn new(function: &Function) -> Addresses {
+        let indexes = only_indexes(function);
+        let sums =
+            function.insts().filter(|inst| inst.op == Op::Binary(Binary::Add) && indexes.contains(inst.results[0]));
+        let sums = sums
+            .filter_map(|sum| Some((sum.results[0], (sum.args[0], function.as_int(sum.args[1])?.try_into().ok()?))));
+        Addresses { sums: sums.collect(), multiples: FxHashMap::default() }
+    }
+
+    pub fn start_block(&mut self) {
+        if !self.multiples.is_empty() {
+            self.multiples = FxHashMap::default();
+        }
+    }
+}
 
 impl<'a> Lowering<'a, '_> {
     fn decls(&self) -> &'a Declarations {
@@ -18,17 +48,34 @@ impl<'a> Lowering<'a, '_> {
         if let Some(count) = self.function.as_int(count) {
             return self.emit.int(count.wrapping_mul(stride.into()));
         }
-        let count = self.value(count);
-        if stride == 1 {
-            count
-        } else if stride.is_power_of_two() {
-            // Only a shift folds into an addressing mode.
-            let shift = self.emit.int(stride.trailing_zeros().into());
-            self.emit.ins().ishl(count, shift)
-        } else {
-            let stride = self.emit.int(stride.into());
-            self.emit.ins().imul(count, stride)
-        }
+        // Only a shift of up to 3 folds into an addressing mode, and each use needs one of its own.
+        let shift = stride.trailing_zeros().min(3);
+        let multiple = self.multiple(count, stride >> shift);
+        self.shifted(multiple, shift)
+    }
+
+    fn shifted(&mut self, word: clif::Value, shift: u32) -> clif::Value {
+        let amount = self.emit.int(shift.into());
+        if shift == 0 { word } else { self.emit.ins().ishl(word, amount) }
+    }
+
+    fn multiple(&mut self, index: Value, factor: u32) -> clif::Value {
+        let word = self.value(index);
+        let multiple = match (factor, self.addresses.multiples.get(&(index, factor))) {
+            (1, _) => return word,
+            (_, Some(&known)) => return known,
+            (2 | 3 | 5 | 9, _) => {
+                let rest = self.shifted(word, (factor - 1).trailing_zeros());
+                self.emit.ins().iadd(word, rest)
+            }
+            _ if factor.is_power_of_two() => self.shifted(word, factor.trailing_zeros()),
+            _ => {
+                let factor = self.emit.int(factor.into());
+                self.emit.ins().imul(word, factor)
+            }
+        };
+        self.addresses.multiples.insert((index, factor), multiple);
+        multiple
     }
 
     /// The address of an element, as a base and a small offset.
@@ -41,8 +88,11 @@ impl<'a> Lowering<'a, '_> {
         match self.function.as_int(index).and_then(|index| index.checked_mul(stride.into())) {
             Some(offset @ 0..0x1000_0000) => (buffer, offset as i32),
             _ => {
+                // The base may then lie outside the buffer, but no collection can come between it and its use.
+                let sum = self.addresses.sums.get(&index).filter(|_| stride <= 4096);
+                let (index, extra) = sum.copied().unwrap_or((index, 0));
                 let offset = self.scale(index, stride);
-                (self.emit.ins().iadd(buffer, offset), 0)
+                (self.emit.ins().iadd(buffer, offset), i32::from(extra) * stride as i32)
             }
         }
     }
@@ -58,8 +108,15 @@ impl<'a> Lowering<'a, '_> {
     }
 
     pub fn write(&mut self, field: Field, base: Value, index: Option<Value>, value: Value) {
-        let ((address, offset), value) = (self.place(field, base, index), self.value(value));
-        self.emit.store(self.decls().fields[field].storage, value, address, offset);
+        let ((address, offset), storage) = (self.place(field, base, index), self.decls().fields[field].storage);
+        // Only a constant of the store's own width becomes an immediate.
+        if let (Some(constant), Some(mask)) = (self.function.as_int(value), storage.mask()) {
+            let narrow =
+                self.emit.ins().iconst(if storage == Storage::Byte { types::I8 } else { types::I32 }, constant & mask);
+            return self.emit.store(Storage::Int, narrow, address, offset);
+        }
+        let value = self.value(value);
+        self.emit.store(storage, value, address, offset);
     }
 
     pub fn count(&mut self, index: Value, amount: Value) {
@@ -154,6 +211,18 @@ impl<'a> Lowering<'a, '_> {
     }
 
     pub fn new_buffer(&mut self, element: Record, count: Value) -> clif::Value {
+        // With a byte to spare, as `allocate_buffer` in `runtime/heap.c` has.
+        let bytes =
+            self.function.as_int(count).and_then(|count| count.checked_mul(self.decls().records[element].size.into()));
+        if let Some(bytes @ 1..MAX_INLINE_BUFFER) = bytes.filter(|_| !self.prefers_size()) {
+            let size = (bytes as u32 + 1).next_multiple_of(8);
+            let buffer = self.allocate_inline(size, self.decls().holds_refs(element));
+            for offset in (0..size).step_by(8) {
+                let zero = self.emit.int(0);
+                self.emit.store(Storage::Int, zero, buffer, offset as i32);
+            }
+            return buffer;
+        }
         let args = [self.value(count), self.layout(element)];
         self.call_with(Destination::Helper(Helper::NewBuffer), &args)[0]
     }

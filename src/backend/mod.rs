@@ -8,6 +8,7 @@ mod calls;
 mod compile;
 mod control;
 mod data;
+mod deferred;
 mod disassemble;
 mod dwarf;
 mod emitter;
@@ -18,7 +19,9 @@ mod samples;
 mod sections;
 mod shims;
 mod spans;
+mod switch;
 mod target;
+mod vectors;
 
 pub use disassemble::{Disassembly, disassemble};
 pub use target::Target;

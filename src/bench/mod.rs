@@ -2,6 +2,7 @@
 //! shuffled rounds. `docs/performance.md` describes the folder format and the method.
 
 mod build;
+mod chart;
 pub mod compile_time;
 mod edit;
 mod measure;
@@ -10,6 +11,7 @@ mod suite;
 mod table;
 
 pub use build::Kind;
+pub use chart::results_chart;
 pub use suite::{Benchmark, find_benchmarks};
 pub use table::{results_json, results_text};
 

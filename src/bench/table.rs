@@ -26,7 +26,7 @@ fn baseline(results: &Results, kind: Kind) -> Option<&Measured> {
     }
 }
 
-fn ratio(results: &Results, kind: Kind) -> Option<f64> {
+pub(super) fn ratio(results: &Results, kind: Kind) -> Option<f64> {
     Some(results.of(kind)?.timing.median / baseline(results, kind)?.timing.median)
 }
 

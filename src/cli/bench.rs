@@ -9,7 +9,7 @@ use super::output;
 use crate::backend::Target;
 use crate::bench::compile_time::{self, Part, SHAPES};
 use crate::bench::{self, Benchmark, Kind, Plan};
-use crate::driver::Error;
+use crate::driver::{Error, files};
 use crate::report::printable;
 use crate::source::listed;
 
@@ -34,6 +34,9 @@ pub struct Bench {
     /// How long the build `pgo-sampled` trains for
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(..=600))]
     sample_seconds: u16,
+    /// Also draw the ratios to the peer, as SVG
+    #[arg(long, value_name = "FILE", requires = "peer", conflicts_with = "compile_time")]
+    chart: Option<PathBuf>,
     /// One JSON object
     #[arg(long)]
     json: bool,
@@ -89,8 +92,17 @@ impl Bench {
             target,
             peer: self.peer.as_deref(),
         };
+        self.chart.iter().try_for_each(|chart| files::guard_output(chart, []))?;
         let results = bench::run(&self.benchmarks()?, &plan, &mut show)?;
-        Ok(if self.json { bench::results_json(&results) } else { bench::results_text(&results) })
+        let text = if self.json { bench::results_json(&results) } else { bench::results_text(&results) };
+        let draw =
+            |chart: &PathBuf| files::write_atomically(chart, bench::results_chart(&results).as_bytes(), files::PLAIN);
+        // The figures took minutes, so a chart that cannot be written must not lose them.
+        if let Some(Err(error)) = self.chart.as_ref().map(draw) {
+            output::result(&text)?;
+            return Err(error);
+        }
+        Ok(text)
     }
 
     fn time_compiler(&self, parts: &[Part]) -> Result<String, Error> {

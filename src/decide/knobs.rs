@@ -217,6 +217,36 @@ knobs! {
     "size.outline" size_outline: u32 = 40,
         "The fewest instructions, beyond the cost of calling it, in a cold region that becomes a function";
 
+    "specialize.size" specialize_size: u32 = 600,
+        "The largest function that is copied for the function values that it is given";
+    "specialize.growth" specialize_growth: u32 = 3000,
+        "Instructions that such copies may add to the program";
+
+    "unbox.fields" unbox_fields: u32 = 4,
+        "The most words in an object that is passed as its fields";
+
+    "select.share" select_share: f64 = 0.1,
+        "A branch becomes a select if its rarer way is taken this often";
+    "select.size" select_size: u32 = 8,
+        "The most instructions, selects included, that then run every time";
+
+    "unroll.turns" unroll_turns: f64 = 12.0,
+        "The fewest turns that a measured loop must take at a time to get a fast version";
+    "unroll.size" unroll_size: u32 = 100,
+        "The largest loop that gets one";
+    "unroll.body-size" unroll_body_size: u32 = 64,
+        "The most instructions that unrolling makes of a loop";
+    "unroll.growth" unroll_growth: u32 = 1500,
+        "Instructions that fast versions may add to one function";
+    "unroll.whole-size" peel_size: u32 = 160,
+        "The most instructions that a loop of a few known turns is unrolled to completely";
+    "unroll.vectors" unroll_vectors: bool = true,
+        "Take two turns at once in 128-bit vectors";
+
+    "isolate.turns" isolate_turns: f64 = 6.0,
+        "The fewest turns that a loop must take at a time to get its own copies of values";
+    "isolate.call-share" isolate_call_share: f64 = 0.35,
+        "With no more calls for each turn than this, the loop saves its registers round each";
     "thread.size" thread_size: u32 = 12,
         "The most instructions copied to take an edge past a branch that it decides";
     "rotate.size" rotate_size: u32 = 16,

@@ -21,7 +21,7 @@ pub struct Original {
     pub size_reason: String,
 }
 
-/// A call, start, step or await.
+/// A call, start, step or await, or else a branch.
 pub struct OriginalSite {
     /// Where it is written. Of a template's instances, the one in which it ran most.
     pub func: Func,
@@ -33,7 +33,7 @@ pub struct OriginalSite {
 impl SourceMap {
     /// Before any pass has run.
     pub fn new(module: &Module, hotness: &Hotness) -> SourceMap {
-        let mut map = SourceMap::default();
+        let (mut map, mut branches) = (SourceMap::default(), FxHashMap::default());
         for (func, function) in module.defined().filter(|(_, function)| !function.attributes.synthetic) {
             let (counts, peak) = (function.block_counts(), Hotness::peak_count(function));
             map.functions[func] = Some(Original {
@@ -47,8 +47,10 @@ impl SourceMap {
                     data.insts.iter().filter(|inst| matches!(inst.op, Op::Call(_) | Op::Start(..) | Op::Resume(_)));
                 let last =
                     matches!(data.terminator.flow, Flow::TailCall(_) | Flow::Await(..)).then_some(data.terminator.pos);
-                for pos in calls.map(|inst| inst.pos).chain(last) {
-                    let site = map.sites.entry(pos).or_insert(OriginalSite { func, count: None, hottest: 0.0 });
+                let branch = (data.terminator.flow == Flow::Branch).then_some((data.terminator.pos, true));
+                for (pos, is_branch) in calls.map(|inst| inst.pos).chain(last).map(|pos| (pos, false)).chain(branch) {
+                    let sites = if is_branch { &mut branches } else { &mut map.sites };
+                    let site = sites.entry(pos).or_insert(OriginalSite { func, count: None, hottest: 0.0 });
                     if function.measured {
                         *site.count.get_or_insert(0.0) += counts[block];
                     }
@@ -58,6 +60,7 @@ impl SourceMap {
                 }
             }
         }
-        map
+        branches.extend(map.sites);
+        SourceMap { sites: branches, ..map }
     }
 }

@@ -121,7 +121,7 @@ impl Binary {
 spelled! {
     /// Why a check panics. The numbering is `enum kelvin_fault` in `runtime/kelvin.h`.
     Fault {
-        /// Details: the index and the length.
+        /// Details: the index and the length. No length is negative.
         Index "index",
         /// Details: from, to and the length.
         Slice "slice",
@@ -165,6 +165,45 @@ pub enum Callee {
     Indirect(Sig),
 }
 
+/// One operation on two lanes at once, which the back end does in a 128-bit vector. The lanes are plain values, and
+/// cost nothing to pass on while they stay together and in order.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Paired {
+    /// `a, b -> a, b`. Marks where two values are to be put in one vector.
+    Pack,
+    /// `a0, a1 -> r0, r1`
+    Unary(Unary),
+    /// `a0, a1, b0, b1 -> r0, r1`
+    Binary(Binary),
+    /// `buffer, index -> first, second`. Two adjacent elements, each of which is one integer or float.
+    Get(Field),
+    /// `buffer, index, first, second`
+    Set(Field),
+}
+
+impl Paired {
+    /// Whether every target has it as one instruction.
+    pub fn exists(self) -> bool {
+        use Binary::*;
+        match self {
+            Paired::Unary(op) => matches!(op, Unary::FNeg | Unary::FAbs | Unary::Sqrt),
+            Paired::Binary(op) => matches!(op, Add | Sub | And | Or | Xor | FAdd | FSub | FMul | FDiv),
+            Paired::Pack | Paired::Get(_) | Paired::Set(_) => true,
+        }
+    }
+
+    /// What it does in one lane.
+    pub fn lane(self) -> Op {
+        match self {
+            Paired::Pack => Op::Copy,
+            Paired::Unary(op) => Op::Unary(op),
+            Paired::Binary(op) => Op::Binary(op),
+            Paired::Get(field) => Op::Get(field),
+            Paired::Set(field) => Op::Set(field),
+        }
+    }
+}
+
 /// The operation of an instruction. Each comment reads `operands -> results`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Op {
@@ -174,6 +213,7 @@ pub enum Op {
     Binary(Binary),
     /// `condition, a, b -> a or b`
     Select,
+    Pair(Paired),
     /// `condition, details…`. Panics unless the condition holds.
     Check(Fault),
 
@@ -267,6 +307,7 @@ impl Op {
             Op::Load(_) | Op::Get(_) | Op::TextFromBytes(_) | Op::Done(_) | Op::Result(_) => Effect::Reads,
             Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) | Op::Start(..) => Effect::Allocates,
             Op::Runtime(routine) => routine.effect(),
+            Op::Pair(paired) => paired.lane().effect(),
             Op::Check(_)
             | Op::Store(_)
             | Op::Set(_)

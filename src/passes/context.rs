@@ -1,11 +1,12 @@
 //! What a pass is given besides the IR.
 
-use rustc_hash::FxHashMap;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::growth::Budget;
 use crate::analysis::Effects;
 use crate::decide::{Decision, Gate, Hotness, Knobs, Log};
-use crate::ir::{Declarations, Func, Module, Pos};
+use crate::ir::{Declarations, Func, Module, Pos, Record, Sig, Value};
 use crate::profile::CallTargets;
 
 /// For a pass over the whole module, and what such passes keep from one run to the next.
@@ -18,6 +19,12 @@ pub struct Context {
     pub(super) budget: Budget,
     /// Why fusion passed over a site, for the verdict on its frame.
     pub(super) not_fused: FxHashMap<(Func, Pos), String>,
+    /// The values of each function that `propagate` last found always to be objects.
+    pub(super) objects: SecondaryMap<Func, FxHashMap<Value, Record>>,
+    /// The instructions that `specialize` has copied.
+    pub(super) specialized: u32,
+    /// The signatures of the functions that `split` has made.
+    pub(super) resume_signatures: FxHashSet<Sig>,
     /// The functions that the running pass has changed.
     pub(super) touched: Vec<Func>,
 }
@@ -32,6 +39,9 @@ impl Context {
             log: Log::default(),
             call_targets,
             not_fused: FxHashMap::default(),
+            objects: SecondaryMap::new(),
+            specialized: 0,
+            resume_signatures: FxHashSet::default(),
             touched: Vec::new(),
         }
     }
@@ -65,5 +75,7 @@ pub struct Local<'a> {
     pub effects: &'a Effects,
     pub knobs: &'a Knobs,
     pub hotness: &'a Hotness,
+    /// Values that are never null, and the record of each.
+    pub objects: &'a FxHashMap<Value, Record>,
     pub decisions: Vec<Decision>,
 }

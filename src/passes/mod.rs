@@ -1,5 +1,6 @@
 //! IR to IR. This file is the pipeline table; `runner.rs` is the loop that runs, verifies, times and prints it.
 
+mod between;
 mod cfg;
 mod chunk;
 mod context;
@@ -10,21 +11,30 @@ mod growth;
 mod gvn;
 mod history;
 mod inline;
+mod isolate;
 mod layout;
 mod licm;
+mod loops;
 mod outline;
+mod peel;
 mod plan;
 mod promote;
+mod propagate;
+mod prove;
 mod prune;
 mod rotate;
 mod runner;
+mod select;
 mod size;
+mod specialize;
 mod splice;
 mod split;
 mod sroa;
 mod strength;
 mod thread;
 mod tre;
+mod unbox;
+mod unroll;
 
 pub use context::Context;
 pub use history::{Edit, History, Role, Row, Stage};
@@ -78,14 +88,25 @@ passes! {
     INLINE "inline", O 2, Module(inline::run), "Inline calls by cost and benefit";
     EXITS "exits" of "inline", O 2, Module(inline::early_exits), "Inline a callee's early exit alone";
     PROMOTE "promote", O 2, Module(promote::run), "Call a function value's usual targets directly";
+    RESUMES "resumes" of "promote", O 2, Module(promote::resumes), "Resume the usual coroutines of a type directly";
+    PROPAGATE "propagate", O 2, Module(propagate::run), "Propagate constants through calls, fields and globals";
+    SPECIALIZE "specialize", O 2, Module(specialize::run), "Copy a function for the function values that it is given";
     FUSE "fuse" of "elide", O 2, Module(elide::fuse), "Merge a coroutine into the code that steps or awaits it";
     ELIDE "elide", O 1, Module(elide::place), "Put frames on the stack or inside the awaiting frame";
     SPLIT "split", O 0, Module(split::run), "Turn each coroutine into a frame and a function that resumes it";
     CHUNK "chunk", O 0, Module(chunk::run), "Cut a huge function into pieces";
+    UNBOX "unbox", O 2, Module(unbox::run), "Pass small objects that never change as their fields";
+    PEEL "peel" of "unroll", O 2, Function(peel::run), "Unroll a loop of a few known turns completely";
+    PROVE "prove", O 2, Function(prove::run), "Settle comparisons and bounds checks by the ranges of integers";
+    SELECT "select", O 2, Function(select::run), "Turn a branch that may go either way into a select";
+    BETWEEN "between" of "select", O 2, Function(between::run), "Test both ends of a range with one comparison";
     ROTATE "rotate", O 2, Function(rotate::run), "Move a loop's test to its end";
     STRENGTH "strength", O 1, Function(strength::run), "Divide and multiply by constants cheaply";
     LICM "licm", O 2, Function(licm::run), "Move what does not change out of loops";
+    CARRY "carry", O 2, Function(licm::carry), "Keep a field that a loop changes in a register";
+    UNROLL "unroll", O 2, Function(unroll::run), "Give a loop a fast version: unchecked, unrolled and in vectors";
     OUTLINE "outline", O 2, Module(outline::run), "Move large cold regions into functions of their own";
+    ISOLATE "isolate", O 2, Function(isolate::run), "Give a hot loop its own copies of values, and so its own registers";
     SIZE "size", O 1, Function(size::run), "Choose the functions to optimize for size";
     LAYOUT "layout", O 1, Function(layout::run), "Order blocks so that hot paths fall through";
 }
@@ -107,6 +128,7 @@ pub const PIPELINE: &[Step] = &[
     PRUNE,
     CLEAN_UP,
     EXPAND,
+    Step::Repeat(3, &[PROPAGATE, SPECIALIZE, CLEAN_UP, PRUNE]),
     // Only now, so that no guard is spent on a call that inlining makes direct anyway.
     PROMOTE,
     CLEAN_UP,
@@ -115,13 +137,26 @@ pub const PIPELINE: &[Step] = &[
     SPLIT,
     CLEAN_UP,
     // A resume is now an ordinary call.
+    RESUMES,
     Step::Repeat(3, &[TRE, INLINE, CLEAN_UP, PRUNE]),
+    UNBOX,
+    CLEAN_UP,
     EXITS,
     // After the last inlining, whose budgets are for whole functions. What follows works on the pieces, in parallel.
     CHUNK,
     CLEAN_UP,
+    Step::Repeat(2, &[PEEL, CLEAN_UP]),
+    PROVE,
+    CLEAN_UP,
+    Step::Repeat(3, &[BETWEEN, SELECT, CLEAN_UP]),
     // After splitting, which needs a loop's first turn to look like all the others.
     ROTATE,
+    CLEAN_UP,
+    PROPAGATE,
+    LICM,
+    CARRY,
+    CLEAN_UP,
+    UNROLL,
     CLEAN_UP,
     STRENGTH,
     LICM,
@@ -130,6 +165,7 @@ pub const PIPELINE: &[Step] = &[
     JUMPS,
     PRUNE,
     OUTLINE,
+    ISOLATE,
     SIZE,
     LAYOUT,
 ];

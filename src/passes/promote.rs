@@ -26,7 +26,17 @@ struct Plan {
 }
 
 pub fn run(module: &mut Module, context: &mut Context) {
-    if module.decls.signatures.iter().next().is_none() {
+    promote_where(module, context, |_| true);
+}
+
+/// After splitting. No counter says which coroutines one site resumes, so those that ran most anywhere are tried.
+pub fn resumes(module: &mut Module, context: &mut Context) {
+    let resumed = std::mem::take(&mut context.resume_signatures);
+    promote_where(module, context, |sig| resumed.contains(&sig));
+}
+
+fn promote_where(module: &mut Module, context: &mut Context, is_wanted: impl Fn(Sig) -> bool) {
+    if !module.decls.signatures.iter().any(|(sig, _)| is_wanted(sig)) {
         return;
     }
     let calls = CallGraph::new(module);
@@ -38,6 +48,9 @@ pub fn run(module: &mut Module, context: &mut Context) {
         for (block, data) in &function.blocks {
             for (index, callee, _, pos) in data.calls() {
                 let Callee::Indirect(sig) = callee else { continue };
+                if !is_wanted(sig) {
+                    continue;
+                }
                 let decision = Decision::new("promote", caller, pos, None, counts[block]);
                 let (decision, plan) = plan(module, context, &calls, (sig, &guesses[sig.index()]), decision);
                 if context.decide(module, decision) {

@@ -145,7 +145,7 @@ impl<'a> Runner<'a> {
 
     fn run_on_functions(&mut self, module: &mut Module, steps: &[Step]) -> Result<Vec<Func>, Failure> {
         let (start, plan) = (Instant::now(), Plan::new(steps, self.settings));
-        let Context { knobs, hotness, gate, log, .. } = &mut self.context;
+        let Context { knobs, hotness, gate, log, objects, .. } = &mut self.context;
         plan.passes.iter().for_each(|pass| _ = self.statistics.entry(pass.name).or_default());
         if module.defined().all(|(func, _)| self.done[func].contains(plan.set)) {
             return Ok(Vec::new());
@@ -164,7 +164,7 @@ impl<'a> Runner<'a> {
             }
         }
         let run_one = |tally: Result<Tally, Failure>, (func, function): (Func, &mut Function)| {
-            let local = Local { func, decls, effects, knobs, hotness, decisions: Vec::new() };
+            let local = Local { func, decls, effects, knobs, hotness, objects: &objects[func], decisions: Vec::new() };
             plan.run(function, local, done[func], tally?)
         };
         let tallies: Vec<_> = in_parallel(work).fold(|| Ok(Tally::new(&plan)), run_one).collect();

@@ -8,24 +8,36 @@
 //! ```
 //!
 //! Granlund and Montgomery prove that the multiplier gives the exact quotient of every 64-bit dividend. Cranelift does
-//! none of this at the level that we run it at.
+//! none of this at the level that we run it at. A dividend that is known not to be negative needs no correction, and
+//! a small one no upper half. A constant in an index moves to its end, where it becomes part of the address.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashMap;
 
 use super::context::Local;
-use crate::ir::{Binary, Builder, Function, Op, Replacements, Value};
+use crate::analysis::{Definitions, Interval, only_indexes, visit_with_facts};
+use crate::ir::{Binary, Builder, Function, Inst, Op, Replacements, Value};
+
+/// What the rules need to know besides an instruction itself.
+#[derive(Default)]
+struct Surroundings {
+    /// By the result of each division.
+    dividends: FxHashMap<Value, Interval>,
+    /// The values that are used in any way but being compared with 0.
+    needed_whole: EntitySet<Value>,
+    /// For each index that is `(a + constant) ± b`, those three.
+    offset_sums: SecondaryMap<Value, Option<[Value; 3]>>,
+}
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
-    let counts = function.block_counts();
+    let (counts, around) = (function.block_counts(), Surroundings::new(function, local));
     let mut replacements = Replacements::default();
     let mut changed = false;
     for block in function.blocks.keys() {
         let small = local.hotness.prefers_size(function, counts[block]);
         for inst in std::mem::take(&mut function.blocks[block].insts) {
-            let constant = inst.args.get(1).and_then(|&right| function.as_int(right)).filter(|&constant| constant > 1);
             let mut builder = Builder::new(function, block, inst.pos);
-            let cheaper = match (inst.op, constant) {
-                (Op::Binary(op), Some(constant)) => reduce(&mut builder, op, inst.args[0], constant, small),
-                _ => None,
-            };
+            let cheaper = reduce(&mut builder, &inst, &around, small);
             match cheaper {
                 Some(value) => replacements.insert(inst.results[0], value),
                 None => builder.push(inst),
@@ -37,30 +49,93 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     changed
 }
 
-/// The constant is above 1.
-fn reduce(builder: &mut Builder, op: Binary, x: Value, constant: i64, small: bool) -> Option<Value> {
+impl Surroundings {
+    fn new(function: &Function, local: &Local) -> Surroundings {
+        let mut around = Surroundings::default();
+        let divides =
+            |inst: &Inst| matches!(inst.op, Op::Binary(op) if op.is_division() && function.is_const(inst.args[1]));
+        if function.insts().any(divides) {
+            visit_with_facts(function, local.decls, |facts, inst| {
+                if divides(inst) {
+                    around.dividends.insert(inst.results[0], facts.range(inst.args[0]));
+                }
+                if !matches!(inst.op, Op::Binary(Binary::Eq | Binary::Ne) if function.as_int(inst.args[1]) == Some(0)) {
+                    around.needed_whole.extend(inst.args.iter().copied());
+                }
+            });
+            around.needed_whole.extend(function.blocks.values().flat_map(|block| block.terminator.uses()));
+        }
+        let indexes = only_indexes(function);
+        let definitions = (!indexes.is_empty()).then(|| Definitions::new(function));
+        let defined = |value| definitions.as_ref()?.inst(value);
+        for (index, outer) in indexes.iter().filter_map(|index| Some((index, defined(index)?))) {
+            let terms = match outer.op {
+                Op::Binary(Binary::Add) if !function.is_const(outer.args[1]) => 0..2,
+                Op::Binary(Binary::Sub) => 0..1,
+                _ => continue,
+            };
+            around.offset_sums[index] = terms.into_iter().find_map(|term| {
+                let inner = defined(outer.args[term]).filter(|it| it.op == Op::Binary(Binary::Add))?;
+                function.is_const(inner.args[1]).then(|| [inner.args[0], inner.args[1], outer.args[1 - term]])
+            });
+        }
+        around
+    }
+}
+
+fn reduce(builder: &mut Builder, inst: &Inst, around: &Surroundings, small: bool) -> Option<Value> {
+    use Binary::{Add, And, Div, Mul, Rem, Shl, Shr, Sub, UDiv, URem, UShr};
+    let (Op::Binary(op), &[x, right], &[result]) = (inst.op, &inst.args[..], &inst.results[..]) else { return None };
+    if let Some([a, offset, b]) = around.offset_sums[result] {
+        let sum = builder.binary(op, a, b);
+        return Some(builder.binary(Add, sum, offset));
+    }
+    let constant = builder.function.as_int(right).filter(|&constant| constant > 1)?;
     let shift = (constant.count_ones() == 1).then(|| i64::from(constant.trailing_zeros()));
+    let dividend = around.dividends.get(&result).copied().unwrap_or(Interval::ANY);
+    let is_unsigned = matches!(op, UDiv | URem) || dividend.is_natural();
     Some(match (op, shift) {
-        (Binary::Mul, Some(shift)) => builder.binary_int(Binary::Shl, x, shift),
-        (Binary::UDiv, Some(shift)) => builder.binary_int(Binary::UShr, x, shift),
-        (Binary::URem, Some(_)) => builder.binary_int(Binary::And, x, constant - 1),
-        (Binary::Div, Some(shift)) => {
-            let biased = round_toward_zero(builder, x, shift);
-            builder.binary_int(Binary::Shr, biased, shift)
+        (Mul, Some(shift)) => builder.binary_int(Shl, x, shift),
+        (Div | UDiv, Some(shift)) if is_unsigned => builder.binary_int(UShr, x, shift),
+        (Rem | URem, Some(_)) if is_unsigned || !around.needed_whole.contains(result) => {
+            builder.binary_int(And, x, constant - 1)
         }
-        (Binary::Rem, Some(shift)) => {
+        (Div, Some(shift)) => {
             let biased = round_toward_zero(builder, x, shift);
-            let multiple = builder.binary_int(Binary::And, biased, -constant);
-            builder.binary(Binary::Sub, x, multiple)
+            builder.binary_int(Shr, biased, shift)
         }
-        (Binary::Div, None) if !small => divide(builder, x, constant),
-        (Binary::Rem, None) if !small => {
-            let quotient = divide(builder, x, constant);
-            let multiple = builder.binary_int(Binary::Mul, quotient, constant);
-            builder.binary(Binary::Sub, x, multiple)
+        (Rem, Some(shift)) => {
+            let biased = round_toward_zero(builder, x, shift);
+            let multiple = builder.binary_int(And, biased, -constant);
+            builder.binary(Sub, x, multiple)
+        }
+        (Div | Rem | UDiv | URem, None) if !small && is_unsigned == dividend.is_natural() => {
+            let quotient = match is_unsigned {
+                true => divide_natural(builder, x, dividend.high, constant),
+                false => divide(builder, x, constant),
+            };
+            if matches!(op, Div | UDiv) {
+                return Some(quotient);
+            }
+            let multiple = builder.binary_int(Mul, quotient, constant);
+            builder.binary(Sub, x, multiple)
         }
         _ => return None,
     })
+}
+
+/// A multiplier of 2^shift / divisor, rounded up, is exact while its error times the dividend stays below 2^shift.
+fn divide_natural(builder: &mut Builder, x: Value, most: i64, divisor: i64) -> Value {
+    let (most, divisor) = (most as u128, divisor as u128);
+    let multiplier = |shift: u32| (1u128 << shift) / divisor + 1;
+    let is_exact = |&shift: &u32| (multiplier(shift) * divisor - (1 << shift)) * most < 1 << shift;
+    if let Some(shift) = (0..64).find(is_exact).filter(|&shift| multiplier(shift) * most <= u64::MAX.into()) {
+        let product = builder.binary_int(Binary::Mul, x, multiplier(shift) as i64);
+        return builder.binary_int(Binary::UShr, product, shift.into());
+    }
+    let shift = (64..127).find(is_exact).expect("the widths of the dividend and the divisor together are enough");
+    let high = builder.binary_int(Binary::UMulHigh, x, multiplier(shift) as i64);
+    builder.binary_int(Binary::UShr, high, (shift - 64).into())
 }
 
 /// A shift rounds down, so a negative dividend first gets the divisor less one added.

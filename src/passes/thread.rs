@@ -9,6 +9,8 @@
 //! This is what removes the optionals of inlined calls, and the state switch of a fused coroutine. The blocks on the
 //! way are copied for that one edge, ending in jumps. Sound because the copies run the same instructions, and the
 //! dropped branches could only have gone that way.
+//!
+//! A comparison that is passed to a block which only branches on it gets that branch too, so it need not become a value.
 
 use std::cell::LazyCell;
 
@@ -17,6 +19,7 @@ use smallvec::SmallVec;
 
 use super::context::Local;
 use super::fold::evaluate;
+use super::splice::share;
 use crate::analysis::{Loops, block_size};
 use crate::ir::{
     Binary, Block, BlockData, Cfg, Const, Dominators, Flow, Function, Incoming, Op, Terminator, Value, restore_ssa,
@@ -55,10 +58,34 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
             }
         }
     }
+    for &from in cfg.order() {
+        if passes_own_test(function, from) && !loops.is_header(function.blocks[from].terminator.edges[0].target) {
+            take_over_branch(function, from);
+            changed = true;
+        }
+    }
     if changed {
         restore_ssa(function);
     }
     changed
+}
+
+fn passes_own_test(function: &Function, from: Block) -> bool {
+    let BlockData { insts, terminator, .. } = &function.blocks[from];
+    let (Flow::Jump, [edge]) = (&terminator.flow, &terminator.edges[..]) else { return false };
+    let target = &function.blocks[edge.target];
+    let tested = || target.params.iter().position(|&param| param == target.terminator.args[0]);
+    let is_own = |value| insts.iter().rev().take(4).any(|it| matches!(it.op, Op::Binary(_)) && it.results[0] == value);
+    target.terminator.flow == Flow::Branch
+        && target.insts.is_empty()
+        && tested().is_some_and(|index| is_own(edge.args[index]))
+}
+
+fn take_over_branch(function: &mut Function, from: Block) {
+    let edge = &function.blocks[from].terminator.edges[0];
+    let mut copy = function.blocks[edge.target].clone();
+    copy.terminator.scale_counts(share(edge.count, copy.terminator.outflow()));
+    function.blocks[from].terminator.edges[0].target = function.blocks.push(copy);
 }
 
 #[derive(Clone, Copy)]

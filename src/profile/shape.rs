@@ -253,6 +253,7 @@ impl<'a> Content<'a> {
             Op::Unary(unary) => ("unary", unary.name()),
             Op::Binary(binary) => ("binary", binary.name()),
             Op::Select => ("select", ""),
+            Op::Pair(_) => ("pair", ""),
             Op::Check(fault) => ("check", fault.name()),
             Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) => ("new", ""),
             Op::Load(field) | Op::Get(field) => ("read", &decls.fields[field].name),

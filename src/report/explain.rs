@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use super::verdicts::is_about_function;
+use super::verdicts::{is_about_function, unnamed_subject};
 use super::{BOLD, DONE, FAINT, REFUSED, Verdict, grouped, printable};
 use crate::decide::{Decision, Slot};
 
@@ -38,7 +38,7 @@ fn entry(verdict: &Verdict) -> String {
     let (subject, place) = match callee {
         Some(callee) => (format!("`{callee}`"), format!(" in `{function}`")),
         None if is_about_function(decision.pass) => (format!("`{function}`"), String::new()),
-        None => ("a call of a function value".into(), format!(" in `{function}`")),
+        None => (unnamed_subject(decision.pass).into(), format!(" in `{function}`")),
     };
     let count = count.map_or(String::new(), |count| format!(", count {}", grouped(count)));
     format!(

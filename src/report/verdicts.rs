@@ -24,6 +24,15 @@ pub fn is_about_function(pass: &str) -> bool {
     matches!(pass, "split" | "chunk" | "size" | "outline" | "layout")
 }
 
+/// What a decision about a site is about, if that is no callee.
+pub fn unnamed_subject(pass: &str) -> &'static str {
+    match pass {
+        "unroll" => "a loop",
+        "select" => "a branch",
+        _ => "a call of a function value",
+    }
+}
+
 /// Hottest first.
 pub fn verdicts(optimized: &Optimized) -> Vec<Verdict> {
     let Optimized { module, source_map, decisions, .. } = optimized;

@@ -75,8 +75,11 @@ fn twins_are_built_with_and_without_a_profile() {
     }
     let folder = suite();
     folder.write("my suite/squares/squares.cpp", TWIN);
-    let ran = folder.kelvin("bench 'my suite' --json --rounds 1 --peer clang++-22 --builds O2,peer,peer-pgo");
+    let ran =
+        folder.kelvin("bench 'my suite' --json --rounds 1 --peer clang++-22 --builds O2,peer,peer-pgo --chart c.svg");
     assert_eq!(builds(&ran.ok().json_lines()[0]), [("O2", Some("peer")), ("peer", None), ("peer-pgo", Some("peer"))]);
+    let chart = std::fs::read_to_string(folder.path("c.svg")).unwrap();
+    assert!(chart.starts_with("<svg") && chart.contains(">squares</text>"), "{chart}");
 }
 
 #[test]

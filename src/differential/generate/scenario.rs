@@ -5,7 +5,7 @@
 //!
 //! | Mark | Becomes |
 //! | --- | --- |
-//! | `<[a\|b]>` | one of the alternatives |
+//! | `<[a\|b]>` | one of the alternatives, which may nest |
 //! | `#name` | a name that no other copy of the scenario has |
 //! | `$T`, `$t`, `$sum(path)` | the type drawn for this copy, an expression of it, and a digest of one |
 //! | `$int`, `$bool`, `$rare` | an expression over the globals, parameters, range variables and annotated `let`s |
@@ -18,9 +18,10 @@ use super::body::{Body, Callable, Form};
 use super::scalars::{ACCUMULATING, COMPARING};
 use super::types::{Type, UNIT};
 
-const FILES: [&str; 3] = [
+const FILES: [&str; 4] = [
     include_str!("scenarios/calls.txt"),
     include_str!("scenarios/coroutines.txt"),
+    include_str!("scenarios/loops.txt"),
     include_str!("scenarios/memory.txt"),
 ];
 
@@ -121,10 +122,10 @@ impl Generator {
     }
 
     fn choose_alternatives(&mut self, line: &str) -> String {
-        let Some((before, rest)) = line.split_once("<[") else { return line.into() };
-        let (choices, after) = rest.split_once("]>").expect("alternatives end on their line");
+        let Some((rest, after)) = line.split_once("]>") else { return line.into() };
+        let (before, choices) = rest.rsplit_once("<[").expect("alternatives start on their line");
         let chosen = self.random.pick(&choices.split('|').collect::<Vec<_>>());
-        format!("{before}{chosen}{}", self.choose_alternatives(after))
+        self.choose_alternatives(&format!("{before}{chosen}{after}"))
     }
 
     fn fill_holes(&mut self, mut rest: &str, instance: &Instance) -> String {

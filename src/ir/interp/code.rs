@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::foreign::Foreign;
 use crate::ir::{
-    Binary, Block, Callee, Const, CoroType, Edge, Extern, Fault, Field, Flow, Func, Function, Inst, Module, Op, Place,
-    Pos, Record, Routine, Terminator, Type, Unary, Value,
+    Binary, Block, Callee, Const, CoroType, Edge, Extern, Fault, Field, Flow, Func, Function, Inst, Module, Op, Paired,
+    Place, Pos, Record, Routine, Terminator, Type, Unary, Value,
 };
 
 /// A word of the current activation or, with [`CONSTANT`] set, one of the module's constants.
@@ -47,6 +47,8 @@ pub enum Action<'m> {
     /// Compares two references; the flag is what it gives for equal ones.
     SameObject(bool),
     Select,
+    /// With the place of the first lane, if it is in memory.
+    Pair(Paired, Option<Slot>),
     Check(Fault),
     New(Shape, Site),
     NewInside(Shape, u32),
@@ -215,6 +217,10 @@ impl<'m> Translator<'m> {
             Op::Binary(binary) if function.ty(inst.args[0]) == Type::Ref => Action::SameObject(binary == Binary::Eq),
             Op::Binary(binary) => Action::Binary(binary),
             Op::Select => Action::Select,
+            Op::Pair(paired @ (Paired::Get(field) | Paired::Set(field))) => {
+                Action::Pair(paired, Some(self.slot(field)))
+            }
+            Op::Pair(paired) => Action::Pair(paired, None),
             Op::Check(fault) => Action::Check(fault),
             Op::New(record, place) => Action::New(self.shape(record, inst.args.len()), self.site(place)),
             Op::NewInside(record, offset) => Action::NewInside(self.shape(record, inst.args.len() - 1), offset),

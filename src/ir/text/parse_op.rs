@@ -4,7 +4,7 @@ use super::Parsed;
 use super::line::Line;
 use super::parse_body::BodyReader;
 use crate::ir::{
-    Binary, Callee, CoroSignature, CoroType, Edge, Fault, Flow, Op, Place, Pos, Routine, Signature, Suspend,
+    Binary, Callee, CoroSignature, CoroType, Edge, Fault, Flow, Op, Paired, Place, Pos, Routine, Signature, Suspend,
     Terminator, Unary, Value,
 };
 
@@ -48,6 +48,17 @@ impl BodyReader<'_> {
         Ok(match word {
             "copy" => Op::Copy,
             "select" => Op::Select,
+            "pair" => {
+                let lane = line.word("an instruction", |word| (word != "pair").then_some(word))?;
+                Op::Pair(match self.plain_operation(lane, line)? {
+                    Op::Copy => Paired::Pack,
+                    Op::Unary(op) => Paired::Unary(op),
+                    Op::Binary(op) => Paired::Binary(op),
+                    Op::Get(field) => Paired::Get(field),
+                    Op::Set(field) => Paired::Set(field),
+                    _ => return line.reject(format!("`{lane}` cannot be paired")),
+                })
+            }
             "check" => Op::Check(line.word("a fault, such as `index`", |word| named(Fault::ALL, Fault::name, word))?),
             "load" => Op::Load(reader.field(line)?),
             "store" => Op::Store(reader.field(line)?),

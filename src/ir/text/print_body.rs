@@ -115,6 +115,7 @@ impl<'a> FunctionPrinter<'a> {
             Op::Unary(unary) => self.plain(unary.name(), args),
             Op::Binary(binary) => self.plain(binary.name(), args),
             Op::Select => self.plain("select", args),
+            Op::Pair(paired) => format!("pair {}", self.operation(paired.lane(), args)),
             Op::Check(fault) => with("check", fault.name()),
             Op::New(record, place) => applied("new", &self.record(record)) + placed(place),
             Op::NewInside(record, offset) => {

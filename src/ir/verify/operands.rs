@@ -6,8 +6,8 @@ use super::{Checked, require};
 use crate::ir::Type::{Bool, Code, Int, Ref};
 use crate::ir::text::type_list;
 use crate::ir::{
-    Binary, Callee, Field, Flow, Func, Function, Inst, Module, Op, Record, RecordKind, Signature, Terminator, Type,
-    Value,
+    Binary, Callee, Field, Flow, Func, Function, Inst, Module, Op, Paired, Record, RecordKind, Signature, Terminator,
+    Type, Value,
 };
 
 type Types = SmallVec<[Type; 16]>;
@@ -27,6 +27,7 @@ pub fn result_type(module: &Module, op: Op, index: usize) -> Option<ResultType> 
     match op {
         Op::Copy | Op::Binary(Binary::And | Binary::Or | Binary::Xor) => like(0),
         Op::Select => like(1),
+        Op::Pair(paired) => result_type(module, paired.lane(), index / 2),
         Op::Unary(unary) => nth(&[unary.types().1]),
         Op::Binary(binary) => nth(binary.result_type(Int).or(binary.result_type(Type::Float)).as_slice()),
         Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) | Op::Start(..) => nth(&[Ref]),
@@ -82,6 +83,7 @@ impl Operands<'_> {
                 these(&[ty, ty])
             }
             Op::Select => these(&[Bool, operand(1), operand(1)]),
+            Op::Pair(paired) => self.pair(paired, operand(0)),
             Op::Check(fault) => these(&[Bool, Int, Int, Int][..=fault.details()]),
             Op::New(record, _) => self.initializers(&[], record, inst.args.len()),
             Op::NewInside(record, offset) => {
@@ -173,6 +175,22 @@ impl Operands<'_> {
             Callee::Indirect(sig) => (Some(Code), &self.module.decls.signatures[sig]),
         };
         Ok((code.into_iter().chain(signature.params.iter().copied()).collect(), signature))
+    }
+
+    fn pair(&self, paired: Paired, first: Type) -> Result<Types, String> {
+        let (place, lane, lanes): (&[Type], _, _) = match paired {
+            Paired::Pack => (&[], first, 2),
+            Paired::Unary(op) => (&[], op.types().0, 2),
+            Paired::Binary(op) => (&[], op.result_type(Int).unwrap_or(Type::Float), 4),
+            Paired::Get(field) | Paired::Set(field) => {
+                let data = &self.module.decls.fields[field];
+                let is_word = data.storage.size() == 8 && self.module.decls.records[data.record].size == 8;
+                require!(is_word, "the element is not one word");
+                (&[Ref, Int], self.field(field, true)?, if paired == Paired::Set(field) { 2 } else { 0 })
+            }
+        };
+        require!(paired.exists() && matches!(lane, Int | Type::Float), "there is no such instruction on pairs");
+        Ok(place.iter().copied().chain(std::iter::repeat_n(lane, lanes)).collect())
     }
 
     /// The leading operands, then as many of the record's fields as bring them to `count`.

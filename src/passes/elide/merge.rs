@@ -151,7 +151,13 @@ impl<'a> Machine<'a> {
         let ramp = self.splicer.block(builder.function, self.body.entry());
         ramp.params.iter().zip(args).for_each(|(&param, &arg)| builder.push(Inst::copy(param, arg)));
         ramp.insts.into_iter().for_each(|inst| builder.push(inst));
-        self.suspend(builder, ramp.terminator.edges[0].target, &ramp.terminator.edges[0].args);
+        let first = &ramp.terminator.edges[0];
+        // The first step does this again. Done here too, an argument that never changes is seen to be one value.
+        for (&param, &arg) in self.body.blocks[first.target].params.iter().zip(&first.args) {
+            let variable = self.splicer.value(builder.function, param);
+            builder.assign(variable, arg);
+        }
+        self.suspend(builder, first.target, &first.args);
     }
 
     fn replace_await(&mut self, caller: &mut Function, block: Block) {

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use super::inline_call;
 use crate::analysis::{Site, block_size, function_size, rebalance};
 use crate::decide::{Decision, Heat};
-use crate::ir::{Callee, Edge, Effect, Flow, Func, Function, Incoming, Module, Op, Terminator};
+use crate::ir::{Callee, Edge, Effect, Flow, Func, Function, Incoming, Inst, Module, Op, Terminator};
 use crate::passes::Context;
 use crate::passes::splice::share;
 
@@ -78,7 +78,8 @@ fn find_exit(func: Func, function: &Function, max_size: u32) -> Option<EarlyExit
     let entry = &function.blocks[function.entry()];
     let test = if entry.terminator.flow == Flow::Jump { entry.terminator.edges[0].target } else { function.entry() };
     let terminator = &function.blocks[test].terminator;
-    let can_repeat = |op: Op| !matches!(op.effect(), Effect::Acts | Effect::Allocates) || matches!(op, Op::Check(_));
+    let can_repeat =
+        |op: Op| !matches!(op.effect(), Effect::Acts | Effect::Allocates) || matches!(op, Op::Check(_) | Op::Count);
     if terminator.flow != Flow::Branch
         || !entry.insts.iter().chain(&function.blocks[test].insts).all(|i| can_repeat(i.op))
     {
@@ -91,6 +92,15 @@ fn find_exit(func: Func, function: &Function, max_size: u32) -> Option<EarlyExit
     let exit = terminator.edges.iter().position(returns)?;
     let share = share(terminator.edges[exit].count, terminator.outflow());
     let mut stub = function.clone();
+    // The callee counts for itself, so the copy only does when it takes the exit.
+    let is_count = |inst: &mut Inst| inst.op == Op::Count;
+    let counts: Vec<Inst> = ([function.entry(), test].into_iter())
+        .flat_map(|block| stub.blocks[block].insts.extract_if(.., is_count).collect::<Vec<_>>())
+        .collect();
+    if !counts.is_empty() {
+        let leaving = stub.split_edge(test, exit);
+        stub.blocks[leaving].insts = counts;
+    }
     let rest = stub.add_block(&[]);
     stub.blocks[rest].terminator =
         Terminator::leave(Flow::TailCall(Callee::Direct(func)), function.params(), function.pos);

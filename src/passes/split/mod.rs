@@ -60,6 +60,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
     for func in order {
         let Module { decls, functions, .. } = &mut *module;
         let header = protocol.header_of(func);
+        context.resume_signatures.insert(header.signature);
         let points = ResumePoints::prepare_by(context.knobs.split_analysis, &mut functions[func]);
         recompute::run(&mut functions[func], &points);
         let frame = Frame::plan(&functions[func], &points, |child| decls.records[ramps[&child].record].size);

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use cranelift_entity::EntityRef;
 use serde_json::{Value, json};
 
-use super::verdicts::is_about_function;
+use super::verdicts::{is_about_function, unnamed_subject};
 use super::{Verdict, explain, verdicts};
 use crate::backend::Disassembly;
 use crate::decide::{Knobs, Slot};
@@ -123,6 +123,7 @@ fn verdict(verdict: &Verdict) -> Value {
         "column": decision.pos.column,
         "func": decision.func.index(),
         "writtenIn": verdict.function,
+        "unnamed": unnamed_subject(decision.pass),
         "subject": verdict.callee.as_ref().or(is_about_function(decision.pass).then_some(&verdict.function)),
         "isAboutFunction": is_about_function(decision.pass),
         "applied": decision.applied,

@@ -75,6 +75,7 @@
  * @property {number} func The function that held the site, or that the verdict is about.
  * @property {string} writtenIn
  * @property {string | null} subject
+ * @property {string} unnamed What it is about, if there is no subject.
  * @property {boolean} isAboutFunction
  * @property {boolean} applied
  * @property {number | null} count

@@ -109,7 +109,7 @@ function lineBadges({ file, line }, only) {
   const wanted = (verdicts.get(line) ?? []).filter(
     (it) => only === it.pass || (!only && (it.applied || !it.isAboutFunction)),
   );
-  const alike = groupBy(wanted, (it) => `${it.subject ?? "call"} ${it.outcome}`);
+  const alike = groupBy(wanted, (it) => `${it.subject ?? it.unnamed.split(" ")[1]} ${it.outcome}`);
   const badges = [
     ...[...alike].map(([text, same]) => outcomeBadge(same[0], same.length > 1 ? `${text} ×${same.length}` : text)),
     ...(only ? [] : (branches.get(line) ?? [])).map((it) => sharesBadge("branch", "↳", branchShares(it))),

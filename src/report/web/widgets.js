@@ -38,7 +38,7 @@ export function outcomeBadge(verdict, text = verdict.outcome) {
 
 /** @param {Verdict} verdict */
 export function subjectOf(verdict) {
-  return verdict.subject === null ? "a function value" : html("code", {}, verdict.subject);
+  return verdict.subject === null ? verdict.unnamed : html("code", {}, verdict.subject);
 }
 
 /** A verdict in full, with the numbers on both sides of its test. @param {Verdict} verdict */

@@ -1,0 +1,116 @@
+//! Lowers a switch to a tree of tests that is balanced by the cases' counts, with a table where that would be deep.
+//!
+//! A jump through a table is predicted much less well than a few tests are, and Cranelift adds to its latency.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self as clif, InstBuilder, JumpTableData, Opcode, ValueDef, types};
+
+use super::control::Lowering;
+use crate::ir::Terminator;
+
+/// A case that takes this share of what is left is tested by itself.
+const HOT_CASE_SHARE: f64 = 0.25;
+/// With no more cases than this, all are, hottest first.
+const FEW_CASES: usize = 3;
+/// A table is used where a tree would take more tests than this on average.
+const MAX_MEAN_TESTS: f64 = 5.0;
+/// And if it has no more entries than this for each case.
+const MAX_SPARSENESS: u64 = 8;
+
+#[derive(Clone, Copy)]
+struct Case {
+    value: i64,
+    landing: clif::Block,
+    count: f64,
+}
+
+/// The entropy of the counts, which no tree can beat and a balanced one comes close to.
+fn mean_tests(cases: &[Case], total: f64) -> f64 {
+    cases.iter().filter(|case| case.count > 0.0).map(|case| case.count / total * (total / case.count).log2()).sum()
+}
+
+impl Lowering<'_, '_> {
+    pub fn switch(&mut self, value: clif::Value, cases: &[i64], terminator: &Terminator, landings: &[clif::Block]) {
+        // A case that never ran still counts for a little, which bounds the tree's depth.
+        let least = terminator.outflow().max(1.0) / 4096.0;
+        let case = |(index, &value): (usize, &i64)| Case {
+            value,
+            landing: landings[index],
+            count: terminator.edges[index].count + least,
+        };
+        let default = landings[cases.len()];
+        let mut pending = vec![(None, cases.iter().enumerate().map(case).collect())];
+        while let Some((block, cases)) = pending.pop() {
+            block.into_iter().for_each(|block| self.continue_in(block));
+            pending.extend(self.narrow_down(value, cases, default).into_iter().flatten());
+        }
+    }
+
+    /// Ends the current block. Gives the halves that are left to tell apart, each with its block, the colder first.
+    fn narrow_down(
+        &mut self,
+        value: clif::Value,
+        mut cases: Vec<Case>,
+        default: clif::Block,
+    ) -> Option<[(Option<clif::Block>, Vec<Case>); 2]> {
+        let mut total: f64 = cases.iter().map(|case| case.count).sum();
+        while let Some(hottest) = (0..cases.len()).rev().max_by(|&a, &b| cases[a].count.total_cmp(&cases[b].count))
+            && (cases.len() <= FEW_CASES || cases[hottest].count > HOT_CASE_SHARE * total && !self.prefers_size())
+        {
+            let case = cases.remove(hottest);
+            self.leave_if(IntCC::Equal, value, case.value, case.landing);
+            total -= case.count;
+        }
+        let (Some(first), Some(last)) = (cases.first(), cases.last()) else {
+            self.emit.ins().jump(default, &[]);
+            return None;
+        };
+        let is_dense = last.value.abs_diff(first.value) < MAX_SPARSENESS * cases.len() as u64;
+        if is_dense && (self.prefers_size() || mean_tests(&cases, total) > MAX_MEAN_TESTS) {
+            self.jump_through_table(value, &cases, default);
+            return None;
+        }
+        let mut centres = cases
+            .iter()
+            .scan(0.0, |below, case| Some(std::mem::replace(below, *below + case.count) + case.count / 2.0));
+        let middle = centres.position(|centre| centre > total / 2.0);
+        let upper = cases.split_off(middle.unwrap_or(0).clamp(1, cases.len() - 1));
+        let ([low, high], pivot) = ([(); 2].map(|()| self.emit.builder.create_block()), self.emit.int(upper[0].value));
+        let is_low = self.emit.ins().icmp(IntCC::SignedLessThan, value, pivot);
+        self.emit.ins().brif(is_low, low, &[], high, &[]);
+        let is_low_hotter = 2.0 * cases.iter().map(|case| case.count).sum::<f64>() > total;
+        let mut halves = [(Some(low), cases), (Some(high), upper)];
+        halves.rotate_left(is_low_hotter.into());
+        Some(halves)
+    }
+
+    fn leave_if(&mut self, condition: IntCC, value: clif::Value, constant: i64, target: clif::Block) {
+        let (constant, next) = (self.emit.int(constant), self.emit.builder.create_block());
+        let holds = self.emit.ins().icmp(condition, value, constant);
+        self.emit.ins().brif(holds, target, &[], next, &[]);
+        self.continue_in(next);
+    }
+
+    /// A table tests the low 32 bits of its index itself, which is all that a loaded tag has.
+    fn jump_through_table(&mut self, mut index: clif::Value, cases: &[Case], default: clif::Block) {
+        let (low, dfg) =
+            (if (0..8).contains(&cases[0].value) { 0 } else { cases[0].value }, &self.emit.builder.func.dfg);
+        let is_narrow = matches!(dfg.value_def(index), ValueDef::Result(inst, _)
+            if matches!(dfg.insts[inst].opcode(), Opcode::Uload8 | Opcode::Uload32));
+        let last = cases[cases.len() - 1].value.abs_diff(low);
+        if low != 0 {
+            let low = self.emit.int(low.wrapping_neg());
+            index = self.emit.ins().iadd(index, low);
+        }
+        if !is_narrow || !(0..=i32::MAX.into()).contains(&low) {
+            self.leave_if(IntCC::UnsignedGreaterThan, index, last as i64, default);
+        }
+        let mut targets = vec![default; last as usize + 1];
+        cases.iter().for_each(|case| targets[case.value.abs_diff(low) as usize] = case.landing);
+        let mut call = |block| self.emit.builder.func.dfg.block_call(block, &[]);
+        let (default, targets) = (call(default), targets.into_iter().map(call).collect::<Vec<_>>());
+        let table = self.emit.builder.create_jump_table(JumpTableData::new(default, &targets));
+        let index = self.emit.ins().ireduce(types::I32, index);
+        self.emit.ins().br_table(index, table);
+    }
+}

@@ -1,0 +1,68 @@
+//! Uses the ranges of integers to settle comparisons, which removes bounds checks, and to simplify divisions.
+//!
+//! ```text
+//! b1(i):                              b1(i):
+//!     c = lt i, n                         c = lt i, n
+//!     branch c, b2, b3                    branch c, b2, b3
+//! b2: ok = ult i, n           =>      b2: r = urem i, n
+//!     check index ok                      …
+//!     r = rem i, n
+//! ```
+//!
+//! Sound because each fact is about the true integers, and is only drawn from arithmetic that is known not to wrap.
+
+use rustc_hash::FxHashMap;
+
+use super::context::Local;
+use crate::analysis::{Facts, visit_with_facts};
+use crate::ir::{Binary, Function, Inst, Op, Replacements, Type, Value};
+
+#[derive(Clone, Copy)]
+enum Finding {
+    Is(bool),
+    IsFirstOperand,
+    Becomes(Binary),
+}
+
+pub fn run(function: &mut Function, local: &mut Local) -> bool {
+    let mut findings: FxHashMap<Value, Finding> = FxHashMap::default();
+    visit_with_facts(function, local.decls, |facts, inst| {
+        findings.extend(examine(function, facts, inst).map(|finding| (inst.results[0], finding)));
+    });
+    if findings.is_empty() {
+        return false;
+    }
+    let (truths, mut replacements) = ([function.bool(false), function.bool(true)], Replacements::default());
+    for block in function.blocks.values_mut() {
+        block.insts.retain_mut(|inst| {
+            let finding = inst.results.first().and_then(|result| findings.get(result));
+            match finding {
+                Some(&Finding::Is(holds)) => replacements.insert(inst.results[0], truths[usize::from(holds)]),
+                Some(Finding::IsFirstOperand) => replacements.insert(inst.results[0], inst.args[0]),
+                Some(&Finding::Becomes(op)) => inst.op = Op::Binary(op),
+                None => {}
+            }
+            matches!(finding, None | Some(Finding::Becomes(_)))
+        });
+    }
+    replacements.apply(function);
+    true
+}
+
+fn examine(function: &Function, facts: &Facts, inst: &Inst) -> Option<Finding> {
+    let (Op::Binary(op), &[a, b]) = (inst.op, &inst.args[..]) else { return None };
+    if function.ty(a) != Type::Int {
+        return None;
+    }
+    let (left, right) = (facts.range(a), facts.range(b));
+    match op {
+        _ if function.ty(inst.results[0]) == Type::Bool => facts.decide(op, a, b).map(Finding::Is),
+        _ if !left.is_natural() => None,
+        Binary::And if function.as_int(b).is_some_and(|mask| left.bits() & !mask == 0) => Some(Finding::IsFirstOperand),
+        Binary::Rem | Binary::URem if facts.at_most(a, b, -1) => Some(Finding::IsFirstOperand),
+        // A constant divisor is for `strength`.
+        Binary::Div if right.is_natural() && !function.is_const(b) => Some(Finding::Becomes(Binary::UDiv)),
+        Binary::Rem if right.is_natural() && !function.is_const(b) => Some(Finding::Becomes(Binary::URem)),
+        _ => None,
+    }
+}
