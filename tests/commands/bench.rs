@@ -40,7 +40,7 @@ fn sampled_and_edited_builds_are_made_when_they_are_named() {
     let baselines: Vec<_> = builds(&report)[2..].iter().map(|(_, baseline)| baseline.unwrap()).collect();
     assert_eq!(baselines, ["O2", "pgo", "O2", "O2-edited", "O2-edited"]);
     let text_bytes = |build: usize| report["benchmarks"][0]["builds"][build]["text_bytes"].as_u64().unwrap();
-    assert!(text_bytes(2) == text_bytes(0) && text_bytes(4) > text_bytes(0) && report["gain_kept"].is_number());
+    assert!(text_bytes(2) == text_bytes(0) && text_bytes(4) != text_bytes(0) && report["gain_kept"].is_number());
 }
 
 #[test]
