@@ -2,9 +2,9 @@
 //!
 //! Cranelift's own listing has no offsets to join positions on, and shows branches that it later removes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, OpKind};
+use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Mnemonic, OpKind};
 use rayon::prelude::*;
 use yaxpeax_arch::{Decoder as _, U8Reader};
 use yaxpeax_arm::armv8::a64;
@@ -38,7 +38,15 @@ struct Reference {
     offset: u32,
     /// As it stands in the instruction's text.
     spelling: String,
-    is_jump: bool,
+    content: Content,
+}
+
+/// What lies at a label.
+#[derive(Clone, Copy)]
+enum Content {
+    Code,
+    JumpTable,
+    Constant,
 }
 
 /// Of the program's own functions, without the shims.
@@ -55,36 +63,45 @@ pub fn disassemble(module: &Module, target: &Target, program: Program) -> Result
 fn lines(unit: &Unit, code: &Compiled) -> Vec<Line> {
     let symbols: BTreeMap<u32, Symbol> = code.relocations.iter().map(|it| (it.offset, it.target)).collect();
     let mut formatter = intel_formatter();
-    let (mut lines, mut labels, mut tables) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let (mut lines, mut labels) = (Vec::new(), BTreeMap::new());
     let mut offset = 0;
     while let Some(bytes) = code.bytes.get(offset as usize..).filter(|rest| !rest.is_empty()) {
         let span = code.spans[code.spans.partition_point(|span| span.start <= offset) - 1];
-        // Jump tables and constants follow the code that reads them, and last until the next span or jump target.
-        let table = tables.range(span.start..=offset).next_back();
-        let is_data = table.is_some_and(|table| labels.range(..=offset).next_back() == Some(table));
-        let decoded = match unit.target.is_x86() {
-            _ if is_data => None,
-            true => decode_x86(bytes, offset, &mut formatter),
-            false => decode_arm(bytes, offset),
+        // Data follows the code that reads it, and lasts until the next span or label.
+        let (start, content) = labels.range(span.start..=offset).next_back().unwrap_or((&0, &Content::Code));
+        let (decoded, pos) = match content {
+            Content::Code if unit.target.is_x86() => (decode_x86(bytes, offset, &mut formatter), span.pos),
+            Content::Code => (decode_arm(bytes, offset), span.pos),
+            Content::JumpTable => (decode_table_entry(bytes, *start), span.pos),
+            Content::Constant => (None, Pos::NONE),
         };
         let Decoded { length, mut text, reference } = decoded.unwrap_or_else(|| data(bytes));
         match (symbols.range(offset..offset + length).next(), reference) {
             (Some((_, &symbol)), Some(reference)) => text = text.replace(&reference.spelling, &unit.name_of(symbol)),
             (Some((_, &symbol)), None) => text += &format!(" ; {}", unit.name_of(symbol)),
-            (None, Some(Reference { offset, spelling, is_jump })) => {
-                text = text.replace(&spelling, &format!(".L{offset:x}"));
-                labels.insert(offset);
-                tables.extend((!is_jump).then_some(offset));
+            (None, Some(Reference { offset, spelling, content })) => {
+                text = text.replace(&spelling, &label(offset));
+                labels.insert(offset, content);
             }
             (None, None) => {}
         }
-        lines.push(Line { offset, text, pos: if is_data { Pos::NONE } else { span.pos } });
-        // Padding that was read as an instruction must not swallow the start of what it aligns.
-        offset = tables.range(offset + 1..offset + length).next().copied().unwrap_or(offset + length);
+        lines.push(Line { offset, text, pos });
+        // Padding must not swallow the start of what it aligns.
+        offset = labels.range(offset + 1..offset + length).next().map_or(offset + length, |(&next, _)| next);
     }
-    let label =
-        |offset| labels.contains(&offset).then(|| Line { offset, text: format!(".L{offset:x}:"), pos: Pos::NONE });
-    lines.into_iter().flat_map(|line| label(line.offset).into_iter().chain([line])).collect()
+    let heading = |offset| labels.get(&offset).map(|_| Line { offset, text: label(offset) + ":", pos: Pos::NONE });
+    lines.into_iter().flat_map(|line| heading(line.offset).into_iter().chain([line])).collect()
+}
+
+fn label(offset: u32) -> String {
+    format!(".L{offset:x}")
+}
+
+/// An entry is the distance from the table's start to its target.
+fn decode_table_entry(bytes: &[u8], table: u32) -> Option<Decoded> {
+    let offset = table.wrapping_add(u32::from_le_bytes(*bytes.first_chunk()?));
+    let reference = Reference { offset, spelling: label(offset), content: Content::Code };
+    Some(Decoded { length: 4, text: format!(".long {} - {}", label(offset), label(table)), reference: Some(reference) })
 }
 
 fn data(bytes: &[u8]) -> Decoded {
@@ -118,22 +135,26 @@ fn decode_x86(bytes: &[u8], offset: u32, formatter: &mut IntelFormatter) -> Opti
     }
     let mut text = String::new();
     formatter.format(&inst, &mut text);
-    let is_jump = inst.op0_kind() == OpKind::NearBranch64;
-    let address = if is_jump { inst.near_branch64() } else { inst.ip_rel_memory_address() };
-    let reference = (is_jump || inst.is_ip_rel_memory_operand()).then(|| Reference {
-        offset: address as u32,
-        spelling: format!("{address:#x}"),
-        is_jump,
-    });
+    let target = match inst.op0_kind() {
+        OpKind::NearBranch64 => Some((inst.near_branch64(), Content::Code)),
+        _ if !inst.is_ip_rel_memory_operand() => None,
+        _ if inst.mnemonic() == Mnemonic::Lea => Some((inst.ip_rel_memory_address(), Content::JumpTable)),
+        _ => Some((inst.ip_rel_memory_address(), Content::Constant)),
+    };
+    let reference = target.map(|(at, content)| Reference { offset: at as u32, spelling: format!("{at:#x}"), content });
     Some(Decoded { length: inst.len() as u32, text, reference })
 }
 
 fn decode_arm(bytes: &[u8], offset: u32) -> Option<Decoded> {
     let inst = a64::InstDecoder::default().decode(&mut U8Reader::new(bytes)).ok()?;
-    let is_jump = !matches!(inst.opcode, a64::Opcode::ADR | a64::Opcode::LDR);
+    let content = match inst.opcode {
+        a64::Opcode::ADR => Content::JumpTable,
+        a64::Opcode::LDR => Content::Constant,
+        _ => Content::Code,
+    };
     let reference = inst.operands.iter().find_map(|operand| match *operand {
         a64::Operand::PCOffset(distance) => {
-            Some(Reference { offset: offset.wrapping_add(distance as u32), spelling: operand.to_string(), is_jump })
+            Some(Reference { offset: offset.wrapping_add(distance as u32), spelling: operand.to_string(), content })
         }
         _ => None,
     });

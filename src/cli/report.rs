@@ -39,10 +39,10 @@ pub fn write(flags: &Flags, lowered: &Lowered, optimized: &Optimized, path: &Pat
     // With `split` disabled there is no machine code, but all the rest is still worth seeing.
     let has_coroutines = optimized.module.defined().any(|(_, function)| function.coroutine.is_some());
     let code = if has_coroutines { Vec::new() } else { optimized.disassemble(&target, flags.program(optimized)?)? };
-    let profiles = flags.profile_use.iter().map(|path| driver::read_profile(path)).collect::<Result<Vec<_>, _>>()?;
+    let profiles = driver::read_profiles(&flags.profile_use)?;
     let level = flags.level.to_possible_value().expect("every level has a name");
     let page = Page {
-        texts: &lowered.texts,
+        lowered,
         profiles: &profiles,
         knobs: &flags.passes.options(flags.level)?.knobs,
         build: format!("-O{} for {}", level.get_name(), target.triple()),

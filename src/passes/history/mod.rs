@@ -28,7 +28,8 @@ pub struct History {
 #[derive(Default)]
 pub struct Life {
     pub stages: Vec<Stage>,
-    /// The text of the last stage, and the names in it.
+    /// The last stage's entry count and text, and the names in that.
+    entries: f64,
     rows: Vec<Row>,
     names: Names,
 }
@@ -51,19 +52,24 @@ impl History {
         history
     }
 
+    /// `changed` is in order.
     pub(super) fn record(&mut self, module: &Module, pass: Option<&'static str>, changed: &[Func]) {
         while self.functions.next_key().index() < module.functions.len() {
             self.functions.push(Life::default());
         }
-        let mut lives: Vec<_> = changed.iter().map(|&func| (func, std::mem::take(&mut self.functions[func]))).collect();
-        lives.par_iter_mut().with_min_len(8).for_each(|(func, life)| life.record(module, *func, pass));
-        lives.into_iter().for_each(|(func, life)| self.functions[func] = life);
+        // Inlining takes entries from a callee, and with them its work, without changing its code.
+        let is_stale = |(func, life): &(Func, &mut Life)| {
+            changed.binary_search(func).is_ok() || life.entries != module.functions[*func].entry_count
+        };
+        let stale: Vec<_> = self.functions.iter_mut().filter(is_stale).collect();
+        stale.into_par_iter().with_min_len(8).for_each(|(func, life)| life.record(module, func, pass));
     }
 }
 
 impl Life {
     fn record(&mut self, module: &Module, func: Func, pass: Option<&'static str>) {
         let function = &module.functions[func];
+        self.entries = function.entry_count;
         let rows = self.names.rows(module, function);
         if rows != self.rows {
             let edits = diff::edits(&self.rows, &rows, |row| (&row.text, row.pos, row.pos.origin));

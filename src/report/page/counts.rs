@@ -22,8 +22,8 @@ struct Notes {
 pub fn files(page: &Page) -> Value {
     let module = &page.history.lowered;
     let mut notes: SecondaryMap<File, Notes> = SecondaryMap::new();
-    for ((file, line), count) in line_counts(module) {
-        notes[file].lines.push(json!([line, number(count)]));
+    for ((file, line), (peak, first)) in line_counts(module) {
+        notes[file].lines.push(json!([line, number(peak), number(first)]));
     }
     for ((pos, _), arms) in branches(module).into_iter().filter(|(_, arms)| arms.iter().any(|arm| arm.1 > 0.0)) {
         let arms: Value =
@@ -39,22 +39,22 @@ pub fn files(page: &Page) -> Value {
         let Notes { lines, branches, targets } = std::mem::take(&mut notes[File::new(index)]);
         object([
             ("path", module.decls.files[File::new(index)].path.as_str().into()),
-            ("text", (*page.texts[index]).into()),
+            ("text", (*page.lowered.texts[index]).into()),
             ("lines", lines.into()),
             ("branches", branches.into()),
             ("targets", targets.into()),
         ])
     };
-    (0..page.texts.len()).map(file).collect()
+    (0..page.lowered.texts.len()).map(file).collect()
 }
 
 fn measured(module: &Module) -> impl Iterator<Item = &Function> {
     module.functions.values().filter(|function| function.measured && function.is_defined())
 }
 
-/// How often the first statement of each line started, summed over template instances. A line that starts a function
-/// and no statement has the function's entries.
-fn line_counts(module: &Module) -> BTreeMap<(File, u32), f64> {
+/// How often the hottest and the first statement of each line started, summed over template instances. A function's
+/// entry counts as a statement that comes after all others.
+fn line_counts(module: &Module) -> BTreeMap<(File, u32), (f64, f64)> {
     let mut starts: BTreeMap<Pos, f64> = BTreeMap::new();
     let mut entries: BTreeMap<Pos, f64> = BTreeMap::new();
     for function in measured(module) {
@@ -70,7 +70,8 @@ fn line_counts(module: &Module) -> BTreeMap<(File, u32), f64> {
     }
     let mut lines = BTreeMap::new();
     for (pos, count) in starts.into_iter().chain(entries).filter(|(pos, _)| pos.is_known()) {
-        lines.entry((pos.file, pos.line)).or_insert(count);
+        let (peak, _) = lines.entry((pos.file, pos.line)).or_insert((count, count));
+        *peak = count.max(*peak);
     }
     lines
 }

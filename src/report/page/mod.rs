@@ -7,8 +7,6 @@ mod counts;
 mod functions;
 mod overview;
 
-use std::sync::Arc;
-
 use cranelift_entity::EntityRef;
 use serde_json::{Value, json};
 
@@ -16,7 +14,7 @@ use super::verdicts::{is_about_function, unnamed_subject};
 use super::{Verdict, explain, verdicts};
 use crate::backend::Disassembly;
 use crate::decide::{Knobs, Slot};
-use crate::driver::Optimized;
+use crate::driver::{Lowered, Optimized};
 use crate::ir::Pos;
 use crate::passes::{self, History};
 use crate::profile::Profile;
@@ -38,6 +36,7 @@ const SCRIPTS: &[&str] = web_files![
     "layout.js",
     "graph.js",
     "history.js",
+    "health.js",
     "histogram.js",
     "calls.js",
     "overview.js",
@@ -45,14 +44,15 @@ const SCRIPTS: &[&str] = web_files![
     "decisions.js",
     "frames.js",
     "code.js",
+    "flow.js",
+    "stages.js",
     "pipeline.js",
     "main.js"
 ];
 
 /// One compilation, and all that went into it.
 pub struct Page<'a> {
-    /// The text of each of the module's files.
-    pub texts: &'a [Arc<str>],
+    pub lowered: &'a Lowered,
     pub profiles: &'a [Profile],
     pub knobs: &'a Knobs,
     /// The level and the target, in words.
@@ -72,7 +72,7 @@ impl Page<'_> {
 
     fn data(&self) -> Value {
         let (functions, places) = functions::describe(self);
-        let passes = passes::all().map(|pass| json!({"name": pass.name, "about": pass.about}));
+        let passes = passes::all().map(|pass| json!({"name": pass.name, "family": pass.family, "about": pass.about}));
         object([
             ("build", self.build.as_str().into()),
             ("profile", overview::profile(self)),
@@ -93,11 +93,8 @@ fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
 
 /// A count, in few digits.
 fn number(count: f64) -> Value {
-    if count < 10.0 && count.fract() != 0.0 {
-        json!((count * 100.0).round() / 100.0)
-    } else {
-        json!(count.round() as u64)
-    }
+    let hundredths = (count * 100.0).round();
+    if count < 10.0 && hundredths % 100.0 != 0.0 { json!(hundredths / 100.0) } else { json!(count.round() as u64) }
 }
 
 /// The scripts are modules that share no top-level name, so that without their imports they join into one.

@@ -9,18 +9,23 @@ use serde_json::{Value, json};
 use super::{Page, number};
 use crate::analysis::block_size;
 use crate::ir::{Callee, Flow, Func, Module, Op, Pos};
+use crate::profile;
+use crate::report::check_json;
 
 /// Null if none was given.
 pub fn profile(page: &Page) -> Value {
     if page.profiles.is_empty() {
         return Value::Null;
     }
-    let hotness = &page.history.hotness;
+    let (profiles, hotness) = (page.profiles, &page.history.hotness);
+    let annotation = profile::annotate(&mut page.lowered.module.clone(), profiles);
+    let check: Value = serde_json::from_str(&check_json(&annotation)).expect("it is JSON");
+    let together = profile::merge(profiles, &vec![1.0; profiles.len()], false);
     json!({
-        "kind": "instrumented",
-        "runs": page.profiles.iter().fold(0u64, |runs, profile| runs.saturating_add(profile.runs)),
-        "matched": page.optimized.matched,
-        "stale": page.optimized.stale,
+        "runs": together.runs,
+        "samples": together.samples(),
+        "shortcoming": together.shortcoming(),
+        "check": check,
         "hot": number(hotness.hot),
         "cold": number(hotness.cold),
         "hotPercentile": page.knobs.hot_cutoff.0,

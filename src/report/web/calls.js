@@ -8,7 +8,7 @@ import { card, legend } from "./widgets.js";
 
 /** @import { Func, Line } from "./data.js" */
 
-const HOTTEST_SHOWN = 18;
+const HOTTEST_SHOWN = 14;
 const MOST_SHOWN = 36;
 
 export function callGraphCard() {
@@ -36,16 +36,16 @@ export function callGraphCard() {
     tip: func.name,
     pick: () => location.assign(address("pipeline", { function: func.name })),
   }));
-  const part = shown.length < written.length ? `The hottest ${shown.length} of ` : "All ";
   const counts = isMeasured ? "counts" : "estimated counts";
-  const about = `${part}${counted(written.length, "function")} as written, with shares of the work and ${counts} of calls.`;
+  const all = counted(written.length, "function");
+  const scope = shown.length < written.length ? `The hottest ${HOTTEST_SHOWN} of ${all} and their callers` : all;
+  const about = `${scope}, with their shares of the work and the ${counts} of their calls.`;
   const keys = legend([
     ["line applied", "✓ the call was optimized"],
     ["line", "left as it is"],
   ]);
-  const graph = nodes.length > 0 && drawGraph("Call graph", nodes, edges);
-  if (graph) graph.element.style.minWidth = `${0.7 * graph.width}px`;
-  return card("Call graph", about, html("div", "graph-frame", graph && graph.element), keys);
+  const graph = nodes.length > 0 && html("div", "graph-frame", drawGraph("Call graph", nodes, edges).element);
+  return card("Call graph", about, graph, keys);
 }
 
 /** @param {Line & {column: number}} site */
@@ -53,7 +53,7 @@ function siteKey(site) {
   return `${lineKey(site)}:${site.column}`;
 }
 
-/** Adds each function's busiest caller, and its caller in turn, and puts the outermost first. @param {Func[]} hottest */
+/** Adds each one's busiest caller, and so on. The least entered come first, to be roots. @param {Func[]} hottest */
 function withCallers(hottest) {
   const callsOf = groupBy(
     report.calls.filter((call) => call.from !== call.to),

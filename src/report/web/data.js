@@ -8,16 +8,16 @@
  * @property {Func[]} functions
  * @property {Call[]} calls
  * @property {Verdict[]} verdicts Hottest first.
- * @property {{name: string, about: string}[]} passes
+ * @property {Pass[]} passes
  * @property {[file: number, line: number, column: number, inlinedAt: number][]} places Place 0 is nowhere.
  */
 
 /**
  * @typedef {object} Profile
- * @property {string} kind
  * @property {number} runs
- * @property {number} matched The share of its work that still matches the source.
- * @property {string[]} stale
+ * @property {number | null} samples Null if it was made with counters.
+ * @property {string | null} shortcoming Why it says too little.
+ * @property {{matched: number, functions: Fit[]}} check What `kelvin profile check --json` prints.
  * @property {number} hot The lowest hot count.
  * @property {number} cold The highest cold count.
  * @property {number} hotPercentile
@@ -27,16 +27,27 @@
  */
 
 /**
+ * @typedef {object} Fit
+ * @property {string} name
+ * @property {string} change
+ * @property {string | null} new_name
+ * @property {number} share
+ * @property {number} blocks
+ * @property {number} blocks_kept
+ */
+
+/**
  * @typedef {object} SourceFile
  * @property {string} path
  * @property {string} text
- * @property {[line: number, count: number][]} lines
+ * @property {[line: number, peak: number, first: number][]} lines The counts of its hottest and first statements.
  * @property {Branch[]} branches
  * @property {IndirectCall[]} targets
  */
 
 /** @typedef {{line: number, column: number, arms: {line: number, count: number}[]}} Branch */
 /** @typedef {{line: number, column: number, targets: {name: string, count: number}[]}} IndirectCall */
+/** @typedef {{name: string, family: string, about: string}} Pass Its verdicts go under its family's name. */
 /** @typedef {{file: number, line: number}} Line */
 /** @typedef {Line & {column: number, from: number, to: number, count: number}} Call */
 
@@ -127,6 +138,11 @@ export function linesOf(place) {
     lines.push({ file: report.places[at][0], line: report.places[at][1] });
   }
   return lines;
+}
+
+/** Whether the row came from the line, or from a call on it that was inlined. @param {Row} row @param {Line} at */
+export function isFrom([, place], at) {
+  return linesOf(place).some(({ file, line }) => file === at.file && line === at.line);
 }
 
 /** @param {Line} at */

@@ -3,7 +3,7 @@
 import { report } from "./data.js";
 import { counted, grouped, html, prose, refill } from "./dom.js";
 import { adjust } from "./route.js";
-import { chooser, lineLink, outcomeBadge, subjectOf, table } from "./widgets.js";
+import { chooser, lineLink, outcomeBadge, outcomeKind, subjectOf, table } from "./widgets.js";
 
 /** @import { Verdict } from "./data.js" */
 /** @import { View } from "./route.js" */
@@ -29,28 +29,34 @@ export function decisionsView() {
   const pass = chooser("Pass", [["", "Every pass"], ...choices], (value) => adjust({ pass: value }));
   /** @type {[string, string][]} */
   const answers = [
-    ["", "Yes and no"],
-    ["true", "✓ Yes"],
-    ["false", "✕ No"],
+    ["", "Every outcome"],
+    ["applied", "✓ Applied"],
+    ["refused", "✕ Refused"],
+    ["plain", "– Left as it is"],
   ];
-  const applied = chooser("Answer", answers, (value) => adjust({ applied: value }));
+  const outcome = chooser("Outcome", answers, (value) => adjust({ outcome: value }));
   const label = "Search names and reasons";
   const search = html("input", { type: "search", "aria-label": label, placeholder: label });
   search.addEventListener("input", () => adjust({ search: search.value }));
   const [total, results] = [html("span", { class: "about", role: "status" }), html("section", "card")];
   /** @param {URLSearchParams} params */
   function show(params) {
-    for (const [name, control] of Object.entries({ pass, applied, search })) control.value = params.get(name) ?? "";
+    for (const [name, control] of Object.entries({ pass, outcome, search })) control.value = params.get(name) ?? "";
     const words = search.value.toLowerCase().split(" ");
     const found = report.verdicts.filter((it) => {
       const text = `${it.subject ?? ""} ${it.writtenIn} ${it.outcome} ${it.reason}`.toLowerCase();
-      const isChosen = ["", it.pass].includes(pass.value) && ["", String(it.applied)].includes(applied.value);
+      const isChosen = ["", it.pass].includes(pass.value) && ["", outcomeKind(it)].includes(outcome.value);
       return isChosen && words.every((word) => text.includes(word));
     });
     total.textContent = counted(found.length, "verdict");
     refill(results, found.length > 0 ? verdictTable(found) : html("p", "about", "There is no such decision."));
   }
-  const toolbar = html("div", "toolbar", pass, applied, search, total);
-  const element = html("div", "workspace", toolbar, html("div", "scroller", html("div", "page", results)));
+  const toolbar = html("div", "toolbar", pass, outcome, search, total);
+  const element = html(
+    "div",
+    "workspace",
+    toolbar,
+    html("div", { class: "scroller", tabindex: "-1" }, html("div", "page", results)),
+  );
   return { element, show, keys: { "/": () => search.focus() } };
 }

@@ -39,7 +39,8 @@ function drawFrame(frame, depth, budget) {
     const opens = inside.length > 0 && depth < MAX_DEPTH && !isLast;
     const kind = slot.offset === 0 ? "header" : inside.length > 0 ? "inner" : "value";
     const words = isLast ? `${grouped(bytes)} more bytes` : slot.holds.join(" or ");
-    const keeper = depth === 0 && slot.keeper && lineLink(slot.keeper, `line ${slot.keeper.line}`);
+    const keeper =
+      depth === 0 && kind === "value" && slot.offset <= (frame.slots.at(-1)?.offset ?? 0) && keeperOf(slot);
     const contents = opens
       ? inside.slice(0, Math.max(1, budget.boxes)).map((child) => drawChild(child, depth + 1, budget))
       : [html("span", "holds", prose(words)), keeper];
@@ -49,7 +50,12 @@ function drawFrame(frame, depth, budget) {
     boxes.push(html("div", { class: `slot ${kind}${opens ? " open" : ""}`, title, style }, offset, contents));
     if (isLast) break;
   }
-  return html("div", "frame", boxes);
+  return html("div", "slots", boxes);
+}
+
+/** @param {Slot} slot */
+function keeperOf({ keeper }) {
+  return keeper ? lineLink(keeper, `line ${keeper.line}`) : html("span", {}, "until it first runs");
 }
 
 /** @param {Verdict} child @param {number} depth @param {{boxes: number}} budget */
@@ -61,7 +67,9 @@ function drawChild(child, depth, budget) {
 
 /** Where it is started, and what became of each start. @param {Verdict[]} starts */
 function startList(starts) {
-  const rows = starts.slice(0, MAX_STARTS).map((it) => html("div", "start", lineLink(it), " ", outcomeBadge(it)));
+  const rows = starts.slice(0, MAX_STARTS).map((it) => {
+    return html("div", "start", lineLink(it), " ", outcomeBadge(it), html("p", "reason", prose(it.reason)));
+  });
   return [...rows, starts.length > MAX_STARTS && html("div", "about", `and ${starts.length - MAX_STARTS} more starts`)];
 }
 
@@ -77,7 +85,8 @@ export function framesView() {
   function frameCard(frame, wanted) {
     const size = html("span", "number", counted(bytesOf(frame), "byte"));
     const heading = html("h2", "spread", functionLink(frame.writtenIn), size);
-    const drawing = html("div", { class: "drawing", tabindex: "0" }, drawFrame(frame, 0, { boxes: MAX_BOXES }));
+    const end = html("div", "end", html("span", "offset", String(bytesOf(frame))));
+    const drawing = html("div", "drawing", drawFrame(frame, 0, { boxes: MAX_BOXES }), end);
     const started = frame.count === null ? "" : ` Started ${counted(frame.count, "time")}.`;
     const about = html("p", "about", `${frame.reason[0].toUpperCase()}${frame.reason.slice(1)}.${started}`);
     const kind = `card coroutine${frame.writtenIn === wanted ? " wanted" : ""}`;

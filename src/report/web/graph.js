@@ -6,6 +6,7 @@ import { layOut } from "./layout.js";
 
 /** @import { Spot } from "./layout.js" */
 
+/** @typedef {{x: number, y: number}} Point */
 /** @typedef {{title: string, detail: string, kind: string, tip: string, pick: () => void}} GraphNode */
 /** @typedef {{from: number, to: number, count: number, label: string, kind: string, tip: string}} GraphEdge */
 
@@ -15,6 +16,8 @@ export const MAX_EDGES = 400;
 /** Of the fixed-width fonts in `views.css`. */
 const [TITLE_CHAR, LABEL_CHAR] = [7.3, 6.7];
 const NODE_HEIGHT = 40;
+/** A graph shrinks this far to fit, and then scrolls. */
+const LEAST_SCALE = 0.72;
 const ARROW = 8;
 const LOOP_REACH = 22;
 
@@ -35,15 +38,30 @@ export function drawGraph(name, nodes, allEdges) {
   );
   for (const [index, spot] of layout.nodes.entries()) spot.width = widths[index];
   const boxes = nodes.map((node, index) => drawNode(node, layout.nodes[index]));
+  const lines = new Map([
+    ...links.map((edge, index) => /** @type {const} */ ([edge, drawEdge(edge, layout.routes[index], thickness(edge))])),
+    ...[...loops].map(([at, edge]) => /** @type {const} */ ([edge, drawLoop(edge, layout.nodes[at], thickness(edge))])),
+  ]);
+  fadeOnHover(boxes, lines);
   const { width, height } = layout;
-  const element = svg(
-    "svg",
-    { class: "graph", role: "group", "aria-label": name, width, height, viewBox: `0 0 ${width} ${height}` },
-    links.map((edge, index) => drawEdge(edge, layout.routes[index], thickness(edge))).reverse(),
-    [...loops].map(([index, edge]) => drawLoop(edge, layout.nodes[index], thickness(edge))),
-    boxes,
-  );
-  return { element, boxes, width };
+  const size = { width, height, viewBox: `0 0 ${width} ${height}`, style: `min-width: ${LEAST_SCALE * width}px` };
+  const attributes = { class: "graph", role: "group", "aria-label": name, ...size };
+  return { element: svg("svg", attributes, [...lines.values()].reverse(), boxes), boxes };
+}
+
+/**
+ * While a node has the pointer or the focus, the edges of the others fade.
+ * @param {SVGElement[]} boxes @param {Map<GraphEdge, SVGElement>} lines
+ */
+function fadeOnHover(boxes, lines) {
+  /** @param {number} node -1 for none. */
+  const single = (node) => {
+    for (const [{ from, to }, line] of lines) line.classList.toggle("faded", node >= 0 && from !== node && to !== node);
+  };
+  for (const [node, box] of boxes.entries()) {
+    for (const event of ["pointerenter", "focus"]) box.addEventListener(event, () => single(node));
+    for (const event of ["pointerleave", "blur"]) box.addEventListener(event, () => single(-1));
+  }
 }
 
 /** @param {GraphEdge} edge */
@@ -76,23 +94,30 @@ function port(node, neighbour) {
 function drawEdge(edge, { spots, isUpward }, thickness) {
   const [along, sign] = isUpward ? [spots.toReversed(), -1] : [spots, 1];
   const [first, last] = [along[0], along[along.length - 1]];
-  let [x, y] = [port(first, along[1]), first.y + (sign * first.height) / 2];
-  let path = `M${x} ${y}`;
-  /** @param {number} toX @param {number} toY */
-  const curve = (toX, toY) => {
-    path += `C${x} ${(y + toY) / 2} ${toX} ${(y + toY) / 2} ${toX} ${toY}`;
-    [x, y] = [toX, toY];
-  };
-  for (const bend of along.slice(1, -1)) {
-    // Between nodes an edge runs straight, so that it cuts no corner.
-    const straight = bend.layer % 2 ? 0 : bend.height;
-    curve(bend.x, bend.y - (sign * straight) / 2);
-    y += sign * straight;
-    path += `V${y}`;
-  }
-  curve(port(last, along[along.length - 2]), last.y - sign * (last.height / 2 + ARROW));
+  const end = { x: port(last, along[along.length - 2]), y: last.y - sign * (last.height / 2 + ARROW) };
+  // Past a layer of nodes an edge runs straight, so that it cuts no corner.
+  const passed = along.length === 3 && !edge.label ? [] : along.slice(1, -1);
+  const bends = passed.flatMap(({ x, y, height, layer }) => {
+    return (layer % 2 ? [0] : [-sign, sign]).map((side) => ({ x, y: y + (side * height) / 2 }));
+  });
+  const path = curveThrough([{ x: port(first, along[1]), y: first.y + (sign * first.height) / 2 }, ...bends, end]);
   const half = 3 + thickness / 2;
-  return edgeGroup(edge, path, `M${x - half} ${y}h${2 * half}l${-half} ${sign * ARROW}z`, thickness, spots[1]);
+  return edgeGroup(edge, path, `M${end.x - half} ${end.y}h${2 * half}l${-half} ${sign * ARROW}z`, thickness, spots[1]);
+}
+
+/** A smooth curve that is upright at its ends and never overshoots a point. @param {Point[]} points */
+function curveThrough(points) {
+  const slopes = points.slice(1).map((to, index) => (to.x - points[index].x) / (to.y - points[index].y));
+  const tangents = points.map((_, index) => {
+    const [before, after] = [slopes[index - 1] ?? 0, slopes[index] ?? 0];
+    return before * after > 0 ? (2.8 * before * after) / (before + after) : 0;
+  });
+  const curves = points.slice(1).map((to, index) => {
+    const [from, step] = [points[index], (to.y - points[index].y) / 2.8];
+    const [leave, arrive] = [from.x + step * tangents[index], to.x - step * tangents[index + 1]];
+    return `C${leave} ${from.y + step} ${arrive} ${to.y - step} ${to.x} ${to.y}`;
+  });
+  return `M${points[0].x} ${points[0].y}${curves.join("")}`;
 }
 
 /** @param {GraphEdge} edge @param {Spot} node @param {number} thickness */
@@ -103,7 +128,7 @@ function drawLoop(edge, node, thickness) {
   return edgeGroup(edge, path, head, thickness, { x: x + LOOP_REACH + labelSize(edge).width / 2, y });
 }
 
-/** @param {GraphEdge} edge @param {string} path @param {string} head @param {number} thickness @param {{x: number, y: number}} at */
+/** @param {GraphEdge} edge @param {string} path @param {string} head @param {number} thickness @param {Point} at */
 function edgeGroup(edge, path, head, thickness, at) {
   const { width, height } = labelSize(edge);
   return svg(

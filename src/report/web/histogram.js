@@ -54,13 +54,15 @@ export function histogramCard(profile) {
  * @param {(total: number) => string} word
  */
 function panel(name, base, bins, xOf, measure, word) {
-  const tallest = largest([...bins.values()], (bin) => sum(bin, measure)) || 1;
+  // The blocks that never ran may dwarf all others, so their bar is cut off at the top and has its figure on it.
+  const tallest = largest([...bins], ([bin, groups]) => (bin < 0 ? 0 : sum(groups, measure))) || 1;
+  const never = sum(bins.get(-Infinity) ?? [], measure);
   const bars = [...bins].flatMap(([bin, groups]) => {
     const [x, width] = bin < 0 ? [CHART.never, 26] : [xOf(bin / BINS_A_DECADE), xOf(1 / BINS_A_DECADE) - xOf(0) - 1.5];
     let y = base;
     return [...groupBy(groups, (group) => heatOf(group.count))].map(([heat, part]) => {
       const total = sum(part, measure);
-      const height = total && Math.max(1.5, (CHART.panel * total) / tallest);
+      const height = total && Math.max(1.5, CHART.panel * Math.min(1, total / tallest));
       const range = `${grouped(part[0].count)} to ${grouped(part[part.length - 1].count)}`;
       y -= height;
       return svg(
@@ -76,6 +78,7 @@ function panel(name, base, bins, xOf, measure, word) {
     {},
     svg("path", { class: "rule", d: `M${CHART.never - 4} ${top}H${CHART.right}` }),
     bars,
+    never > tallest && svg("text", { x: CHART.never + 13, y: top - 4 }, `↑ ${word(never)}`),
     svg("path", { class: "axis", d: `M${CHART.never - 4} ${base}H${CHART.right}` }),
     svg("text", { class: "scale", x: CHART.never - 8, y: top + 4 }, word(tallest)),
     svg("text", { class: "measure", transform: `translate(20 ${base - CHART.panel / 2 + 6}) rotate(-90)` }, name),

@@ -22,26 +22,24 @@ export function rowsAt(func, stage) {
   return func.stages.slice(0, stage + 1).reduce(applyEdits, []);
 }
 
-/**
- * A stage's rows, with those that it removed among them. A row that was removed and added again has only moved.
- * @param {Func} func @param {number} stage @returns {Change[]}
- */
+/** A stage's rows, with those that it removed among them. @param {Func} func @param {number} stage */
 export function changesAt(func, stage) {
-  const before = rowsAt(func, stage - 1);
+  return changesFrom(rowsAt(func, stage - 1), func.stages[stage]);
+}
+
+/** A row that was removed and added again has only moved. @param {Row[]} before @param {Stage} stage */
+function changesFrom(before, stage) {
   let next = 0;
-  const changes = func.stages[stage].edits.flatMap((edit) => {
+  /** @type {Change[]} */
+  const changes = stage.edits.flatMap((edit) => {
     if (typeof edit !== "number") return [/** @type {Change} */ ({ row: edit, change: "added" })];
     next += Math.abs(edit);
-    const change = edit > 0 ? "kept" : "removed";
-    return before.slice(next - Math.abs(edit), next).map((row) => /** @type {Change} */ ({ row, change }));
+    return before.slice(next - Math.abs(edit), next).map((row) => ({ row, change: edit > 0 ? "kept" : "removed" }));
   });
   /** @param {Change} change */
   const identity = ({ row }) => `${row[1]} ${row[0]}`;
-  const removed = groupBy(
-    changes.filter(({ change }) => change === "removed"),
-    identity,
-  );
-  const origins = new Set();
+  const gone = changes.filter(({ change }) => change === "removed");
+  const [removed, origins] = [groupBy(gone, identity), new Set()];
   for (const added of changes.filter(({ change }) => change === "added")) {
     const origin = removed.get(identity(added))?.pop();
     if (origin) added.change = "moved";
@@ -50,10 +48,16 @@ export function changesAt(func, stage) {
   return changes.filter((change) => !origins.has(change));
 }
 
-/** How many rows a stage added and removed. @param {Stage} stage */
-export function tally({ edits }) {
-  const added = edits.filter((edit) => typeof edit !== "number").length;
-  return { added, removed: sum(edits, (edit) => (typeof edit === "number" && edit < 0 ? -edit : 0)) };
+/** How many rows each stage added, removed and moved. @param {Func} func */
+export function tallies(func) {
+  /** @type {Row[]} */
+  let rows = [];
+  return func.stages.map((stage) => {
+    const tally = { kept: 0, added: 0, removed: 0, moved: 0 };
+    for (const { change } of changesFrom(rows, stage)) tally[change]++;
+    rows = applyEdits(rows, stage);
+    return tally;
+  });
 }
 
 /** @param {Row[]} rows */

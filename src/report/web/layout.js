@@ -6,13 +6,14 @@
 import { largest, sum } from "./data.js";
 
 const NODE_GAP = 14;
-const LAYER_GAP = 17;
+/** Layers move apart as the edges between them run further sideways. */
+const [LEAST_GAP, MOST_GAP, GAP_SLOPE] = [16, 64, 0.14];
 const MARGIN = 12;
 const SWEEPS = 12;
 
 /** @typedef {{width: number, height: number}} Size */
 /** @typedef {{from: number, to: number, weight: number, label: Size}} Link */
-/** @typedef {Size & {x: number, y: number, layer: number, above: Tie[], below: Tie[]}} Spot `x` and `y` are its centre. */
+/** @typedef {Size & {x: number, y: number, layer: number, above: Tie[], below: Tie[]}} Spot By its centre. */
 /** @typedef {{spot: Spot, weight: number}} Tie */
 
 /**
@@ -135,17 +136,17 @@ function straighten(layer) {
   }
 }
 
-/** Stacks the layers, and moves the whole to the origin. A bend is made as tall as its layer. @param {Spot[][]} layers */
+/** Stacks the layers, and moves them to the origin. A bend becomes as tall as its layer. @param {Spot[][]} layers */
 function frame(layers) {
   const spots = layers.flat();
   const left = spots.reduce((least, spot) => Math.min(least, spot.x - spot.width / 2), Infinity);
+  for (const spot of spots) spot.x += MARGIN - left;
   let top = MARGIN;
   for (const layer of layers) {
     const height = largest(layer, (spot) => spot.height);
-    for (const spot of layer) {
-      Object.assign(spot, { x: spot.x - left + MARGIN, y: top + height / 2, height: spot.height || height });
-    }
-    top += height + LAYER_GAP;
+    for (const spot of layer) Object.assign(spot, { y: top + height / 2, height: spot.height || height });
+    const reach = largest(layer, (spot) => largest(spot.below, (tie) => Math.abs(tie.spot.x - spot.x)));
+    top += height + Math.min(MOST_GAP, LEAST_GAP + GAP_SLOPE * reach);
   }
-  return { width: largest(spots, (spot) => spot.x + spot.width / 2) + MARGIN, height: top - LAYER_GAP + MARGIN };
+  return { width: largest(spots, (spot) => spot.x + spot.width / 2) + MARGIN, height: top - LEAST_GAP + MARGIN };
 }

@@ -51,15 +51,22 @@ export class Listing {
     else this.element.setAttribute("aria-activedescendant", `${this.name}-${picked}`);
   }
 
-  /** Scrolls to a row, unless it is in view. @param {number} index @param {number} depth Where to put it, from 0 to 1. */
+  /** Scrolls to a row, unless it is in view. @param {number} index @param {number} depth */
   reveal(index, depth = 0.35) {
-    if (!(index >= 0 && index < this.rows.count)) return;
+    const [row, pane] = [this.#boundsOf(index), this.element.getBoundingClientRect()];
+    if (row && (row.top < pane.top - 1 || row.bottom > pane.bottom + 1)) this.scrollTo(index, depth);
+  }
+
+  /** @param {number} index @param {number} depth Where to put the row, from 0 at the top to 1 at the bottom. */
+  scrollTo(index, depth) {
+    const [row, pane] = [this.#boundsOf(index), this.element.getBoundingClientRect()];
+    if (row) this.element.scrollTop += row.top - pane.top - depth * Math.max(0, pane.height - row.height);
+  }
+
+  /** Its neighbours are drawn too, or it would move when they are. @param {number} index */
+  #boundsOf(index) {
     for (const offset of [-1, 0, 1]) this.#render(Math.floor(index / CHUNK_ROWS) + offset);
-    const row = this.#rendered.get(index)?.getBoundingClientRect();
-    const pane = this.element.getBoundingClientRect();
-    if (row && (row.top < pane.top - 1 || row.bottom > pane.bottom + 1)) {
-      this.element.scrollTop += row.top - pane.top - depth * Math.max(0, pane.height - row.height);
-    }
+    return this.#rendered.get(index)?.getBoundingClientRect();
   }
 
   /** @param {number} chunk */

@@ -6,7 +6,7 @@ import { html, refill } from "./dom.js";
 import { framesView } from "./frames.js";
 import { overviewView } from "./overview.js";
 import { pipelineView } from "./pipeline.js";
-import { address, currentRoute } from "./route.js";
+import { address, currentRoute, followRoute } from "./route.js";
 import { sourceView } from "./source.js";
 import { button } from "./widgets.js";
 
@@ -45,7 +45,8 @@ let current;
 function showRoute() {
   const { name, params } = currentRoute();
   const tab = TABS.find((it) => it.name === name) ?? TABS[0];
-  if (current?.name !== tab.name) {
+  const isNew = current?.name !== tab.name;
+  if (!current || isNew) {
     current = { name: tab.name, view: tab.make() };
     refill(stageArea, current.view.element);
     stageArea.scrollTop = 0;
@@ -54,8 +55,8 @@ function showRoute() {
   // A tab leads back to where it was left.
   tab.link.href = address(tab.name, Object.fromEntries(params));
   current.view.show?.(params);
-  // What had the focus may have been replaced.
-  if (document.activeElement === document.body) {
+  // The arrow keys go to the view's main part, also if what had the focus has been replaced.
+  if (isNew || document.activeElement === document.body) {
     const listings = [...stageArea.querySelectorAll("[role=listbox]"), ...stageArea.querySelectorAll(".scroller")];
     /** @type {HTMLElement} */ (listings.at(-1) ?? stageArea).focus({ preventScroll: true });
   }
@@ -100,6 +101,5 @@ document.body.append(
   stageArea,
   help,
 );
-addEventListener("hashchange", showRoute);
 addEventListener("keydown", pressKey);
-showRoute();
+followRoute(showRoute);

@@ -13,8 +13,26 @@ import { report } from "./data.js";
  * @property {Record<string, () => void>} [keys]
  */
 
+/** Browsers limit how often the address may change, and a held key would pass that limit. So the address lags. */
+const ADDRESS_DELAY_MS = 150;
+const routing = { hash: location.hash, timer: 0, show: () => {} };
+
+/** @param {() => void} show Called now, and on each change. */
+export function followRoute(show) {
+  routing.show = show;
+  addEventListener("hashchange", () => moveTo(location.hash));
+  show();
+}
+
+/** @param {string} hash */
+function moveTo(hash) {
+  clearTimeout(routing.timer);
+  routing.hash = hash;
+  routing.show();
+}
+
 export function currentRoute() {
-  const [name, query] = location.hash.slice(1).split("?");
+  const [name, query] = routing.hash.slice(1).split("?");
   return { name, params: new URLSearchParams(query) };
 }
 
@@ -28,8 +46,9 @@ export function address(name, params = {}) {
 /** Changes some of the parameters, without a step in the browser's history. @param {Params} changes */
 export function adjust(changes) {
   const { name, params } = currentRoute();
-  history.replaceState(null, "", address(name, { ...Object.fromEntries(params), ...changes }));
-  dispatchEvent(new Event("hashchange"));
+  const [before, hash] = [location.hash, address(name, { ...Object.fromEntries(params), ...changes })];
+  moveTo(hash);
+  routing.timer = setTimeout(() => location.hash === before && history.replaceState(null, "", hash), ADDRESS_DELAY_MS);
 }
 
 /** The line that the parameters name. Line 0 is none. @param {URLSearchParams} params @returns {Line} */

@@ -1,18 +1,29 @@
 // The source, with each line's heat, branches, call targets and verdicts, and all about the picked line beside it.
 
 import { functionNamed, groupBy, heatOf, largest, report, sum } from "./data.js";
-import { brief, grouped, html, percent, refill } from "./dom.js";
+import { counted, grouped, html, percent, refill } from "./dom.js";
 import { endsUpIn, loweredInto } from "./history.js";
 import { Listing } from "./listing.js";
 import { adjust, lineParam } from "./route.js";
 import { coloured, sourceLines } from "./syntax.js";
-import { button, chooser, functionLink, HEAT_WORDS, lineLink, meter, outcomeBadge, verdictNote } from "./widgets.js";
+import {
+  button,
+  chooser,
+  functionLink,
+  HEAT_WORDS,
+  heatCell,
+  lineLink,
+  meter,
+  outcomeBadge,
+  verdictNote,
+} from "./widgets.js";
 
 /** @import { Branch, Func, IndirectCall, Line } from "./data.js" */
 /** @import { Child } from "./dom.js" */
 /** @import { View } from "./route.js" */
 /** @typedef {ReturnType<typeof readFile>} Annotated */
 
+const MAX_INDENT = 24;
 const MAX_BADGES = 8;
 const MAX_NOTES = 40;
 const HOTTEST_LINES = 15;
@@ -34,7 +45,7 @@ function readFile(file) {
   const verdicts = byLine(report.verdicts.filter((verdict) => verdict.file === file));
   return {
     lines: sourceLines(text),
-    counts: new Map(lines),
+    counts: new Map(lines.map(([line, peak, first]) => [line, { peak, first }])),
     branches: byLine(branches),
     calls: byLine(targets),
     verdicts,
@@ -55,30 +66,25 @@ function textOf({ file, line }) {
 /** @param {number} file @param {(line: number) => void} pick @param {(line: number) => Child} [remarks] */
 export function sourceListing(file, pick, remarks) {
   const { lines, counts } = annotated(file);
+  /** @param {number} index */
+  function render(index) {
+    const line = index + 1;
+    const peak = counts.get(line)?.peak;
+    const style = `--indent: ${Math.min(MAX_INDENT, textOf({ file, line }).search(/\S|$/))}ch`;
+    return html(
+      "div",
+      `row ${peak === undefined ? "" : heatOf(peak)}`,
+      html("span", "gutter", String(line)),
+      hottestCount > 0 && heatCell(peak, hottestCount),
+      html("span", { class: "text", style }, coloured(lines[index]), remarks?.(line)),
+    );
+  }
   return new Listing("source", report.files[file].path, {
     count: lines.length,
     text: (index) => textOf({ file, line: index + 1 }),
     pick: (index) => pick(index + 1),
-    render: (index) => {
-      const count = counts.get(index + 1);
-      const code = html("span", "text", coloured(lines[index]), remarks?.(index + 1));
-      const number = html("span", "gutter", String(index + 1));
-      return html(
-        "div",
-        `row ${count === undefined ? "" : heatOf(count)}`,
-        number,
-        hottestCount > 0 && heatCell(count),
-        code,
-      );
-    },
+    render,
   });
-}
-
-/** A count, on a bar as long as its logarithm. @param {number | undefined} count */
-export function heatCell(count, peak = hottestCount) {
-  if (count === undefined) return html("span", "count");
-  const style = `--share: ${(100 * Math.log1p(count)) / Math.log1p(peak || 1)}%`;
-  return html("span", { class: "count", style, title: grouped(count) }, brief(count));
 }
 
 /** The arms by where they lead, busiest first. @param {Branch} branch */
@@ -116,8 +122,7 @@ function lineBadges({ file, line }, only) {
     ...(only ? [] : (calls.get(line) ?? [])).map((it) => sharesBadge("targets", "→", targetShares(it))),
   ].filter((badge) => badge);
   const more = badges.length > MAX_BADGES && html("span", "badge plain", `${badges.length - MAX_BADGES} more`);
-  const style = `margin-left: ${Math.min(32, textOf({ file, line }).search(/\S|$/))}ch`;
-  return badges.length > 0 && html("span", { class: "remarks", style }, badges.slice(0, MAX_BADGES), more);
+  return badges.length > 0 && html("span", "remarks", badges.slice(0, MAX_BADGES), more);
 }
 
 /** @param {string} title @param {{name: string, count: number}[]} shares */
@@ -140,7 +145,7 @@ function codeNote(title, functions, { file, line }, stage) {
 /** @param {Line} at */
 function lineDetails(at) {
   const { counts, branches, calls, verdicts } = annotated(at.file);
-  const count = counts.get(at.line);
+  const { peak: count, first: starts } = counts.get(at.line) ?? {};
   const [first, last] = [loweredInto(at), endsUpIn(at)];
   const notes = [
     ...(verdicts.get(at.line) ?? []).map((it) => () => verdictNote(it)),
@@ -154,7 +159,10 @@ function lineDetails(at) {
   const heat = count !== undefined && html("span", `badge heat ${heatOf(count)}`, HEAT_WORDS[heatOf(count)]);
   return [
     html("h2", {}, `Line ${at.line} `, heat),
-    count !== undefined && html("p", "about", `Count ${grouped(count)}`),
+    starts !== undefined && html("p", "about", `Reached ${counted(starts, "time")}.`),
+    count !== undefined &&
+      count !== starts &&
+      html("p", "about", `Its hottest statement ran ${counted(count, "time")}.`),
     codeNote("IR as lowered:", first, at),
     codeNote("Final code:", last, at, "last"),
     first.length > 0 && last.length === 0 && html("p", "about", "No instruction of this line is left."),

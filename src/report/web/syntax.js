@@ -9,7 +9,7 @@ const KEYWORDS =
   "pub return self struct true type var while yield yields";
 
 const WORD = String.raw`[\p{XID_Start}_]\p{XID_Continue}*`;
-const QUOTED = String.raw`"(?:[^"\\\n]|\\.)*"`;
+const QUOTED = String.raw`"[^"\\\n]*(?:\\.[^"\\\n]*)*"`;
 const NUMBER = String.raw`\d\w*(?:\.\d\w*)?`;
 
 /** Each group is named for its colour. Other words are matched whole, so that nothing is found inside them. */

@@ -1,7 +1,7 @@
 // The small parts that several views share.
 
 import { report } from "./data.js";
-import { grouped, html, prose } from "./dom.js";
+import { brief, grouped, html, prose } from "./dom.js";
 import { address } from "./route.js";
 
 /** @import { Line, Verdict } from "./data.js" */
@@ -16,8 +16,13 @@ export function card(title, about, ...children) {
 }
 
 /** @param {Line} at */
-export function lineLink({ file, line }, text = `${report.files[file].path.split("/").at(-1)}:${line}`) {
-  return html("a", { href: address("source", { file, line }) }, text);
+export function lineName({ file, line }) {
+  return `${report.files[file].path.split("/").at(-1)}:${line}`;
+}
+
+/** @param {Line} at */
+export function lineLink(at, text = lineName(at)) {
+  return html("a", { href: address("source", { file: at.file, line: at.line }) }, text);
 }
 
 /** @param {string} name @param {Params} params */
@@ -30,9 +35,23 @@ export function meter(share, kind = "") {
   return html("span", "meter", html("span", { class: kind, style: `width: ${100 * share}%` }));
 }
 
-/** A sign as well as a colour. Leaving a whole function as it is is no refusal. @param {Verdict} verdict */
+/** A count, on a bar as long as its logarithm. @param {number | undefined} count @param {number} peak */
+export function heatCell(count, peak) {
+  if (count === undefined) return html("span", "count");
+  const style = `--share: ${(100 * Math.log1p(count)) / Math.log1p(peak || 1)}%`;
+  return html("span", { class: "count", style, title: grouped(count) }, brief(count));
+}
+
+/** Leaving a whole function as it is is no refusal. @param {Verdict} verdict */
+export function outcomeKind(verdict) {
+  if (verdict.applied) return "applied";
+  return verdict.isAboutFunction ? "plain" : "refused";
+}
+
+/** With a sign as well as a colour. @param {Verdict} verdict */
 export function outcomeBadge(verdict, text = verdict.outcome) {
-  const [kind, sign] = verdict.applied ? ["applied", "✓"] : verdict.isAboutFunction ? ["plain", "–"] : ["refused", "✕"];
+  const kind = outcomeKind(verdict);
+  const sign = { applied: "✓", refused: "✕", plain: "–" }[kind];
   return html("span", { class: `badge ${kind}`, title: verdict.reason }, `${sign} ${text}`);
 }
 
