@@ -28,7 +28,7 @@ pub struct Lowering<'a, 'b> {
     pub deferred: Deferred<'a>,
     /// The values that are used outside the block that defines them.
     pub shared: EntitySet<Value>,
-    /// Some block runs at least twice as often as the current one.
+    /// Some block runs many times as often as the current one.
     pub has_hotter_code: bool,
     /// The base of the profile counters, in a function that has any.
     pub counters: Option<clif::Value>,
@@ -82,9 +82,9 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
             |loops: &Loops| loops.around(block).next().is_some_and(|header| !function.blocks[header].cold);
         lowering.is_cold = data.cold && block != function.entry();
         lowering.is_detour = data.cold && loops.as_ref().is_some_and(is_in_warm_loop);
-        lowering.has_hotter_code = 2.0 * counts[block] <= peak && !function.attributes.small;
+        lowering.has_hotter_code = 8.0 * counts[block] <= peak && !function.attributes.small;
         lowering.continue_in(lowering.block(block));
-        lowering.addresses.start_block();
+        lowering.addresses.forget();
         if block == function.entry() && function.insts().any(|inst| inst.op == Op::Count) {
             let program = lowering.emit.address(Data::Program);
             lowering.counters = Some(lowering.emit.load(Storage::Ref, program, ProgramField::Counters.offset() as i32));

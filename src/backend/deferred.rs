@@ -51,6 +51,9 @@ impl<'a> Lowering<'a, '_> {
             Some(&result) if self.deferred.eligible.contains(result) => self.deferred.waiting.push(inst),
             _ => self.inst(inst),
         }
+        if !only_reads && !matches!(inst.op, Op::Store(_) | Op::Set(_) | Op::Pair(_) | Op::Count) {
+            self.addresses.forget();
+        }
     }
 
     pub fn make_waiting_loads(&mut self) {

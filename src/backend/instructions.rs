@@ -121,6 +121,9 @@ impl Lowering<'_, '_> {
         if op.is_division() && self.function.as_int(right).is_none_or(|divisor| divisor <= 0) {
             return self.divide(op, a, b);
         }
+        if let (Binary::Mul, Some(factor)) = (op, self.function.as_int(right).filter(|_| !self.prefers_size())) {
+            return self.times(a, factor);
+        }
         let condition = match op {
             Binary::Eq => IntCC::Equal,
             Binary::Ne => IntCC::NotEqual,

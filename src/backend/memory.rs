@@ -20,6 +20,8 @@ pub struct Addresses {
     sums: FxHashMap<Value, (Value, i16)>,
     /// The multiples of indexes that the current block has worked out.
     multiples: FxHashMap<(Value, u32), clif::Value>,
+    /// And its addresses. With one for both, a load and a store can be one instruction.
+    elements: FxHashMap<(clif::Value, Value, u32), clif::Value>,
 }
 
 impl Addresses {
@@ -29,12 +31,13 @@ impl Addresses {
             function.insts().filter(|inst| inst.op == Op::Binary(Binary::Add) && indexes.contains(inst.results[0]));
         let sums = sums
             .filter_map(|sum| Some((sum.results[0], (sum.args[0], function.as_int(sum.args[1])?.try_into().ok()?))));
-        Addresses { sums: sums.collect(), multiples: FxHashMap::default() }
+        Addresses { sums: sums.collect(), multiples: FxHashMap::default(), elements: FxHashMap::default() }
     }
 
-    pub fn start_block(&mut self) {
-        if !self.multiples.is_empty() {
-            self.multiples = FxHashMap::default();
+    /// At the start of a block, and wherever the collector may run: an address may lie outside its buffer.
+    pub fn forget(&mut self) {
+        if !self.multiples.is_empty() || !self.elements.is_empty() {
+            (self.multiples, self.elements) = Default::default();
         }
     }
 }
@@ -48,7 +51,7 @@ impl<'a> Lowering<'a, '_> {
         if let Some(count) = self.function.as_int(count) {
             return self.emit.int(count.wrapping_mul(stride.into()));
         }
-        // Only a shift of up to 3 folds into an addressing mode, and each use needs one of its own.
+        // Only a shift of up to 3 folds into an addressing mode.
         let shift = stride.trailing_zeros().min(3);
         let multiple = self.multiple(count, stride >> shift);
         self.shifted(multiple, shift)
@@ -60,22 +63,30 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn multiple(&mut self, index: Value, factor: u32) -> clif::Value {
-        let word = self.value(index);
-        let multiple = match (factor, self.addresses.multiples.get(&(index, factor))) {
-            (1, _) => return word,
-            (_, Some(&known)) => return known,
-            (2 | 3 | 5 | 9, _) => {
-                let rest = self.shifted(word, (factor - 1).trailing_zeros());
-                self.emit.ins().iadd(word, rest)
-            }
-            _ if factor.is_power_of_two() => self.shifted(word, factor.trailing_zeros()),
-            _ => {
-                let factor = self.emit.int(factor.into());
-                self.emit.ins().imul(word, factor)
-            }
-        };
+        let (word, known) = (self.value(index), self.addresses.multiples.get(&(index, factor)).copied());
+        let multiple = known.unwrap_or_else(|| self.times(word, factor.into()));
         self.addresses.multiples.insert((index, factor), multiple);
         multiple
+    }
+
+    /// A shift and an addition take less time than a multiplication does.
+    pub fn times(&mut self, word: clif::Value, factor: i64) -> clif::Value {
+        let log = |number: i64| (number > 0 && number.count_ones() == 1).then(|| number.trailing_zeros());
+        match (log(factor), log(factor.wrapping_sub(1)), log(factor.wrapping_add(1))) {
+            (_, Some(shift @ 0..=5), _) => {
+                let rest = self.shifted(word, shift);
+                self.emit.ins().iadd(word, rest)
+            }
+            (Some(shift), ..) => self.shifted(word, shift),
+            (.., Some(shift @ 3..=5)) => {
+                let more = self.shifted(word, shift);
+                self.emit.ins().isub(more, word)
+            }
+            _ => {
+                let factor = self.emit.int(factor);
+                self.emit.ins().imul(word, factor)
+            }
+        }
     }
 
     /// The address of an element, as a base and a small offset.
@@ -88,11 +99,14 @@ impl<'a> Lowering<'a, '_> {
         match self.function.as_int(index).and_then(|index| index.checked_mul(stride.into())) {
             Some(offset @ 0..0x1000_0000) => (buffer, offset as i32),
             _ => {
-                // The base may then lie outside the buffer, but no collection can come between it and its use.
                 let sum = self.addresses.sums.get(&index).filter(|_| stride <= 4096);
                 let (index, extra) = sum.copied().unwrap_or((index, 0));
-                let offset = self.scale(index, stride);
-                (self.emit.ins().iadd(buffer, offset), i32::from(extra) * stride as i32)
+                let address = self.addresses.elements.get(&(buffer, index, stride)).copied().unwrap_or_else(|| {
+                    let offset = self.scale(index, stride);
+                    self.emit.ins().iadd(buffer, offset)
+                });
+                self.addresses.elements.insert((buffer, index, stride), address);
+                (address, i32::from(extra) * stride as i32)
             }
         }
     }

@@ -44,15 +44,17 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
 
 fn arm(function: &Function, cfg: &Cfg, edge: &Edge, max_size: u32) -> Arm {
     let data = &function.blocks[edge.target];
-    let is_cheap = |op: Op| {
-        op == Op::Count
-            || op.effect() == Effect::Pure && !matches!(op, Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt))
+    let is_cheap = |inst: &Inst| match inst.op {
+        Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => false,
+        // This cannot fail, and `strength` makes it a multiplication.
+        Op::Binary(op) if op.is_division() => function.as_int(inst.args[1]).is_some_and(|divisor| divisor > 0),
+        op => op == Op::Count || op.effect() == Effect::Pure,
     };
     let is_arm = cfg.incoming(edge.target).len() == 1
         && data.params.is_empty()
         && data.terminator.flow == Flow::Jump
         && data.insts.len() <= 2 * max_size as usize
-        && data.insts.iter().all(|inst| is_cheap(inst.op));
+        && data.insts.iter().all(is_cheap);
     match is_arm {
         true => Arm { insts: data.insts.clone(), edge: data.terminator.edges[0].clone() },
         false => Arm { insts: Vec::new(), edge: edge.clone() },
