@@ -5,7 +5,7 @@ use crate::ir::{BlockData, Flow, Function, Inst, Op};
 pub fn inst_size(inst: &Inst) -> u32 {
     let operands = inst.args.len() as u32;
     match inst.op {
-        Op::Copy | Op::Statement => 0,
+        Op::Copy | Op::Hold(_) | Op::Statement => 0,
         // Free, so that an instrumented build inlines as a plain one does.
         Op::Count => 0,
         Op::Binary(binary) if binary.is_division() => 3,

@@ -116,6 +116,7 @@ fn written_fields(decls: &Declarations, op: Op) -> SmallVec<[Field; 4]> {
         Op::CopyElements(element) | Op::Wipe(element) | Op::TextToBytes(element) => decls.all_fields(element).collect(),
         Op::Pair(paired) => written_fields(decls, paired.lane()),
         Op::Copy
+        | Op::Hold(_)
         | Op::Unary(_)
         | Op::Binary(_)
         | Op::Select

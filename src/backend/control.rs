@@ -24,6 +24,8 @@ pub struct Lowering<'a, 'b> {
     pub values: SecondaryMap<Value, Option<clif::Value>>,
     /// The vector that holds each two lanes.
     pub vectors: FxHashMap<[Value; 2], clif::Value>,
+    /// The values that are loaded at each use.
+    pub on_stack: FxHashMap<Value, StackSlot>,
     pub addresses: Addresses,
     pub deferred: Deferred<'a>,
     /// The values that are used outside the block that defines them.
@@ -54,6 +56,7 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         function,
         values,
         vectors: FxHashMap::default(),
+        on_stack: FxHashMap::default(),
         addresses: Addresses::new(function),
         deferred: Deferred::new(function, &emit.unit.module.decls),
         shared: shared_values(function),
@@ -147,6 +150,10 @@ impl Lowering<'_, '_> {
     pub fn value(&mut self, value: Value) -> clif::Value {
         match self.function.as_const(value) {
             Some(constant) => self.emit.constant(constant),
+            None if self.values[value].is_none() && self.on_stack.contains_key(&value) => {
+                let address = self.emit.ins().stack_addr(clif::types::I64, self.on_stack[&value], 0);
+                self.emit.load(self.function.ty(value).into(), address, 0)
+            }
             None => {
                 self.values[value] = self.values[value].or_else(|| self.load_now(value));
                 self.values[value].expect("a definition is lowered before its uses")

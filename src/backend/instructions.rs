@@ -1,13 +1,13 @@
 //! Lowers instructions: arithmetic here, and the rest by way of `memory.rs` and `calls.rs`.
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
-use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types};
 use smallvec::smallvec;
 
 use super::abi::{Destination, Helper};
 use super::control::Lowering;
 use super::emitter::Words;
-use crate::ir::{Binary, Callee, Inst, Op, Storage, Type, Unary, Value};
+use crate::ir::{Binary, Callee, Home, Inst, Op, Storage, Type, Unary, Value};
 
 impl Lowering<'_, '_> {
     pub fn inst(&mut self, inst: &Inst) {
@@ -24,7 +24,15 @@ impl Lowering<'_, '_> {
                 self.unary(unary, operand)
             }
             Op::Pair(paired) => return self.pair(paired, inst),
-            Op::Select if args[1] == args[2] => self.copy_of(args[1]),
+            Op::Hold(Home::Register) => self.copy_of(args[0]),
+            Op::Hold(Home::Stack) => {
+                let slot =
+                    self.emit.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3));
+                let (word, address) = (self.value(args[0]), self.emit.ins().stack_addr(types::I64, slot, 0));
+                self.emit.store(self.function.ty(args[0]).into(), word, address, 0);
+                self.on_stack.insert(inst.results[0], slot);
+                return Words::new();
+            }
             Op::Binary(binary) => self.binary(binary, args[0], args[1]),
             Op::Select => {
                 let words = self.words(args);

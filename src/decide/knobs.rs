@@ -165,10 +165,10 @@ knobs! {
         "Instructions that inlining and fusion may add to one function";
     "inline.program-growth" inline_program_growth: f64 = 1.0,
         "What they may add to the program, as a share of its size, beyond one caller's growth";
-    "inline.recursion-depth" inline_recursion_depth: u32 = 1,
-        "How many times over a recursive function is inlined into one caller";
-    "inline.recursive-size" inline_recursive_size: u32 = 100,
-        "The largest recursive callee";
+    "inline.recursion-depth" inline_recursion_depth: u32 = 2,
+        "How many times over a recursive function is inlined into one caller; without a profile, at most once";
+    "inline.recursive-size" inline_recursive_size: u32 = 200,
+        "The largest recursive callee; without a profile, half of this";
     "inline.early-exit-size" inline_early_exit_size: u32 = 10,
         "The largest early exit that is inlined without the rest of its function";
     "inline.early-exit-share" inline_early_exit_share: f64 = 0.2,
@@ -243,8 +243,12 @@ knobs! {
     "unroll.vectors" unroll_vectors: bool = true,
         "Take two turns at once in 128-bit vectors";
 
-    "isolate.turns" isolate_turns: f64 = 6.0,
-        "The fewest turns that a loop must take at a time to get its own copies of values";
+    "registers.small-loop" registers_small_loop: u32 = 10,
+        "Integer registers for the values that live through a loop";
+    "registers.large-loop" registers_large_loop: u32 = 8,
+        "The same, for a loop of more than 16 blocks";
+    "isolate.turns" isolate_turns: f64 = 12.0,
+        "The fewest turns that a loop must take at a time to get its own copies; without a profile, half";
     "isolate.call-share" isolate_call_share: f64 = 0.35,
         "With no more calls for each turn than this, the loop saves its registers round each";
     "thread.size" thread_size: u32 = 12,

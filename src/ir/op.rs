@@ -165,6 +165,16 @@ pub enum Callee {
     Indirect(Sig),
 }
 
+spelled! {
+    /// Where the back end is asked to keep a value.
+    Home {
+        /// In a place of its own, whatever becomes of the original.
+        Register "register",
+        /// In memory, to be loaded at each use.
+        Stack "stack",
+    }
+}
+
 /// One operation on two lanes at once, which the back end does in a 128-bit vector. The lanes are plain values, and
 /// cost nothing to pass on while they stay together and in order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -209,6 +219,8 @@ impl Paired {
 pub enum Op {
     /// `x -> x`. Assigns a variable on the way to [`restore_ssa`](super::restore_ssa), which removes it.
     Copy,
+    /// `x -> x`. A copy that stays.
+    Hold(Home),
     Unary(Unary),
     Binary(Binary),
     /// `condition, a, b -> a or b`
@@ -302,7 +314,7 @@ impl Op {
     pub fn effect(self) -> Effect {
         match self {
             Op::Binary(binary) if binary.is_division() => Effect::Guarded,
-            Op::Copy | Op::Unary(_) | Op::Binary(_) | Op::Select => Effect::Pure,
+            Op::Copy | Op::Hold(_) | Op::Unary(_) | Op::Binary(_) | Op::Select => Effect::Pure,
             Op::TextByte | Op::TextOffset => Effect::Guarded,
             Op::Load(_) | Op::Get(_) | Op::TextFromBytes(_) | Op::Done(_) | Op::Result(_) => Effect::Reads,
             Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) | Op::Start(..) => Effect::Allocates,

@@ -89,7 +89,8 @@ impl<'a> Round<'a> {
         let Context { budget, knobs, .. } = context;
         let Transfer { caller, callee, growth, .. } = copy;
         let unrolled = budget.unrolled.get(&(caller, callee)).copied().unwrap_or(0);
-        if self.calls.is_recursive(callee) && unrolled >= knobs.inline_recursion_depth {
+        let depth = knobs.inline_recursion_depth.min(if module.functions[caller].measured { u32::MAX } else { 1 });
+        if self.calls.is_recursive(callee) && unrolled >= depth {
             return Some(format!("it is recursive, and has been copied here {unrolled} deep (inline.recursion-depth)"));
         }
         let grown = budget.grown[caller].saturating_add(growth);

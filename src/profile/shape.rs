@@ -249,7 +249,7 @@ impl<'a> Content<'a> {
     fn op(&mut self, op: Op) {
         let decls = &self.module.decls;
         let (kind, detail): (&str, &str) = match op {
-            Op::Statement | Op::Copy | Op::Count => return,
+            Op::Statement | Op::Copy | Op::Hold(_) | Op::Count => return,
             Op::Unary(unary) => ("unary", unary.name()),
             Op::Binary(binary) => ("binary", binary.name()),
             Op::Select => ("select", ""),

@@ -47,6 +47,7 @@ pub enum Action<'m> {
     /// Compares two references; the flag is what it gives for equal ones.
     SameObject(bool),
     Select,
+    Hold,
     /// With the place of the first lane, if it is in memory.
     Pair(Paired, Option<Slot>),
     Check(Fault),
@@ -216,6 +217,7 @@ impl<'m> Translator<'m> {
             Op::Unary(unary) => Action::Unary(unary),
             Op::Binary(binary) if function.ty(inst.args[0]) == Type::Ref => Action::SameObject(binary == Binary::Eq),
             Op::Binary(binary) => Action::Binary(binary),
+            Op::Hold(_) => Action::Hold,
             Op::Select => Action::Select,
             Op::Pair(paired @ (Paired::Get(field) | Paired::Set(field))) => {
                 Action::Pair(paired, Some(self.slot(field)))

@@ -159,6 +159,7 @@ impl<'a, 'h> Machine<'a, 'h> {
                     None => return trap("a division by zero with no check before it"),
                 },
                 Action::Select => self.get(if self.get(args[0]) != 0 { args[1] } else { args[2] }),
+                Action::Hold => self.get(args[0]),
                 Action::Load(slot) => self.heap.load(self.get(args[0]), slot.offset as i128, slot.width)?,
                 Action::Check(_) if self.get(args[0]) != 0 => continue,
                 Action::Jump(jump) => {

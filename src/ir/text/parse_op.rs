@@ -4,8 +4,8 @@ use super::Parsed;
 use super::line::Line;
 use super::parse_body::BodyReader;
 use crate::ir::{
-    Binary, Callee, CoroSignature, CoroType, Edge, Fault, Flow, Op, Paired, Place, Pos, Routine, Signature, Suspend,
-    Terminator, Unary, Value,
+    Binary, Callee, CoroSignature, CoroType, Edge, Fault, Flow, Home, Op, Paired, Place, Pos, Routine, Signature,
+    Suspend, Terminator, Unary, Value,
 };
 
 fn named<T: Copy>(all: &[T], name: fn(T) -> &'static str, word: &str) -> Option<T> {
@@ -47,6 +47,7 @@ impl BodyReader<'_> {
         let reader = &self.reader;
         Ok(match word {
             "copy" => Op::Copy,
+            "hold" => Op::Hold(line.word("`register` or `stack`", |word| named(Home::ALL, Home::name, word))?),
             "select" => Op::Select,
             "pair" => {
                 let lane = line.word("an instruction", |word| (word != "pair").then_some(word))?;

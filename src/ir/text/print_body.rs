@@ -112,6 +112,7 @@ impl<'a> FunctionPrinter<'a> {
         let placed = |place| if place == Place::Local { " local" } else { "" };
         match op {
             Op::Copy => self.plain("copy", args),
+            Op::Hold(home) => with("hold", home.name()),
             Op::Unary(unary) => self.plain(unary.name(), args),
             Op::Binary(binary) => self.plain(binary.name(), args),
             Op::Select => self.plain("select", args),

@@ -34,7 +34,7 @@ fn the_fixture_has_every_op_but_copy_and_every_flow() {
     let blocks = || module.functions.values().flat_map(|function| function.blocks.values());
     let ops: HashSet<_> = blocks().flat_map(|block| &block.insts).map(|inst| discriminant(&inst.op)).collect();
     let flows: HashSet<_> = blocks().map(|block| discriminant(&block.terminator.flow)).collect();
-    assert_eq!((ops.len(), flows.len()), (28, 10));
+    assert_eq!((ops.len(), flows.len()), (29, 10));
 }
 
 #[test]

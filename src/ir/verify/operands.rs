@@ -25,7 +25,7 @@ pub fn result_type(module: &Module, op: Op, index: usize) -> Option<ResultType> 
     let nth = |types: &[Type]| types.get(index).copied().map(ResultType::Is);
     let like = |operand| (index == 0).then_some(ResultType::Like(operand));
     match op {
-        Op::Copy | Op::Binary(Binary::And | Binary::Or | Binary::Xor) => like(0),
+        Op::Copy | Op::Hold(_) | Op::Binary(Binary::And | Binary::Or | Binary::Xor) => like(0),
         Op::Select => like(1),
         Op::Pair(paired) => result_type(module, paired.lane(), index / 2),
         Op::Unary(unary) => nth(&[unary.types().1]),
@@ -76,6 +76,7 @@ impl Operands<'_> {
         let these = |types: &[Type]| Ok(Types::from_slice(types));
         match inst.op {
             Op::Copy => Err("a copy is left over from SSA construction".into()),
+            Op::Hold(_) => these(&[operand(0)]),
             Op::Unary(unary) => these(&[unary.types().0]),
             Op::Binary(binary) => {
                 let ty = operand(0);

@@ -126,7 +126,8 @@ impl<'a> Judge<'a> {
     ) -> (Decision, f64) {
         let (knobs, caller) = (self.knobs, &self.module.functions[call.caller]);
         let (limit, knob) = match (self.calls.is_recursive(call.callee), caller.measured) {
-            (true, _) => (knobs.inline_recursive_size, "inline.recursive-size"),
+            (true, true) => (knobs.inline_recursive_size, "inline.recursive-size"),
+            (true, false) => (knobs.inline_recursive_size / 2, "half of inline.recursive-size"),
             (false, true) => (knobs.inline_max_size, "inline.max-size"),
             (false, false) => (knobs.inline_max_size_estimated, "inline.max-size-estimated"),
         };

@@ -3,13 +3,19 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Site;
+use crate::decide::Knobs;
 use crate::ir::{Block, Effect, Function, Inst, Op, Type, Value, Values};
 
-/// The registers of x86-64, less a few for what a turn works out, for integers and for floats.
-pub const REGISTERS: [usize; 2] = [10, 12];
+/// A loop of more blocks than this is likely to have one that needs many registers for itself.
+const LARGE_LOOP: usize = 16;
+
+/// The integer and float registers that a loop can give to values that live through it.
+pub fn registers(blocks: &[Block], knobs: &Knobs) -> [usize; 2] {
+    [if blocks.len() > LARGE_LOOP { knobs.registers_large_loop } else { knobs.registers_small_loop } as usize, 12]
+}
 
 /// `movable` is in the order of the code, each with its count. Returns those to move, in the same order.
-pub fn within_budget(function: &Function, blocks: &[Block], movable: Vec<(Site, f64)>) -> Vec<Site> {
+pub fn within_budget(function: &Function, blocks: &[Block], movable: Vec<(Site, f64)>, knobs: &Knobs) -> Vec<Site> {
     let inst = |site: Site| -> &Inst { &function.blocks[site.block].insts[site.index] };
     // Equal instructions will be merged, so the first stands for all.
     let mut leaders: FxHashMap<Value, Value> = FxHashMap::default();
@@ -51,7 +57,7 @@ pub fn within_budget(function: &Function, blocks: &[Block], movable: Vec<(Site, 
     let refused: FxHashSet<Value> = (wanted.into_iter())
         .filter(|&value| {
             taken[class(value)] += 1;
-            taken[class(value)] > REGISTERS[class(value)]
+            taken[class(value)] > registers(blocks, knobs)[class(value)]
         })
         .collect();
     // Last first, so that what a moving instruction needs moves too.
