@@ -97,3 +97,24 @@ fn line_counts_are_the_interpreters_statement_counts() {
     println!("{compared} programs were compared");
     assert!(compared >= 70);
 }
+
+/// Samples are put anywhere at all, and so is another program's profile. The passes must still get counts that add up.
+#[test]
+fn any_samples_and_any_stale_profile_give_valid_counts() {
+    let passes = passes::Settings { level: 2, verify: true, ..Default::default() };
+    let (options, mut previous) = (Options { passes, ..Options::default() }, None);
+    for (path, _) in conformance_programs().step_by(3) {
+        let lowered = front_end(&mut Sources::on_disk(), &path, true).unwrap();
+        let traced = optimize_traced(lowered.clone(), &options, &[], &mut |_| {}).unwrap();
+        let counters = 0..u64::from(profile::sample_counters(&traced.module).1);
+        let samples: Vec<u64> = counters.map(|counter| (counter * counter % 7).saturating_sub(1).pow(5)).collect();
+        let sampled =
+            Profile::decode(&[traced.sample_header.unwrap(), profile::encode_slot(1, &samples)].concat()).unwrap();
+        for (profile, is_own) in [(&sampled, true)].into_iter().chain(previous.iter().map(|other| (other, false))) {
+            let optimized = optimize(lowered.clone(), &options, std::slice::from_ref(profile), &mut |_| {});
+            let stale = optimized.unwrap_or_else(|error| panic!("{path:?}: {error:?}")).stale;
+            assert_eq!(stale.is_empty(), is_own || profile.summary().work() == 0.0, "{path:?}");
+        }
+        previous = Some(sampled);
+    }
+}

@@ -34,7 +34,10 @@ pub fn import_perf(recording: &[u8], executable: &[u8], path: &Path) -> Result<P
     let (layout, map) = decode_code_map(header).map_err(|problem| wrong(&format!("has a code map that {problem}")))?;
 
     let name = path.file_name().unwrap_or_default().as_bytes();
-    let hits = Hits::read(recording, name, file.build_id().ok().flatten()).map_err(ImportError::Recording)?;
+    let build_id = file.build_id().ok().flatten();
+    // The library asserts what a damaged recording may not satisfy.
+    let hits = std::panic::catch_unwind(|| Hits::read(recording, name, build_id));
+    let hits = hits.unwrap_or_else(|_| Err("is damaged".into())).map_err(ImportError::Recording)?;
     let mut samples = vec![0; map.counter_count()];
     for (&offset, &count) in &hits.offsets {
         let address = file.segments().find_map(|segment| {
@@ -67,6 +70,29 @@ impl Table<'_> {
     }
 }
 
+/// The library allocates whatever a recording's header asks for. This checks that the file is at least that large.
+fn check_sizes(recording: &[u8]) -> Option<()> {
+    const EVENT_DESCRIPTIONS: usize = 12;
+    let word = |at: usize| Some(u64::from_le_bytes(*recording.get(at..)?.first_chunk()?) as usize);
+    let section = |at: usize| recording.get(word(at)?..)?.get(..word(at + 8)?);
+    let (_attributes, data, _event_types) = (section(24)?, section(40)?, section(56)?);
+    // After the data comes a section for each feature whose bit is set.
+    let features = (0..256).filter(|bit| word(72 + bit / 64 * 8).is_some_and(|bits| bits >> (bit % 64) & 1 == 1));
+    for (index, feature) in features.enumerate() {
+        let mut rest = section(word(40)? + data.len() + 16 * index)?;
+        if feature == EVENT_DESCRIPTIONS {
+            let number = |rest: &mut &[u8]| Some(u32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?) as usize);
+            let (events, attribute_size) = (number(&mut rest)?, number(&mut rest)?);
+            for _ in 0..events {
+                rest.split_off(..attribute_size)?;
+                let (ids, name_size) = (number(&mut rest)?, number(&mut rest)?);
+                rest.split_off(..name_size + 8 * ids)?;
+            }
+        }
+    }
+    Some(())
+}
+
 /// The samples that fell in one executable.
 #[derive(Default)]
 struct Hits {
@@ -89,7 +115,8 @@ impl Hits {
         if !recording.starts_with(b"PERFILE2") {
             return Err("is not a recording of `perf record`".into());
         }
-        let unreadable = |error: &dyn std::fmt::Display| format!("cannot be read, and may be cut short: {error}");
+        check_sizes(recording).ok_or("is cut short or damaged")?;
+        let unreadable = |error: &dyn std::fmt::Display| format!("cannot be read: {error}");
         let PerfFileReader { mut perf_file, mut record_iter } =
             PerfFileReader::parse_file(Cursor::new(recording)).map_err(|error| unreadable(&error))?;
         if perf_file.compression_info().is_ok_and(|compression| compression.is_some()) {

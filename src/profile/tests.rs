@@ -3,8 +3,10 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 
+use super::infer::{Evidence, infer};
+use super::min_cost::Seen;
 use super::shape::{BlockShape, FunctionShape, IndirectCall, Layout};
-use super::{Kind, Profile, encode_header, encode_slot};
+use super::{Kind, Profile, compare, encode_header, encode_slot, merge};
 
 const TARGET_SETS: u32 = 2;
 
@@ -58,6 +60,27 @@ proptest! {
         let sum = |index: usize| slots.iter().map(|slot| slot[index]).fold(0, u64::saturating_add);
         let expected = Profile { kind: Kind::Instrumented, layout, runs: sum(0), counters: (1..slots[0].len()).map(sum).collect() };
         prop_assert_eq!(Profile::decode(&bytes), Ok(expected));
+    }
+
+    /// Whatever their graphs, which need not be those of any program.
+    #[test]
+    fn any_profiles_can_be_merged_and_compared(files in [file(), file()], normalize: bool) {
+        let profiles = files.map(|(layout, slots)| Profile { kind: Kind::Instrumented, layout, runs: 1, counters: slots[0][1..].into() });
+        let merged = merge(&profiles, &[1.0, 2.5], normalize);
+        prop_assert_eq!(&Profile::decode(&merged.encode()).unwrap(), &merged);
+        let entries = |profile: &Profile| profile.functions().map(|function| u128::from(function.entry)).sum::<u128>();
+        prop_assert!(entries(&merged) >= entries(&profiles[0]).min(u64::MAX.into()));
+        let [there, back] = [[&profiles[0], &merged], [&merged, &profiles[0]]].map(|pair| compare(pair).overlap);
+        prop_assert!((0.0..=1.0).contains(&there) && (0.0..=1.0).contains(&back));
+    }
+
+    #[test]
+    fn inferred_counts_add_up(shape in function(), seen in vec(prop::option::of((0..1u64 << 40, 1..100u32)), 8)) {
+        let blocks = seen[..shape.blocks.len()].iter().map(|seen| seen.map(|(count, weight)| Seen::new(count, weight)));
+        let arcs = infer(&shape, &Evidence { blocks: blocks.collect(), ..Evidence::none(&shape) });
+        let mut leaving = vec![0; shape.blocks.len() + 1];
+        shape.arcs().zip(&arcs).for_each(|(arc, count)| leaving[shape.ends(arc).0] += count);
+        prop_assert_eq!(&shape.block_counts(&arcs)[..], &leaving[..shape.blocks.len()]);
     }
 
     #[test]

@@ -126,6 +126,10 @@ fn a_recording_of_perf_names_functions_and_becomes_a_profile() {
     assert_eq!(assert_finds_the_loop(&folder, "p")["runs"], 2);
 
     folder.shell("head -c 3000 data > cut && mkdir other plain && cp main renamed").ok();
+    // With a shorter data section, samples are taken for the sizes of the sections after it.
+    let mut shifted = folder.read("data");
+    shifted[48..56].copy_from_slice(&1024u64.to_le_bytes());
+    folder.write("shifted", shifted);
     folder.kelvin("profile import-perf data --binary renamed -o p").ok();
     folder.kelvin("build main.kel -g -O1 -o other/main").ok();
     folder.kelvin("build main.kel -o plain/main").ok();
@@ -134,7 +138,8 @@ fn a_recording_of_perf_names_functions_and_becomes_a_profile() {
         ("data --binary plain/main", "build it with -g"),
         ("data --binary main.kel", "`main.kel` is not an executable"),
         ("main.kel --binary main", "`main.kel` is not a recording"),
-        ("cut --binary main", "`cut` cannot be read"),
+        ("cut --binary main", "`cut` is cut short"),
+        ("shifted --binary main", "`shifted` is cut short or damaged"),
     ] {
         folder.kelvin(&format!("profile import-perf {args} -o bad")).fails(1, message);
     }
