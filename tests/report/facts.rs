@@ -103,8 +103,9 @@ fn assembly_names_its_targets_and_reads_no_table_as_code() {
         "@noinline fn note(x: float) {{ println(x * 3.25); }}
          fn main() {{ match args().len() {{ {arms} _ => {{}} }} println(7); }}"
     ));
+    // Small code takes a table where fast code would take a tree of tests.
     for target in ["x86_64-unknown-linux-gnu", AARCH64] {
-        folder.kelvin(&format!("report main.kel --target {target} --disable inline")).ok();
+        folder.kelvin(&format!("report main.kel --target {target} -Os --disable inline")).ok();
         let facts = facts(&folder, "main.html");
         let rows = list(&function(&facts, "main")["assembly"]);
         let texts: Vec<&str> = rows.iter().map(|row| row[0].as_str().unwrap()).collect();
