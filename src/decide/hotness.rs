@@ -107,6 +107,15 @@ impl Hotness {
         }
     }
 
+    /// Whether code is worth making larger to make it faster. Copying hot code divides its count among the copies, so
+    /// the passes that come after inlining ask this, and not for the heat.
+    pub fn is_worth_growing(&self, function: &Function, count: f64, knobs: &Knobs) -> bool {
+        let copies = if function.measured { knobs.hot_copies } else { 1.0 };
+        self.heat(function, count * copies) == Heat::Hot
+            && !self.heat(function, count).is_cold()
+            && !self.prefers_size(function, count)
+    }
+
     /// The heat of a call or start, which a `@cold` callee makes cold whatever its count.
     pub fn call_heat(&self, caller: &Function, callee: &Function, count: f64) -> Heat {
         self.heat(caller, count).min(if callee.attributes.cold { Heat::Cold } else { Heat::Hot })

@@ -148,6 +148,8 @@ knobs! {
         "The highest counts that do this share of the work are hot";
     "hot.estimated" hot_estimated: f64 = 6.0,
         "Without a profile, an estimated count of this much is hot";
+    "hot.copies" hot_copies: f64 = 16.0,
+        "Code that would be hot at this many times its count is tuned too, since copying divides counts";
     "cold.cutoff" cold_cutoff: Percentile = Percentile(99.9999),
         "Counts no higher than the lowest within this share of the work are cold";
 

@@ -23,7 +23,6 @@ use super::licm::registers;
 use super::loops::add_preheaders;
 use super::splice::share;
 use crate::analysis::{Definitions, Loops};
-use crate::decide::Heat;
 use crate::ir::{Block, Cfg, Dominators, Function, Home, Inst, Op, Paired, Pos, Type, Value, restore_ssa};
 
 /// The integer and float registers that a call leaves as they were, on x86-64.
@@ -55,7 +54,7 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     let has_calls = function.insts().any(|inst| is_call(inst.op));
     for blocks in loops.members(&cfg).into_iter().rev() {
         let (count, preheader) = (counts[blocks[0]], dominators.parent(blocks[0]).expect("a header is not the entry"));
-        let is_hot = local.hotness.heat(function, count) == Heat::Hot && !local.hotness.prefers_size(function, count);
+        let is_hot = local.hotness.is_worth_growing(function, count, local.knobs);
         // No loop is guessed to take more than eight.
         let turns = local.knobs.isolate_turns / if function.measured { 1.0 } else { 2.0 };
         let has_busier = || blocks.iter().any(|&block| counts[block] > turns * count);

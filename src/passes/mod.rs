@@ -22,6 +22,7 @@ mod promote;
 mod propagate;
 mod prove;
 mod prune;
+mod reassociate;
 mod rotate;
 mod runner;
 mod select;
@@ -105,6 +106,7 @@ passes! {
     LICM "licm", O 2, Function(licm::run), "Move what does not change out of loops";
     CARRY "carry", O 2, Function(licm::carry), "Keep a field that a loop changes in a register";
     UNROLL "unroll", O 2, Function(unroll::run), "Give a loop a fast version: unchecked, unrolled and in vectors";
+    REASSOCIATE "reassociate", O 2, Function(reassociate::run), "Shorten the chain of a running total of integers";
     OUTLINE "outline", O 2, Module(outline::run), "Move large cold regions into functions of their own";
     ISOLATE "isolate", O 2, Function(isolate::run), "Give a hot loop its own copies of values, and so its own registers";
     SIZE "size", O 1, Function(size::run), "Choose the functions to optimize for size";
@@ -158,6 +160,7 @@ pub const PIPELINE: &[Step] = &[
     CLEAN_UP,
     UNROLL,
     CLEAN_UP,
+    REASSOCIATE,
     STRENGTH,
     LICM,
     CLEAN_UP,

@@ -16,7 +16,6 @@ use super::context::Local;
 use super::fold::evaluate;
 use super::loops::{add_preheaders, copy_turn};
 use crate::analysis::{Loops, block_size};
-use crate::decide::Heat;
 use crate::ir::{Block, Cfg, Const, Dominators, Function, Incoming, Value, restore_ssa};
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
@@ -39,14 +38,14 @@ fn short_loops(function: &Function, local: &Local) -> Vec<(Vec<Block>, Incoming,
         return Vec::new();
     }
     let dominators = Dominators::new(&cfg);
-    let (loops, counts) = (Loops::new(&cfg, &dominators), function.block_counts());
+    let loops = Loops::new(&cfg, &dominators);
     let mut growth_left = local.knobs.unroll_growth;
     let examine = |blocks: Vec<Block>| {
-        let (&[entry, back], count) = (cfg.incoming(blocks[0]), counts[blocks[0]]) else { return None };
+        let &[entry, back] = cfg.incoming(blocks[0]) else { return None };
         let contents = || blocks.iter().map(|&block| &function.blocks[block]);
         // It is the entries that are sped up, so they must be hot.
-        let is_hot = local.hotness.heat(function, function.edge(entry).count) == Heat::Hot;
-        if !is_hot || local.hotness.prefers_size(function, count) || blocks[1..].iter().any(|&it| loops.is_header(it)) {
+        let is_hot = local.hotness.is_worth_growing(function, function.edge(entry).count, local.knobs);
+        if !is_hot || blocks[1..].iter().any(|&it| loops.is_header(it)) {
             return None;
         }
         let size = contents().map(block_size).sum::<u32>().max(1);

@@ -91,7 +91,7 @@ impl<'a> Judge<'a> {
             Err("it is marked @cold".into())
         } else if growth == 0 {
             Ok(format!("at {size} instructions it is no larger than the call"))
-        } else if self.calls.is_recursive(call.callee) && heat != Heat::Hot {
+        } else if self.calls.is_recursive(call.callee) && heat != Heat::Hot && !self.is_copy_of_hot(call) {
             Err(format!("it is recursive, and the call {}", heat.describe()))
         } else if is_only_call && size <= self.knobs.inline_only_call_size && !heat.is_cold() {
             Ok(format!("nothing else calls it, and {size} ≤ {} instructions", self.knobs.inline_only_call_size))
@@ -109,6 +109,11 @@ impl<'a> Judge<'a> {
             Ok(reason) => (decision.applied("inlined", reason), f64::INFINITY, growth),
             Err(reason) => (decision.refused("not inlined", reason), 0.0, growth),
         }
+    }
+
+    fn is_copy_of_hot(&self, call: &Call) -> bool {
+        let caller = &self.module.functions[call.caller];
+        self.budget.has_copied(call.callee) && self.hotness.is_worth_growing(caller, call.count, self.knobs)
     }
 
     /// Whether it has code that should be fast, in the sense of the size query.

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::inline_call;
 use crate::analysis::{Site, block_size, function_size, rebalance};
-use crate::decide::{Decision, Heat};
+use crate::decide::Decision;
 use crate::ir::{Callee, Edge, Effect, Flow, Func, Function, Incoming, Inst, Module, Op, Terminator};
 use crate::passes::Context;
 use crate::passes::splice::share;
@@ -39,7 +39,7 @@ pub fn early_exits(module: &mut Module, context: &mut Context) {
         let counts = function.block_counts();
         for (block, data) in &function.blocks {
             let count = counts[block];
-            if context.hotness.heat(function, count) != Heat::Hot || context.hotness.prefers_size(function, count) {
+            if !context.hotness.is_worth_growing(function, count, &knobs) {
                 continue;
             }
             for (index, callee, _, pos) in data.calls() {

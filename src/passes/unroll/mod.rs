@@ -24,7 +24,7 @@ use super::context::Local;
 use super::loops::add_preheaders;
 use super::splice::share;
 use crate::analysis::{Loops, block_size};
-use crate::decide::{Decision, Heat};
+use crate::decide::Decision;
 use crate::ir::{Block, Cfg, Dominators, Effect, Function, Incoming, Op, Place, Pos, restore_ssa};
 use crate::source::count;
 use build::Body;
@@ -54,7 +54,7 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     inner.sort_by(|a, b| counts[b[0]].total_cmp(&counts[a[0]]));
     for blocks in &inner {
         let count = counts[blocks[0]];
-        if local.hotness.heat(function, count) != Heat::Hot || local.hotness.prefers_size(function, count) {
+        if !local.hotness.is_worth_growing(function, count, local.knobs) {
             continue;
         }
         let decision = Decision::new("unroll", local.func, position(function, &loops, blocks), None, count);
