@@ -16,6 +16,7 @@
 //! way in, so the original loses it.
 
 use super::context::Local;
+use super::splice::share;
 use crate::analysis::{Definitions, Loops, block_size};
 use crate::ir::{Binary, Block, Builder, Cfg, Dominators, Flow, Function, Incoming, Op, Value, restore_ssa};
 
@@ -52,12 +53,27 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     for (header, entries, inclusive) in chosen.iter().rev() {
         let copy = function.blocks.push(function.blocks[*header].clone());
         entries.iter().for_each(|&entry| function.edge_mut(entry).target = copy);
+        let entered = entries.iter().map(|&entry| function.edge(entry).count).sum();
+        let leaving = function.blocks[*header].successors().position(|next| !loops.contains(*header, next));
+        leaving.into_iter().for_each(|edge| divide_counts(function, *header, copy, edge, entered));
         inclusive.iter().for_each(|inclusive| inclusive.test_at_end_only(function, *header));
     }
     if !chosen.is_empty() {
         restore_ssa(function);
     }
     !chosen.is_empty()
+}
+
+/// The counts do not say how often the loop was left at once. If `fold` finds that it never is, what was guessed here
+/// would go round the loop and swell it, so the guess is low.
+fn divide_counts(function: &mut Function, header: Block, copy: Block, leaving: usize, entered: f64) {
+    const AT_ONCE: f64 = 1.0 / 16.0;
+    let edges = &mut function.blocks[header].terminator.edges;
+    let (left, stayed) = (edges[leaving].count, edges[1 - leaving].count);
+    let at_once = (AT_ONCE * entered * share(left, left + stayed)).max(entered - stayed).min(left).min(entered);
+    (edges[leaving].count, edges[1 - leaving].count) = (left - at_once, (stayed - (entered - at_once)).max(0.0));
+    let edges = &mut function.blocks[copy].terminator.edges;
+    (edges[leaving].count, edges[1 - leaving].count) = (at_once, entered - at_once);
 }
 
 /// A loop that starts a turn if `counter ≤ last`, and goes round with `counter + 1` if `counter ≠ last`; or the mirror.
