@@ -305,9 +305,7 @@ impl<'a> Planner<'a> {
                 speed
             }
         };
-        if op != Ne {
-            plan.require(function, op, a, b);
-        }
+        plan.require(function, op, a, b);
         let distance = plan.binary(function, Sub, to, from);
         Some(plan.binary(function, Binary::UDiv, distance, speed))
     }
