@@ -54,7 +54,7 @@ impl Config {
         configs[crossing].is_cross = has_cross;
         // No generated function is huge, so the limits come down to meet them.
         let cut = random.below(configs.len());
-        configs[cut].knobs.push(("chunk.size", random.word("0 16 64 200").into()));
+        configs[cut].knobs.push(("chunk.size", random.word("0 64 64 200 200 200 400 400").into()));
         configs[cut].knobs.push(("huge.blocks", random.word("8 5000").into()));
         configs
     }

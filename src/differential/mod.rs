@@ -14,3 +14,7 @@ mod random;
 mod shrink;
 mod subject;
 mod tests;
+
+/// As the command has, since a campaign spends most of its time in the compiler.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
