@@ -58,6 +58,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
         for piece in rewrite::run(&mut functions[func], &cuts, frame, Func::new(first), free_names) {
             context.touch(functions.push(piece));
         }
+        context.objects[func].clear();
         context.touch(func);
     }
 }

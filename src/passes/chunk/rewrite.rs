@@ -78,15 +78,14 @@ impl Rewriter<'_> {
         let mut piece = Function::new(name, signature.clone(), self.whole.pos);
         piece.attributes = Attributes { synthetic: true, noinline: true, inline: false, ..self.whole.attributes };
         (piece.entry_count, piece.measured) = (doors.iter().map(|(_, count)| count).sum(), self.whole.measured);
-        // With room for the usual doors and departures.
-        piece.blocks.reserve_exact(blocks.len() + doors.len() + 4);
         blocks.iter().for_each(|_| _ = piece.add_block(&[]));
         self.departures.clear();
         blocks.iter().for_each(|&block| self.move_block(&mut piece, block));
         let arrivals = doors.iter().map(|&(door, count)| self.arrival(&mut piece, door, count)).collect();
         let (entry, door) = (piece.entry(), piece.params()[1]);
         choose(&mut Builder::new(&mut piece, entry, Pos::NONE), door, arrivals);
-        piece
+        // A copy has no spare capacity, and all the pieces are in memory at once.
+        piece.clone()
     }
 
     fn copy_of(&self, block: Block) -> Block {
@@ -135,7 +134,7 @@ impl Rewriter<'_> {
         let BlockData { insts, mut terminator, .. } = std::mem::replace(&mut self.whole.blocks[block], stand_in);
         let copy = self.copy_of(block);
         piece.blocks[copy].params = params.iter().map(|&param| self.rename(piece, param)).collect();
-        piece.blocks[copy].insts.reserve_exact(insts.len());
+        piece.blocks[copy].insts.reserve(2 * insts.len());
         let mut builder = Builder::new(piece, copy, Pos::NONE);
         self.keep(&mut builder, &params);
         for mut inst in insts {

@@ -30,36 +30,36 @@ pub fn run(function: &mut Function, points: &ResumePoints) {
         return;
     }
     for block in function.blocks.keys() {
-        replace_uses(function, block, |function, insts, value| {
+        replace_uses(function, block, |function, value| {
             let (_, inst) = cheap.get(&value).filter(|(home, _)| points.crossing.crosses(*home, block))?;
-            let again = function.add_value_like(value);
-            insts.push(Inst::new(inst.op, &inst.args, &[again], inst.pos));
-            Some(again)
+            Some(Inst::new(inst.op, &inst.args, &[function.add_value_like(value)], inst.pos))
         });
     }
 }
 
-/// Asks for a stand-in for each value that the block uses, until it has one. `make` may append the instructions that it needs.
-pub fn replace_uses(
-    function: &mut Function,
-    block: Block,
-    mut make: impl FnMut(&mut Function, &mut Vec<Inst>, Value) -> Option<Value>,
-) {
+/// Asks for a stand-in for each value that the block uses, until it has one: an instruction to go before the use, whose
+/// result takes the value's place.
+pub fn replace_uses(function: &mut Function, block: Block, mut make: impl FnMut(&mut Function, Value) -> Option<Inst>) {
     let mut data = std::mem::take(&mut function.blocks[block]);
-    let mut stand_ins: FxHashMap<Value, Value> = FxHashMap::default();
-    let mut insts = Vec::with_capacity(data.insts.len());
-    let mut replace = |insts: &mut Vec<Inst>, used: &mut Value| {
+    let (mut stand_ins, mut made) = (FxHashMap::<Value, Value>::default(), Vec::new());
+    let end = data.insts.len();
+    let by_insts =
+        data.insts.iter_mut().enumerate().flat_map(|(at, inst)| inst.args.iter_mut().map(move |arg| (at, arg)));
+    for (at, used) in by_insts.chain(data.terminator.uses_mut().map(|used| (end, used))) {
         if let Some(&stand_in) = stand_ins.get(used) {
             *used = stand_in;
-        } else if let Some(stand_in) = make(function, insts, *used) {
-            stand_ins.insert(std::mem::replace(used, stand_in), stand_in);
+        } else if let Some(inst) = make(function, *used) {
+            stand_ins.insert(std::mem::replace(used, inst.results[0]), inst.results[0]);
+            made.push((at, inst));
         }
-    };
-    for mut inst in std::mem::take(&mut data.insts) {
-        inst.args.iter_mut().for_each(|arg| replace(&mut insts, arg));
-        insts.push(inst);
     }
-    data.terminator.uses_mut().for_each(|used| replace(&mut insts, used));
-    data.insts = insts;
+    if !made.is_empty() {
+        let mut old = std::mem::replace(&mut data.insts, Vec::with_capacity(end + made.len())).into_iter();
+        for (at, inst) in made {
+            let before = old.len() - (end - at);
+            data.insts.extend(old.by_ref().take(before).chain([inst]));
+        }
+        data.insts.extend(old);
+    }
     function.blocks[block] = data;
 }

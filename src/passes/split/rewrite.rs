@@ -76,11 +76,9 @@ impl Rewriter<'_> {
         let mut homes: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
         self.frame.crossing.iter().for_each(|value| homes[value] = definitions.block(value));
         for &block in body {
-            replace_uses(function, block, |function, insts, value| {
+            replace_uses(function, block, |function, value| {
                 homes[value].filter(|&home| crossing.crosses(home, block))?;
-                let loaded = function.add_value_like(value);
-                insts.push(Inst::new(Op::Load(self.field(value)), &[self.this], &[loaded], Pos::NONE));
-                Some(loaded)
+                Some(Inst::new(Op::Load(self.field(value)), &[self.this], &[function.add_value_like(value)], Pos::NONE))
             });
             // A suspend stores what it passes, so parameters that only suspends supply are in place already.
             let is_stored = cfg.predecessors(block).all(|from| ResumePoints::suspends(function, from));
