@@ -4,7 +4,7 @@ use std::ops::BitOrAssign;
 use std::time::Instant;
 
 use super::context::Local;
-use super::runner::{guard, tidy};
+use super::runner::{guard, is_huge, tidy};
 use super::{EVERY_PASS, Failure, Pass, Run, Settings, Statistics, Step, all};
 use crate::decide::Decision;
 use crate::ir::{Func, Function};
@@ -148,8 +148,7 @@ impl Journey<'_> {
         let changed =
             guard(self.plan.passes[index], || run(function, &mut self.local).then(|| tidy(function)).is_some())
                 .map_err(|failure| Failure { function: Some(function.name.clone()), ..failure })?;
-        // A huge function keeps one thread busy. The passes get to finish when `chunk` has cut it up.
-        if changed && function.blocks.len() <= self.local.knobs.huge_blocks as usize {
+        if changed && !is_huge(function, self.local.knobs) {
             self.done = PassSet::default();
         }
         self.tally.statistics[index].time += start.elapsed();

@@ -11,6 +11,7 @@ use super::context::{Context, Local};
 use super::plan::{PassSet, Plan, Tally};
 use super::{History, Pass, Run, Step};
 use crate::analysis::{Effects, rebalance};
+use crate::decide::Knobs;
 use crate::ir::{self, Func, Function, Module, in_parallel};
 use crate::progress;
 
@@ -131,7 +132,9 @@ impl<'a> Runner<'a> {
             in_parallel(functions).for_each(|(_, function)| tidy(function));
         })?;
         let changed: Vec<Func> = touched.iter().collect();
-        changed.iter().for_each(|&func| self.done[func] = PassSet::default());
+        // What `split` leaves of a huge function is cleaned up in pieces, on every thread.
+        let waits = |func: Func| pass.level == 0 && is_huge(&module.functions[func], &self.context.knobs);
+        changed.iter().filter(|&&func| !waits(func)).for_each(|&func| self.done[func] = PassSet::default());
         if changed.is_empty() {
             self.idle |= PassSet::of(pass);
         } else {
@@ -215,6 +218,11 @@ impl<'a> Runner<'a> {
         }
         Ok(())
     }
+}
+
+/// Such a function keeps one thread busy, so the passes get to finish only when `chunk` has cut it up.
+pub(super) fn is_huge(function: &Function, knobs: &Knobs) -> bool {
+    function.blocks.len() > knobs.huge_blocks as usize
 }
 
 /// What every pass may leave to the runner.
