@@ -40,6 +40,8 @@ pub struct Hotness {
     pub cold: f64,
     /// How many blocks are hot.
     pub working_set: usize,
+    /// The measured counts are estimates from samples.
+    pub is_sampled: bool,
     hot_estimated: f64,
     size: SizeRule,
 }
@@ -58,7 +60,14 @@ impl Hotness {
     pub fn new(summary: Option<&Summary>, knobs: &Knobs) -> Hotness {
         let hot_estimated = knobs.hot_estimated;
         let Some(summary) = summary else {
-            return Hotness { hot: hot_estimated, cold: 0.0, working_set: 0, hot_estimated, size: SizeRule::OnlyCold };
+            return Hotness {
+                hot: hot_estimated,
+                cold: 0.0,
+                working_set: 0,
+                is_sampled: false,
+                hot_estimated,
+                size: SizeRule::OnlyCold,
+            };
         };
         let hot = summary.cutoff(knobs.hot_cutoff.0);
         let lowest = summary.cutoff(knobs.cold_cutoff.0).min_count;
@@ -74,7 +83,14 @@ impl Hotness {
             let cutoff = summary.cutoff(knobs.size_instrumented_cutoff.0);
             SizeRule::Below(cutoff.min_count as f64, "size.instrumented-cutoff")
         };
-        Hotness { hot: hot.min_count as f64, cold: cold as f64, working_set: hot.blocks, hot_estimated, size }
+        Hotness {
+            hot: hot.min_count as f64,
+            cold: cold as f64,
+            working_set: hot.blocks,
+            is_sampled: summary.is_sampled,
+            hot_estimated,
+            size,
+        }
     }
 
     /// For `-Os`.

@@ -30,7 +30,7 @@ pub use function::*;
 pub use interp::{Host, InterpretError, Outcome, interpret};
 pub use module::*;
 pub use op::*;
-pub use origins::{Origin, Origins, SourceFrame};
+pub use origins::{Origin, Origins, SourceFrame, Written};
 pub use parallel::in_parallel;
 pub use replacements::Replacements;
 pub use routine::{Routine, Sink};

@@ -8,6 +8,10 @@ use super::runner::{guard, is_huge, tidy};
 use super::{EVERY_PASS, Failure, Pass, Run, Settings, Statistics, Step, all};
 use crate::decide::Decision;
 use crate::ir::{Func, Function};
+use crate::profile::keep_loop_counts;
+
+/// The passes that change the ways out of loops, and copy no loop.
+const REDIRECTING: [&str; 4] = ["fold", "cfg", "gvn", "thread"];
 
 /// A bit for each line of the table of passes.
 #[derive(Clone, Copy, Default)]
@@ -145,9 +149,16 @@ impl Journey<'_> {
 
     fn run(&mut self, index: usize, run: fn(&mut Function, &mut Local) -> bool) -> Result<bool, Failure> {
         let (start, function) = (Instant::now(), &mut *self.function);
-        let changed =
-            guard(self.plan.passes[index], || run(function, &mut self.local).then(|| tidy(function)).is_some())
-                .map_err(|failure| Failure { function: Some(function.name.clone()), ..failure })?;
+        let pass = self.plan.passes[index];
+        let keeps_loops = self.local.hotness.is_sampled && function.measured && REDIRECTING.contains(&pass.name);
+        let finish = |function: &mut Function| {
+            if keeps_loops {
+                keep_loop_counts(function);
+            }
+            tidy(function);
+        };
+        let changed = guard(pass, || run(function, &mut self.local).then(|| finish(function)).is_some())
+            .map_err(|failure| Failure { function: Some(function.name.clone()), ..failure })?;
         if changed && !is_huge(function, self.local.knobs) {
             self.done = PassSet::default();
         }

@@ -8,13 +8,14 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashSet;
 
 use super::infer::{Evidence, connect, infer};
 use super::min_cost::Seen;
 use super::shape::{BlockShape, FunctionShape, Layout};
 use super::{Kind, Profile};
 use crate::analysis::{CallGraph, inst_size};
-use crate::ir::{Binary, BlockData, Effect, Flow, Func, Inst, Module, Op, Origin, Pos, SourceFrame, Unary};
+use crate::ir::{Binary, BlockData, Effect, Flow, Func, Inst, Module, Op, Origin, Pos, SourceFrame, Unary, Written};
 
 /// `SAMPLE_NANOSECONDS` in `runtime/sample.c`.
 pub const SAMPLE_NANOSECONDS: f64 = 1e6;
@@ -79,7 +80,12 @@ impl Unoptimized {
         let mut found: BTreeMap<(Origin, Origin), Witness> = BTreeMap::new();
         let blocks = optimized.defined().flat_map(|(_, function)| function.blocks.values());
         for (counter, data) in (1..).zip(blocks) {
-            let insts = data.insts.iter().map(|inst| (inst.pos, Some(inst.op)));
+            let speculated = self.speculated_arms(optimized, data);
+            let is_speculated = |inst: &Inst| {
+                let own = optimized.origins.frames(inst.pos).next();
+                own.is_some_and(|own| speculated.contains(&(own.written.func, own.written.block.as_u32())))
+            };
+            let insts = data.insts.iter().filter(|inst| !is_speculated(inst)).map(|inst| (inst.pos, Some(inst.op)));
             let tail_call =
                 if let Flow::TailCall(callee) = data.terminator.flow { Some(Op::Call(callee)) } else { None };
             for (pos, op) in insts.chain([(data.terminator.pos, tail_call)]) {
@@ -98,6 +104,27 @@ impl Unoptimized {
             FunctionShape { blocks: blocks.collect(), ..FunctionShape::default() }.with_every_arc_counted()
         });
         CodeMap { code: code.collect(), witnesses }
+    }
+
+    /// The lowered arms of the branches that became selects in this block. Both now run every time, so neither's code
+    /// says how often it was chosen.
+    fn speculated_arms(&self, optimized: &Module, block: &BlockData) -> FxHashSet<(Func, u32)> {
+        let selects = block.insts.iter().filter(|inst| inst.op == Op::Select);
+        let branches =
+            selects.filter_map(|inst| optimized.origins.frames(inst.pos).next()).filter(|it| it.written.op.is_none());
+        let mut arms = FxHashSet::default();
+        for Written { func, block, .. } in branches.map(|branch| branch.written) {
+            let targets = self.successors(func, block.as_u32());
+            // An `if` with no `else` has the block after it as one of its targets.
+            let is_arm = |target: &&u32| !targets.iter().any(|&other| self.successors(func, other).contains(target));
+            arms.extend(targets.iter().take(2).filter(is_arm).map(|&arm| (func, arm)));
+        }
+        arms
+    }
+
+    /// Of a lowered block.
+    fn successors(&self, func: Func, block: u32) -> &[u32] {
+        &self.layout.functions[self.indices[func] as usize].blocks[block as usize].successors
     }
 
     /// Notes one instruction of the optimized program. If it opens an inlined function, it also speaks for the call.
@@ -126,11 +153,12 @@ impl Unoptimized {
 
     /// Whether it runs once for each run of the lowered instruction. One that a pass expanded has many parts that do not.
     fn is_copy(&self, frame: &SourceFrame, op: Option<Op>) -> bool {
-        let function = &self.layout.functions[self.indices[frame.written.func] as usize];
         match (frame.written.op, op) {
             (Some(Op::Call(_) | Op::Resume(_)), Some(Op::Call(_))) => true,
             // Jumps come and go, and a suspend becomes many terminators.
-            (None, None | Some(Op::Call(_))) => function.blocks[frame.written.block.index()].successors.len() != 1,
+            (None, None | Some(Op::Call(_))) => {
+                self.successors(frame.written.func, frame.written.block.as_u32()).len() != 1
+            }
             (written, op) => written == op,
         }
     }
