@@ -90,3 +90,22 @@ proptest! {
         prop_assert!(Profile::decode(&[header, encode_slot(1, &slots[0][1..])].concat()).is_err());
     }
 }
+
+/// The checksum is put right each time, so the change reaches the reader and then flow inference.
+#[test]
+fn a_changed_byte_of_a_sampled_profile_is_refused_or_harmless() {
+    let good = include_bytes!("../../tests/fixtures/profile-v2-samples.kprof");
+    let size = u64::from_le_bytes(*good[16..].first_chunk().unwrap()) as usize;
+    let (mut refused, mut read) = (0, 0);
+    for (at, byte) in (32..size).flat_map(|at| [0, 1, 3, 127].map(|byte| (at, byte))) {
+        let mut bytes = good.to_vec();
+        bytes[at] = byte;
+        let checksum = xxhash_rust::xxh3::xxh3_64(&bytes[32..size]);
+        bytes[24..32].copy_from_slice(&checksum.to_le_bytes());
+        match Profile::decode(&bytes) {
+            Ok(profile) => read += usize::from(profile.summary().work() > 0.0),
+            Err(_) => refused += 1,
+        }
+    }
+    assert!(refused > 100 && read > 100, "{refused} were refused, and {read} read");
+}
