@@ -1,7 +1,10 @@
 //! The one place that answers "how hot?" and "small or fast?". No pass compares a count with a constant of its own.
 
+use rayon::prelude::*;
+
 use super::Knobs;
-use crate::ir::Function;
+use crate::analysis::block_size;
+use crate::ir::{Function, Module, in_parallel};
 use crate::profile::Summary;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -31,6 +34,8 @@ impl Heat {
 
 /// Passes scale counts, so a count is compared with a threshold as if rounded.
 const ROUNDING: f64 = 0.5;
+/// Estimates within this factor are taken as equal, since rotating a loop moves a turn of its count.
+const TIE: f64 = 1.25;
 
 #[derive(Clone, Debug)]
 pub struct Hotness {
@@ -43,6 +48,8 @@ pub struct Hotness {
     /// The measured counts are estimates from samples.
     pub is_sampled: bool,
     hot_estimated: f64,
+    /// An estimated count must be above this for its code to grow.
+    crowded: f64,
     size: SizeRule,
 }
 
@@ -58,7 +65,7 @@ enum SizeRule {
 
 impl Hotness {
     pub fn new(summary: Option<&Summary>, knobs: &Knobs) -> Hotness {
-        let hot_estimated = knobs.hot_estimated;
+        let (hot_estimated, crowded) = (knobs.hot_estimated, 0.0);
         let Some(summary) = summary else {
             return Hotness {
                 hot: hot_estimated,
@@ -66,6 +73,7 @@ impl Hotness {
                 working_set: 0,
                 is_sampled: false,
                 hot_estimated,
+                crowded,
                 size: SizeRule::OnlyCold,
             };
         };
@@ -89,8 +97,28 @@ impl Hotness {
             working_set: hot.blocks,
             is_sampled: summary.is_sampled,
             hot_estimated,
+            crowded,
             size,
         }
+    }
+
+    /// Every loop is guessed to be hot, so a large program has far more such code than can matter. Only the hottest
+    /// `hot.estimated-size` instructions of it are then worth growing.
+    pub fn with_estimates_of(self, module: &Module, knobs: &Knobs) -> Hotness {
+        let hot_blocks = |(_, function): (_, &Function)| {
+            let counts = function.block_counts();
+            let hot = function.blocks.iter().filter(|&(block, _)| counts[block] >= self.hot_estimated);
+            hot.map(|(block, data)| (counts[block], block_size(data))).collect::<Vec<_>>()
+        };
+        let guessed = module.functions.iter().filter(|(_, function)| !function.measured);
+        let mut blocks: Vec<(f64, u32)> = in_parallel(guessed).flat_map_iter(hot_blocks).collect();
+        blocks.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut total = 0u64;
+        let first_beyond = blocks.into_iter().find(|&(_, size)| {
+            total += u64::from(size);
+            total > knobs.hot_estimated_size.into()
+        });
+        Hotness { crowded: first_beyond.map_or(0.0, |(count, _)| count * TIE), ..self }
     }
 
     /// For `-Os`.
@@ -128,6 +156,7 @@ impl Hotness {
     pub fn is_worth_growing(&self, function: &Function, count: f64, knobs: &Knobs) -> bool {
         let copies = if function.measured { knobs.hot_copies } else { 1.0 };
         self.heat(function, count * copies) == Heat::Hot
+            && (function.measured || count > self.crowded)
             && !self.heat(function, count).is_cold()
             && !self.prefers_size(function, count)
     }

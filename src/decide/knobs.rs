@@ -148,6 +148,8 @@ knobs! {
         "The highest counts that do this share of the work are hot";
     "hot.estimated" hot_estimated: f64 = 6.0,
         "Without a profile, an estimated count of this much is hot";
+    "hot.estimated-size" hot_estimated_size: u32 = 10_000,
+        "Of such code, only the hottest this many instructions of a program are unrolled or copied";
     "hot.copies" hot_copies: f64 = 16.0,
         "Code that would be hot at this many times its count is tuned too, since copying divides counts";
     "cold.cutoff" cold_cutoff: Percentile = Percentile(99.9999),

@@ -166,7 +166,7 @@ pub fn run_passes(
     let stale = fits.iter().map(|fit| fit.name.clone()).collect();
     let lost = fits.iter().filter(is_lost).map(|fit| fit.name.clone()).collect();
     let Annotation { summary, call_targets, .. } = annotation;
-    let hotness = hotness(summary.as_ref(), options);
+    let hotness = hotness(summary.as_ref(), options).with_estimates_of(&module, &options.knobs);
     let source_map = SourceMap::new(&module, &hotness);
     let context = Context::new(&module, options.knobs.clone(), hotness, call_targets, Gate::new(options.bisect));
     let mut runner = Runner::new(context, &options.passes, print);

@@ -106,3 +106,21 @@ fn a_clean_up_that_never_settles_is_given_up() {
     let changes: u32 = row.split_whitespace().nth(1).unwrap().parse().unwrap();
     assert!(ran.stdout == "4\n" && (12..100).contains(&changes), "{changes} changes");
 }
+
+#[test]
+fn only_the_hottest_of_much_guessed_code_grows() {
+    let folder = Folder::with(
+        "@noinline fn once(a: [int]) { for i in 0..a.len() { a[i] += 3; } }
+         @noinline fn often(a: [int]) { for i in 0..a.len() { a[i] += 5; } }
+         fn main() { let a = [0; args().len()]; once(a); for _ in a { often(a); } println(a); }",
+    );
+    let unrolled = |size: u32| {
+        let ran = folder.kelvin(&format!("explain main.kel --json --pass unroll --set hot.estimated-size={size}")).ok();
+        ran.json_lines()
+            .iter()
+            .filter(|it| it["applied"] == true)
+            .map(|it| it["line"].as_u64().unwrap())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!([unrolled(1000), unrolled(20), unrolled(0)], [vec![2, 1], vec![2], vec![]]);
+}
