@@ -68,8 +68,10 @@ impl Build {
         let mut optimized = self.flags.optimize(lowered)?;
         match (emit, &path) {
             (Emit::Exe, Some(path)) => self.flags.link_executable(&mut optimized, path)?,
-            _ => self.write(emit, optimized, path.as_deref())?,
+            _ => self.write(emit, &mut optimized, path.as_deref())?,
         }
+        // The process is about to end, and freeing a large module would take a twentieth of the build.
+        std::mem::forget(optimized);
         let Some(depfile) = &self.depfile else { return Ok(()) };
         files::write_atomically(
             depfile,
@@ -78,14 +80,14 @@ impl Build {
         )
     }
 
-    fn write(&self, emit: Emit, mut optimized: Optimized, path: Option<&Path>) -> Result<(), Error> {
+    fn write(&self, emit: Emit, optimized: &mut Optimized, path: Option<&Path>) -> Result<(), Error> {
         let (target, mut timings) = (self.flags.target()?, std::mem::take(&mut optimized.timings));
-        let listing = |kind| Ok(optimized.listing(&target, self.flags.program(&optimized)?, kind)?.into_bytes());
+        let listing = |kind| Ok(optimized.listing(&target, self.flags.program(optimized)?, kind)?.into_bytes());
         let bytes = driver::timed(&mut timings, "back end", || match emit {
             Emit::Ir => Ok(ir::print(&optimized.module).into_bytes()),
             Emit::Clif => listing(Listing::Clif),
             Emit::Asm => listing(Listing::Assembly),
-            _ => optimized.object(&target, self.flags.program(&optimized)?),
+            _ => optimized.object(&target, self.flags.program(optimized)?),
         })?;
         self.flags.passes.report_times(&timings);
         match path {
