@@ -524,7 +524,8 @@ fn size_shrinks_a_program_that_is_mostly_cold() {
 #[test]
 fn the_manual_gives_every_knob_with_its_default() {
     let pages: String = common::entries("docs/decisions", Some("md"))
-        .iter()
+        .into_iter()
+        .chain([in_repository("docs/compile-time.md")])
         .map(|page| std::fs::read_to_string(page).unwrap())
         .collect();
     let listed = Folder::new().kelvin("opt --list").ok().stdout;
