@@ -178,6 +178,15 @@ struct cell {
     size_t size;
 };
 
+/* Where a large object starts in its blocks, given the bytes to spare. If all started on a page, `a[i]` and `b[i]` would
+ * compete for one set of the cache, and a load from one would wait for a store to the other. */
+static size_t stagger(size_t spare) {
+    enum { LINE = 64, LINES_IN_PAGE = 64, STEP = 25 };
+    static size_t line;
+    line = (line + STEP) % LINES_IN_PAGE;
+    return line % (spare / LINE + 1) * LINE;
+}
+
 static struct cell allocate_large(size_t size, bool scanned, bool zeroed) {
     if (size > MAX_SIZE) kelvin_out_of_memory();
     collect_if_due(size);
@@ -194,7 +203,8 @@ static struct cell allocate_large(size_t size, bool scanned, bool zeroed) {
     kelvin_heap.blocks[first] = (struct block){.kind = BLOCK_LARGE, .scanned = scanned, .length = (uint32_t)count};
     total.allocations++;
     total.bytes += count * BLOCK_SIZE;
-    return (struct cell){block_start(first), count * BLOCK_SIZE};
+    size_t offset = stagger(count * BLOCK_SIZE - size);
+    return (struct cell){block_start(first) + offset, count * BLOCK_SIZE - offset};
 }
 
 /* The size is not 0. A scanned cell must be zeroed, or what it held before would keep garbage alive. */
@@ -231,14 +241,15 @@ void *kelvin_new_buffer(int64_t count, uint64_t layout) {
 }
 
 void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout) {
-    enum { MIN_CAPACITY = 4 };
+    enum { MIN_CAPACITY = 4, MIN_BYTES = 15 };
     uint64_t stride = layout >> 1;
     if (stride == 0) {
         array->data = (char *)&nothing;
         array->cap = INT64_MAX;
         return;
     }
-    uint64_t count = max_size(max_size((uint64_t)needed, 2 * (uint64_t)array->cap), MIN_CAPACITY);
+    uint64_t least = stride == 1 ? MIN_BYTES : MIN_CAPACITY;
+    uint64_t count = max_size(max_size((uint64_t)needed, 2 * (uint64_t)array->cap), least);
     struct cell buffer = allocate_buffer(count, layout, layout & 1);
     kelvin_copy(buffer.start, array->data, (uint64_t)array->len * stride);
     array->data = buffer.start;
@@ -246,7 +257,7 @@ void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout) {
 }
 
 void kelvin_copy(void *to, const void *from, uint64_t size) {
-    if (size) memcpy(to, from, size);
+    copy_bytes(to, from, size);
 }
 
 void kelvin_wipe(void *to, uint64_t size) {

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "kelvin.h"
 
@@ -17,6 +18,25 @@
 static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+/* As `memcpy`, but what is short needs no call: two moves that overlap cover it. */
+static inline void copy_bytes(void *to, const void *from, size_t size) {
+    char *target = to;
+    const char *source = from;
+    if (size > 16) {
+        memcpy(target, source, size);
+    } else if (size >= 8) {
+        memcpy(target, source, 8);
+        memcpy(target + size - 8, source + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(target, source, 4);
+        memcpy(target + size - 4, source + size - 4, 4);
+    } else if (size > 0) {
+        target[0] = source[0];
+        target[size / 2] = source[size / 2];
+        target[size - 1] = source[size - 1];
+    }
+}
 
 /* ---- start.c ---- */
 

@@ -72,7 +72,7 @@ static void write_scratch(const uint8_t *bytes, size_t length) {
         scratch.capacity = max_size(scratch.length + length, max_size(2 * scratch.capacity, 256));
         if (!(scratch.bytes = realloc(scratch.bytes, scratch.capacity))) kelvin_out_of_memory();
     }
-    memcpy(scratch.bytes + scratch.length, bytes, length);
+    copy_bytes(scratch.bytes + scratch.length, bytes, length);
     scratch.length += length;
 }
 

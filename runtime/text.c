@@ -5,7 +5,7 @@
 
 const uint8_t *kelvin_text_from_bytes(const uint8_t *bytes, int64_t length) {
     uint8_t *text = kelvin_allocate_text((size_t)length);
-    if (length) memcpy(text, bytes, (size_t)length);
+    copy_bytes(text, bytes, (size_t)length);
     return text;
 }
 
@@ -13,8 +13,8 @@ const uint8_t *kelvin_concat(const uint8_t *a, int64_t a_length, const uint8_t *
     if (b_length == 0) return a;
     if (a_length == 0) return b;
     uint8_t *text = kelvin_allocate_text((size_t)a_length + (size_t)b_length);
-    memcpy(text, a, (size_t)a_length);
-    memcpy(text + a_length, b, (size_t)b_length);
+    copy_bytes(text, a, (size_t)a_length);
+    copy_bytes(text + a_length, b, (size_t)b_length);
     return text;
 }
 
@@ -38,7 +38,8 @@ int64_t kelvin_text_equal(const uint8_t *a, const uint8_t *b, int64_t length) {
 
 int64_t kelvin_text_compare(const uint8_t *a, int64_t a_length, const uint8_t *b, int64_t b_length) {
     size_t common = min_size((size_t)a_length, (size_t)b_length);
-    int order = common ? memcmp(a, b, common) : 0;
+    /* Most comparisons end at the first byte. */
+    int order = !common ? 0 : a[0] != b[0] ? a[0] - b[0] : memcmp(a, b, common);
     return order ? (order > 0) - (order < 0) : (a_length > b_length) - (a_length < b_length);
 }
 
