@@ -1,16 +1,18 @@
 //! Guessed counts for code without a profile, so that every pass has one code path.
 //!
-//! Branch odds follow Ball and Larus: loops go round, panics do not happen, and values are seldom equal. A suspend is
-//! taken to resume. A count of exactly 0 marks code that is cold by its nature.
+//! Branch odds follow Ball and Larus: loops go round, panics do not happen, and values are seldom equal or negative.
+//! A suspend is taken to resume. A count of exactly 0 marks code that is cold by its nature.
 
 use cranelift_entity::{EntityRef, EntitySet};
 use rayon::prelude::*;
 
 use super::{CallGraph, Definitions, Effects, Loops, rebalance, scale_counts};
-use crate::ir::{Binary, Block, Callee, Cfg, Dominators, Flow, Func, Function, Module, Op, Type, in_parallel};
+use crate::ir::{Binary, Block, Callee, Cfg, Dominators, Flow, Func, Function, Inst, Module, Op, Type, in_parallel};
 
 /// A loop's turns for each time that it is left.
 const STAYS_IN_LOOP: f64 = 7.0;
+/// The weight of `a < 0` against 1 for `a >= 0`.
+const IS_NEGATIVE: f64 = 0.2;
 /// The weight of `a == b` against 1 for `a != b`.
 const IS_EQUAL: f64 = 0.5;
 /// A recursive function's entries for each call from outside.
@@ -46,20 +48,14 @@ pub fn estimate_branches(function: &mut Function, is_cold: impl Fn(Op) -> bool) 
     for (block, data) in &function.blocks {
         let terminator = &data.terminator;
         let test = (terminator.flow == Flow::Branch).then(|| definitions.inst(terminator.args[0])).flatten();
-        let seldom_taken = match test.filter(|test| test.args.iter().all(|&arg| function.ty(arg) != Type::Ref)) {
-            Some(test) if matches!(test.op, Op::Binary(Binary::Eq | Binary::FEq)) => Some(0),
-            Some(test) if matches!(test.op, Op::Binary(Binary::Ne | Binary::FNe)) => Some(1),
-            _ => None,
-        };
+        let seldom_taken = test.and_then(|test| seldom_taken(function, test));
         weights.extend(terminator.edges.iter().enumerate().map(|(index, edge)| {
             if cold.contains(edge.target) {
                 0.0
             } else if loops.exits(block, edge.target) {
                 1.0 / STAYS_IN_LOOP
-            } else if seldom_taken == Some(index) {
-                IS_EQUAL
             } else {
-                1.0
+                seldom_taken.filter(|&(edge, _)| edge == index).map_or(1.0, |(_, weight)| weight)
             }
         }));
     }
@@ -68,6 +64,19 @@ pub fn estimate_branches(function: &mut Function, is_cold: impl Fn(Op) -> bool) 
     }
     function.entry_count = 1.0;
     rebalance(function);
+}
+
+/// The less likely edge of a branch on this test, and its weight.
+fn seldom_taken(function: &Function, test: &Inst) -> Option<(usize, f64)> {
+    let (Op::Binary(op), &[a, b]) = (test.op, &test.args[..]) else { return None };
+    match op {
+        _ if function.ty(a) == Type::Ref => None,
+        Binary::Eq | Binary::FEq => Some((0, IS_EQUAL)),
+        Binary::Ne | Binary::FNe => Some((1, IS_EQUAL)),
+        Binary::Lt if function.as_int(b) == Some(0) => Some((0, IS_NEGATIVE)),
+        Binary::Le if function.as_int(a) == Some(0) => Some((1, IS_NEGATIVE)),
+        _ => None,
+    }
 }
 
 fn cold_blocks(function: &Function, cfg: &Cfg, is_cold: impl Fn(Op) -> bool) -> EntitySet<Block> {

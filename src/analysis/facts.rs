@@ -17,6 +17,7 @@ const BREADTH: usize = 4;
 enum Undo {
     Range(Value, Interval),
     Bound(Value),
+    LowZeros(Value, u8),
 }
 
 pub struct Facts<'a> {
@@ -26,6 +27,8 @@ pub struct Facts<'a> {
     ranges: SecondaryMap<Value, Interval>,
     /// `value ≤ other + slack`, latest last.
     bounds: SecondaryMap<Value, SmallVec<[(Value, i64); 1]>>,
+    /// How many of a value's lowest bits a test has shown to be 0. This table names any value.
+    low_zeros: SecondaryMap<Value, u8>,
     trail: Vec<Undo>,
 }
 
@@ -35,8 +38,8 @@ fn clamp(number: i128) -> i64 {
 
 impl<'a> Facts<'a> {
     pub(super) fn new(function: &'a Function) -> Facts<'a> {
-        let (origins, ranges, bounds, trail) = Default::default();
-        Facts { function, origins, ranges, bounds, trail }
+        let (origins, ranges, bounds, low_zeros, trail) = Default::default();
+        Facts { function, origins, ranges, bounds, low_zeros, trail }
     }
 
     /// For [`forget_since`](Facts::forget_since).
@@ -49,6 +52,7 @@ impl<'a> Facts<'a> {
             match undo {
                 Undo::Range(value, range) => self.ranges[value] = range,
                 Undo::Bound(value) => _ = self.bounds[value].pop(),
+                Undo::LowZeros(value, zeros) => self.low_zeros[value] = zeros,
             }
         }
     }
@@ -99,6 +103,16 @@ impl<'a> Facts<'a> {
             self.bounds[a].push((b, slack));
             self.trail.push(Undo::Bound(a));
         }
+    }
+
+    /// Learns that the value is a multiple of 2^`zeros`.
+    pub(super) fn learn_low_zeros(&mut self, value: Value, zeros: u32) {
+        self.trail.push(Undo::LowZeros(value, self.low_zeros[value]));
+        self.low_zeros[value] = self.low_zeros[value].max(zeros as u8);
+    }
+
+    pub fn low_zeros(&self, value: Value) -> u32 {
+        self.low_zeros[value].into()
     }
 
     /// Learns the outcome of a comparison of integers.

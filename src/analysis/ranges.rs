@@ -180,11 +180,24 @@ impl<'a> Sweeper<'a> {
 
     fn learn(&mut self, condition: Value, holds: bool, depth: u32) {
         let Some(Inst { op: Op::Binary(op), args, .. }) = self.definitions.inst(condition) else { return };
+        if matches!((op, holds), (Binary::Eq, true) | (Binary::Ne, false)) && self.function.as_int(args[1]) == Some(0) {
+            self.learn_zero(args[0]);
+        }
         match (op, holds) {
             (Binary::And, true) | (Binary::Or, false) if depth > 0 => {
                 args.iter().rev().for_each(|&part| self.learn(part, holds, depth - 1))
             }
             _ if self.function.ty(args[0]) == Type::Int => self.facts.assume(*op, args[0], args[1], holds),
+            _ => {}
+        }
+    }
+
+    /// A remainder or a mask that is 0 says something of its operand's lowest bits.
+    fn learn_zero(&mut self, value: Value) {
+        let Some(Inst { op: Op::Binary(op), args, .. }) = self.definitions.inst(value) else { return };
+        match (op, self.function.as_int(args[1])) {
+            (Binary::Rem, Some(divisor @ 1..)) => self.facts.learn_low_zeros(args[0], divisor.trailing_zeros()),
+            (Binary::And, Some(mask)) => self.facts.learn_low_zeros(args[0], mask.trailing_ones()),
             _ => {}
         }
     }

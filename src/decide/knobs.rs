@@ -230,7 +230,7 @@ knobs! {
         "The most words in an object that is passed as its fields";
 
     "select.share" select_share: f64 = 0.1,
-        "A branch becomes a select if its rarer way is taken this often";
+        "A branch becomes a select if its rarer way is taken this often; half as often, if that adds under 4 instructions";
     "select.size" select_size: u32 = 8,
         "The most instructions, selects included, that then run every time";
 
@@ -242,7 +242,7 @@ knobs! {
         "The most instructions that unrolling makes of a loop";
     "unroll.growth" unroll_growth: u32 = 1500,
         "Instructions that fast versions may add to one function";
-    "unroll.whole-size" peel_size: u32 = 160,
+    "unroll.whole-size" peel_size: u32 = 320,
         "The most instructions that a loop of a few known turns is unrolled to completely";
     "unroll.vectors" unroll_vectors: bool = true,
         "Take two turns at once in 128-bit vectors";

@@ -13,6 +13,8 @@
 //! to it changes, and a load is keyed by that version. Sound because an entry is only used where its block dominates,
 //! and a join changes the version of all that any path from its immediate dominator may write.
 //!
+//! A `set` at a constant index spares what was read at other constant indexes, since two buffers are the same or apart.
+//!
 //! Nothing is reused across a suspend: the value would need room in the frame.
 
 use std::collections::hash_map::Entry;
@@ -44,6 +46,14 @@ impl Changes {
     }
 }
 
+/// The last writes to a class of fields. Versions only rise along a path.
+#[derive(Clone, Copy, Default)]
+struct Version {
+    any: u32,
+    /// Leaves out those at constant indexes.
+    broad: u32,
+}
+
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
     op: Op,
@@ -60,9 +70,11 @@ struct Numbering<'a> {
     /// Both tables say in which block an entry was made. Blocks come in preorder, so a stale entry never revives.
     computed: FxHashMap<Key, (Block, Value)>,
     constant: SecondaryMap<Value, Option<(Block, Value)>>,
-    versions: [u32; SUSPENDS + 1],
+    versions: [Version; SUSPENDS + 1],
+    /// By class and constant index. One left over from another branch only makes a load look new.
+    element_versions: FxHashMap<(usize, i64), u32>,
     /// Each change of version, with the one before it, to undo on the way back up the tree.
-    trail: Vec<(usize, u32)>,
+    trail: Vec<(usize, Version)>,
     last_version: u32,
     changed: bool,
 }
@@ -79,7 +91,8 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
         block: function.entry(),
         computed: FxHashMap::with_capacity_and_hasher(function.values.len().min(MAX_ENTRIES), Default::default()),
         constant: SecondaryMap::new(),
-        versions: [0; SUSPENDS + 1],
+        versions: [Version::default(); SUSPENDS + 1],
+        element_versions: FxHashMap::default(),
         trail: Vec::new(),
         last_version: 0,
         changed: false,
@@ -142,12 +155,25 @@ fn changes_since_dominator(
 impl Numbering<'_> {
     fn apply(&mut self, changes: Changes) {
         self.last_version += 1;
+        let version = Version { any: self.last_version, broad: self.last_version };
         for class in changes.writes.classes().chain(changes.suspends.then_some(SUSPENDS)) {
-            self.trail.push((class, std::mem::replace(&mut self.versions[class], self.last_version)));
+            self.trail.push((class, std::mem::replace(&mut self.versions[class], version)));
         }
     }
 
-    fn key(&self, op: Op, args: &[Value]) -> Key {
+    fn apply_writes(&mut self, function: &Function, inst: &Inst) {
+        let writes = self.local.effects.writes(self.local.decls, inst.op);
+        let index = if let Op::Set(_) = inst.op { function.as_int(inst.args[1]) } else { None };
+        let Some(index) = index else { return self.apply(Changes { writes, suspends: false }) };
+        self.last_version += 1;
+        for class in writes.classes() {
+            self.trail.push((class, self.versions[class]));
+            self.versions[class].any = self.last_version;
+            self.element_versions.insert((class, index), self.last_version);
+        }
+    }
+
+    fn key(&self, function: &Function, op: Op, args: &[Value]) -> Key {
         let mut args = Values::from(args);
         let class = match op {
             Op::Load(field) | Op::Get(field) => self.local.effects.class(field),
@@ -157,7 +183,11 @@ impl Numbering<'_> {
             }
             _ => None,
         };
-        Key { op, args, versions: (class.map_or(0, |class| self.versions[class]), self.versions[SUSPENDS]) }
+        let version = class.map_or(0, |class| match args.get(1).and_then(|&index| function.as_int(index)) {
+            Some(index) => self.versions[class].broad.max(*self.element_versions.get(&(class, index)).unwrap_or(&0)),
+            None => self.versions[class].any,
+        });
+        Key { op, args, versions: (version, self.versions[SUSPENDS].any) }
     }
 
     fn if_in_scope(&self, entry: Option<(Block, Value)>) -> Option<Value> {
@@ -210,7 +240,7 @@ impl Numbering<'_> {
         self.learn_constant(function, condition, truth);
         let Some((op, a, b)) = self.simplifier.as_binary(condition) else { return };
         if let Some((op, a, b)) = inverse(op, a, b)
-            && let Some(inverted) = self.number(self.key(Op::Binary(op), &[a, b]), opposite)
+            && let Some(inverted) = self.number(self.key(function, Op::Binary(op), &[a, b]), opposite)
         {
             self.learn_constant(function, inverted, opposite);
         }
@@ -240,7 +270,7 @@ impl Numbering<'_> {
         }
         let effect = inst.op.effect();
         if effect == Effect::Acts {
-            self.apply(Changes { writes: self.local.effects.writes(self.local.decls, inst.op), suspends: false });
+            self.apply_writes(function, inst);
         }
         match (inst.op, &inst.args[..]) {
             (Op::Check(_), args) => self.learn(function, args[0], true),
@@ -257,7 +287,7 @@ impl Numbering<'_> {
                 let repeats =
                     matches!(effect, Effect::Pure | Effect::Guarded) || matches!(op, Op::Load(_) | Op::Get(_));
                 if let (true, &[result]) = (repeats, &inst.results[..])
-                    && let Some(earlier) = self.number(self.key(op, args), result)
+                    && let Some(earlier) = self.number(self.key(function, op, args), result)
                 {
                     self.replacements.insert(result, earlier);
                     return false;
@@ -271,7 +301,7 @@ impl Numbering<'_> {
     fn holds(&mut self, function: &Function, load: Op, field: Field, place: &[Value], value: Value) {
         if self.local.decls.fields[field].storage.mask().is_none_or(|mask| self.simplifier.fits(function, value, mask))
         {
-            self.number(self.key(load, place), value);
+            self.number(self.key(function, load, place), value);
         }
     }
 }

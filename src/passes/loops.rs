@@ -1,9 +1,9 @@
-//! What the passes on loops share: giving each a block to be entered from, and copying a turn.
+//! What the passes on loops share: giving each a block to be entered from, copying a turn, and naming its place.
 
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Loops;
-use crate::ir::{Block, BlockData, Cfg, Dominators, Edge, Flow, Function, Incoming, Terminator, Values};
+use crate::ir::{Block, BlockData, Cfg, Dominators, Edge, Flow, Function, Incoming, Pos, Terminator, Values};
 
 /// Makes every loop's immediate dominator a block that only jumps to it. Says whether it added any.
 pub fn add_preheaders(function: &mut Function) -> bool {
@@ -16,12 +16,18 @@ pub fn add_preheaders(function: &mut Function) -> bool {
         if matches!(entries[..], [only] if function.blocks[only.from].terminator.flow == Flow::Jump) {
             continue;
         }
-        let params: Values =
-            function.blocks[header].params.clone().iter().map(|&p| function.add_value_like(p)).collect();
-        let count = entries.iter().map(|&entry| function.edge(entry).count).sum();
         let preheader = function.add_block(&[]);
-        function.blocks[preheader].terminator = Terminator::jump(Edge::new(header, &params).with_count(count));
-        function.blocks[preheader].params = params;
+        let args: Values = match entries[..] {
+            // Parameters would hide the first values from the pass that asked for this.
+            [only] => std::mem::take(&mut function.edge_mut(only).args),
+            _ => {
+                let params = function.blocks[header].params.clone();
+                function.blocks[preheader].params = params.iter().map(|&it| function.add_value_like(it)).collect();
+                function.blocks[preheader].params.clone()
+            }
+        };
+        let count = entries.iter().map(|&entry| function.edge(entry).count).sum();
+        function.blocks[preheader].terminator = Terminator::jump(Edge::new(header, &args).with_count(count));
         entries.iter().for_each(|&entry| function.edge_mut(entry).target = preheader);
         added = true;
     }
@@ -39,4 +45,11 @@ pub fn copy_turn(function: &mut Function, body: &[(Block, BlockData)], next: Blo
         }
     }
     copies[&header]
+}
+
+/// A loop's position is that of the last test that can end it.
+pub fn position(function: &Function, loops: &Loops, blocks: &[Block]) -> Pos {
+    let leaves = |&&block: &&Block| function.blocks[block].successors().any(|next| loops.exits(block, next));
+    let positions = blocks.iter().rev().filter(leaves).map(|&block| function.blocks[block].terminator.pos);
+    positions.into_iter().find(|pos| pos.is_known()).unwrap_or(function.pos)
 }

@@ -14,16 +14,26 @@ use smallvec::SmallVec;
 
 use super::context::Local;
 use super::fold::evaluate;
-use super::loops::{add_preheaders, copy_turn};
+use super::loops::{add_preheaders, copy_turn, position};
 use crate::analysis::{Loops, block_size};
+use crate::decide::Decision;
 use crate::ir::{Block, Cfg, Const, Dominators, Function, Incoming, Value, restore_ssa};
+
+struct ShortLoop {
+    blocks: Vec<Block>,
+    entry: Incoming,
+    /// How often its header runs.
+    turns: u32,
+    decision: Decision,
+}
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
     if function.coroutine.is_some() || short_loops(function, local).is_empty() {
         return false;
     }
     add_preheaders(function);
-    for (blocks, entry, turns) in short_loops(function, local) {
+    for ShortLoop { blocks, entry, turns, decision } in short_loops(function, local) {
+        local.decisions.push(decision);
         let body: Vec<_> = blocks.iter().map(|&block| (block, function.blocks[block].clone())).collect();
         function.edge_mut(entry).target = (0..turns).fold(blocks[0], |next, _| copy_turn(function, &body, next));
     }
@@ -31,8 +41,8 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     true
 }
 
-/// The innermost loops to unroll, each with its way in and how often its header runs.
-fn short_loops(function: &Function, local: &Local) -> Vec<(Vec<Block>, Incoming, u32)> {
+/// The innermost loops to unroll.
+fn short_loops(function: &Function, local: &Local) -> Vec<ShortLoop> {
     let cfg = Cfg::new(function);
     if !cfg.order().iter().any(|&block| cfg.predecessors(block).any(|from| cfg.retreats(from, block))) {
         return Vec::new();
@@ -43,8 +53,8 @@ fn short_loops(function: &Function, local: &Local) -> Vec<(Vec<Block>, Incoming,
     let examine = |blocks: Vec<Block>| {
         let &[entry, back] = cfg.incoming(blocks[0]) else { return None };
         let contents = || blocks.iter().map(|&block| &function.blocks[block]);
-        // It is the entries that are sped up, so they must be hot.
-        let is_hot = local.hotness.is_worth_growing(function, function.edge(entry).count, local.knobs);
+        let count = function.edge(entry).count + function.edge(back).count;
+        let is_hot = local.hotness.is_worth_growing(function, count, local.knobs);
         if !is_hot || blocks[1..].iter().any(|&it| loops.is_header(it)) {
             return None;
         }
@@ -54,7 +64,12 @@ fn short_loops(function: &Function, local: &Local) -> Vec<(Vec<Block>, Incoming,
         let is_plain =
             contents().all(|data| data.calls().next().is_none() && !data.insts.iter().any(|it| it.op.is_local()));
         growth_left = growth_left.checked_sub(turns * size).filter(|_| is_plain)?;
-        Some((blocks, entry, turns))
+        let (total, limit) = (turns * size, local.knobs.peel_size);
+        let reason = format!("its turns are known, and come to {total} ≤ {limit} instructions (unroll.whole-size)");
+        let decision = Decision::new("unroll", local.func, position(function, &loops, &blocks), None, count)
+            .with_numbers(&[("size", total.into())])
+            .applied("unrolled completely", reason);
+        Some(ShortLoop { blocks, entry, turns, decision })
     };
     loops.members(&cfg).into_iter().filter_map(examine).collect()
 }
@@ -68,7 +83,7 @@ fn count_turns(
     back: Incoming,
     most: u32,
 ) -> Option<u32> {
-    const MAX_TURNS: u32 = 9;
+    const MAX_TURNS: u32 = 17;
     let mut args: Vec<Option<Const>> = function.edge(entry).args.iter().map(|&arg| function.as_const(arg)).collect();
     for turn in 1..=most.min(MAX_TURNS) {
         let params = function.blocks[spine[0]].params.iter().zip(args);

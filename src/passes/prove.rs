@@ -22,6 +22,8 @@ enum Finding {
     Is(bool),
     IsFirstOperand,
     Becomes(Binary),
+    /// A division that leaves no remainder, and so needs no rounding toward zero.
+    IsShift(u32),
 }
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
@@ -33,17 +35,22 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
         return false;
     }
     let (truths, mut replacements) = ([function.bool(false), function.bool(true)], Replacements::default());
-    for block in function.blocks.values_mut() {
-        block.insts.retain_mut(|inst| {
+    for block in function.blocks.keys() {
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
+        insts.retain_mut(|inst| {
             let finding = inst.results.first().and_then(|result| findings.get(result));
             match finding {
                 Some(&Finding::Is(holds)) => replacements.insert(inst.results[0], truths[usize::from(holds)]),
                 Some(Finding::IsFirstOperand) => replacements.insert(inst.results[0], inst.args[0]),
                 Some(&Finding::Becomes(op)) => inst.op = Op::Binary(op),
+                Some(&Finding::IsShift(by)) => {
+                    (inst.op, inst.args[1]) = (Op::Binary(Binary::Shr), function.int(by.into()))
+                }
                 None => {}
             }
-            matches!(finding, None | Some(Finding::Becomes(_)))
+            !matches!(finding, Some(Finding::Is(_) | Finding::IsFirstOperand))
         });
+        function.blocks[block].insts = insts;
     }
     replacements.apply(function);
     true
@@ -55,8 +62,10 @@ fn examine(function: &Function, facts: &Facts, inst: &Inst) -> Option<Finding> {
         return None;
     }
     let (left, right) = (facts.range(a), facts.range(b));
+    let shift = function.as_int(b).filter(|&it| it > 1 && it.count_ones() == 1).map(i64::trailing_zeros);
     match op {
         _ if function.ty(inst.results[0]) == Type::Bool => facts.decide(op, a, b).map(Finding::Is),
+        Binary::Div if shift.is_some_and(|by| by <= facts.low_zeros(a)) => shift.map(Finding::IsShift),
         _ if !left.is_natural() => None,
         Binary::And if function.as_int(b).is_some_and(|mask| left.bits() & !mask == 0) => Some(Finding::IsFirstOperand),
         Binary::Rem | Binary::URem if facts.at_most(a, b, -1) => Some(Finding::IsFirstOperand),

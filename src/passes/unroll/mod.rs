@@ -21,11 +21,11 @@ mod plan;
 mod vector;
 
 use super::context::Local;
-use super::loops::add_preheaders;
+use super::loops::{add_preheaders, position};
 use super::splice::share;
 use crate::analysis::{Loops, block_size};
 use crate::decide::Decision;
-use crate::ir::{Block, Cfg, Dominators, Effect, Function, Incoming, Op, Place, Pos, restore_ssa};
+use crate::ir::{Block, Cfg, Dominators, Effect, Function, Incoming, Op, Place, restore_ssa};
 use crate::source::count;
 use build::Body;
 use plan::Plan;
@@ -80,13 +80,6 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     added | changed
 }
 
-/// That of the last test that can end the loop.
-fn position(function: &Function, loops: &Loops, blocks: &[Block]) -> Pos {
-    let leaves = |&&block: &&Block| function.blocks[block].successors().any(|next| loops.exits(block, next));
-    let positions = blocks.iter().rev().filter(leaves).map(|&block| function.blocks[block].terminator.pos);
-    positions.into_iter().find(|pos| pos.is_known()).unwrap_or(function.pos)
-}
-
 fn find_shape<'a>(
     function: &Function,
     cfg: &Cfg,
@@ -128,7 +121,7 @@ fn choose(function: &mut Function, shape: &Loop, local: &Local, growth_left: &mu
     let mut plan = Plan::new(function, shape, local);
     let paired = knobs.unroll_vectors.then(|| vector::pair_turns(function, local.decls, shape, &mut plan)).flatten();
     let mut body = paired.unwrap_or_else(|| Body::plain(function, shape, &plan));
-    if plan.turns.is_some() && plan.is_straight {
+    if plan.turns.is_some() {
         let fits = |copies: &u32| copies * body.size() <= knobs.unroll_body_size && copies * body.turns <= 4;
         body.copies = [4, 2].into_iter().find(fits).unwrap_or(1);
     }
