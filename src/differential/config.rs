@@ -5,6 +5,7 @@ use super::subject::Subject;
 use crate::decide::Knobs;
 use crate::driver::Options;
 use crate::passes::{self, Settings};
+use crate::profile::{Kind, Profile};
 
 pub const AARCH64: &str = "aarch64-unknown-linux-gnu";
 pub const PROFILE_NAME: &str = "main.kprof";
@@ -18,6 +19,17 @@ pub enum Counts {
     OtherInput,
     /// Made up from this seed.
     Random(u64),
+    /// Made up likewise, and said to come from samples.
+    Sampled(u64),
+    /// True, but of functions that have since been edited or renamed, as this seed chooses.
+    Stale(u64),
+}
+
+impl Counts {
+    fn spoiled(random: &mut Random) -> Counts {
+        let seed = random.bits();
+        random.pick(&[Counts::Random(seed), Counts::Random(seed), Counts::Sampled(seed), Counts::Stale(seed)])
+    }
 }
 
 #[derive(Clone, PartialEq, Debug)]
@@ -47,7 +59,7 @@ impl Config {
             Config::new(random.word("0 1 2 2"), Counts::Instrumented),
             Config::new("2", Counts::Own),
             Config::new("2", Counts::OtherInput),
-            Config::new("2", Counts::Random(random.bits())),
+            Config::new("2", Counts::spoiled(&mut random)),
             Config::scrambled(&mut random),
         ];
         let crossing = random.below(configs.len());
@@ -60,7 +72,7 @@ impl Config {
     }
 
     fn scrambled(random: &mut Random) -> Config {
-        let counts = [Counts::Estimated, Counts::Own, Counts::OtherInput, Counts::Random(random.bits())];
+        let counts = [Counts::Estimated, Counts::Own, Counts::OtherInput, Counts::spoiled(random)];
         let mut config = Config::new(random.word("1 s 2 2 2 2"), random.pick(&counts));
         let share = random.pick(&[5, 15, 40]);
         // Native code cannot do without `split`.
@@ -92,6 +104,11 @@ impl Config {
             Counts::Own => Some(subject.profile(&subject.own_counters)),
             Counts::OtherInput => Some(subject.profile(&subject.other_counters)),
             Counts::Random(seed) => Some(subject.profile(&random_counters(seed, &subject.own_counters))),
+            Counts::Sampled(seed) => {
+                let counters = random_counters(seed, &subject.own_counters);
+                Some(Profile { kind: Kind::Sampled { samples: 5000 }, counters, ..own_profile(subject) }.encode())
+            }
+            Counts::Stale(seed) => Some(outdated(seed, own_profile(subject)).encode()),
         }
     }
 
@@ -134,4 +151,31 @@ fn random_counters(seed: u64, true_counters: &[u64]) -> Vec<u64> {
         true => random.bits() >> (64 - random.between(1, bits)),
     };
     true_counters.iter().map(counter).collect()
+}
+
+fn own_profile(subject: &Subject) -> Profile {
+    Profile::decode(&subject.profile(&subject.own_counters)).expect("it was just written")
+}
+
+/// Changes what the profile remembers of the source, which is what an edit looks like to the compiler.
+fn outdated(seed: u64, mut profile: Profile) -> Profile {
+    let mut random = Random::new(seed);
+    for function in &mut profile.layout.functions {
+        if random.percent(15) {
+            function.name.push_str("_before");
+        }
+        if random.percent(50) {
+            continue;
+        }
+        function.hash = random.bits();
+        let share = random.pick(&[5, 30, 90]);
+        for index in 0..function.blocks.len() {
+            if random.percent(share) {
+                // Another block's, so that some are paired wrongly.
+                let other = &function.blocks[random.below(function.blocks.len())];
+                (function.blocks[index].hash, function.blocks[index].test) = (other.hash, other.test);
+            }
+        }
+    }
+    profile
 }

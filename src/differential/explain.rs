@@ -56,7 +56,7 @@ impl Failure {
         let Config { disabled, knobs, .. } = self.config.clone();
         self.try_config(|config| config.is_cross = false);
         // Made-up counts land on other edges whenever the program changes, which hinders shrinking.
-        if let Counts::Random(_) = self.config.counts {
+        if let Counts::Random(_) | Counts::Sampled(_) | Counts::Stale(_) = self.config.counts {
             self.try_config(|config| config.counts = Counts::Own);
         }
         self.try_config(|config| config.counts = Counts::Estimated);
