@@ -133,3 +133,30 @@ fn long_flat_programs_need_no_deep_stack() {
         assert_eq!(output(&program), last.to_string(), "{}", &program[..80]);
     }
 }
+
+/// Every combination of ends and step near 0 and near the ends of `int`, against arithmetic that cannot wrap.
+#[test]
+fn ranges_count_as_if_integers_had_no_ends() {
+    const SHOWN: usize = 5;
+    let edges = [i64::MIN, i64::MIN + 1, i64::MIN + 5, -(1 << 62), -3, -1, 0, 1, 2, 6, 1 << 62, i64::MAX - 4, i64::MAX];
+    for (dots, slack) in [("..", 0), ("..=", 1)] {
+        for step in edges.into_iter().filter(|&step| step != 0) {
+            let counters = |from: i64, to: i64| {
+                let in_range = |i: &i128| (i128::from(to) - i) * i128::from(step.signum()) + slack > 0;
+                let all = std::iter::successors(Some(i128::from(from)), |i| Some(i + i128::from(step)));
+                format!("{:?}\n", all.take_while(in_range).take(SHOWN).collect::<Vec<_>>())
+            };
+            let expected: String = edges.iter().flat_map(|&from| edges.map(|to| counters(from, to))).collect();
+            for written in [format!("{step}"), format!("[{step}][0]")] {
+                let program = format!(
+                    "fn main() {{ let edges = {edges:?}; for from in edges {{ for to in edges {{
+                         let seen: [int] = [];
+                         for i in from{dots}to by {written} {{ seen.push(i); if seen.len() == {SHOWN} {{ break; }} }}
+                         println(seen);
+                     }} }} }}"
+                );
+                assert_eq!(output(&program), expected, "{dots} by {written}");
+            }
+        }
+    }
+}
