@@ -22,6 +22,35 @@ fn stack_overflow_is_a_panic() {
 }
 
 #[test]
+fn a_field_of_nil_is_not_loaded_ahead_of_what_guards_it() {
+    for (guard, status, message) in [
+        ("sum += 1 / int(p != nil);", 101, "division by zero"),
+        ("if i == 3 { println(i); } sum += 1 / int(p != nil);", 101, "division by zero"),
+        ("if p == nil { sum += 1 / int(p != nil); }", 101, "division by zero"),
+        ("sum += [7][int(p == nil)];", 101, "index out of bounds"),
+        ("if p == nil { sum += [7][3]; }", 101, "index out of bounds"),
+        ("if p == nil { stop(); }", 3, ""),
+        ("while p == nil { sum += 1; if sum > n { stop(); } }", 3, ""),
+        ("if p == nil { continue; }", 0, ""),
+        ("if i == 3 { println(i); }", 101, "unwrapped nil"),
+    ] {
+        let folder = Folder::with(&format!(
+            "struct Node {{ value: int }}
+             @noinline fn stop() {{ exit(3); }}
+             @noinline fn total(p: Node?, n: int) -> int {{
+                 var sum = 0;
+                 for i in 0..n {{ {guard} sum += p!.value * i; }}
+                 return sum;
+             }}
+             fn main() {{ let n = args().len() + 100; println(total(Node(value: n), n)); println(total(nil, n + 1)); }}"
+        ));
+        let [plain, optimized] = ["-O0", "-O2"]
+            .map(|level| folder.kelvin(&format!("run main.kel --interpret {level}")).fails(status, message).stdout);
+        assert_eq!(plain, optimized, "{guard}");
+    }
+}
+
+#[test]
 fn a_huge_array_is_a_panic() {
     let folder =
         Folder::with("fn main() { println(\"before\"); let a = [(1, 2.0); parse_int(args()[0])!]; println(a[7]); }");

@@ -9,8 +9,8 @@
 //!
 //! An instruction moves to the block before the loop if its operands are defined outside and it runs more often than
 //! that block does. Sound for a pure one anywhere. A load also needs a field that the loop does not write, and an
-//! object that is known to exist: see `existing.rs`. The header may also touch it before any check that could be
-//! guarding it.
+//! object that is known to exist: see `existing.rs`. It also exists if every path from the header touches it, before
+//! any inner loop, way out or check that could be guarding it.
 
 mod budget;
 mod carry;
@@ -63,17 +63,23 @@ impl Hoister<'_> {
             data.insts.iter().for_each(|inst| written |= self.local.effects.writes(self.local.decls, inst.op));
         }
         let mut movable = Vec::new();
-        for &block in blocks.iter().filter(|&&block| self.counts[block] > self.counts[preheader]) {
-            let mut guards = if block == header { Guards::None } else { Guards::Any };
+        // Where the blocks so far lead. A way out of the loop, or back to a header, is never crossed off.
+        let (mut ahead, mut passed) = (FxHashSet::default(), Guards::None);
+        for &block in blocks {
+            ahead.remove(&block);
+            let (is_on_every_path, saves) = (ahead.is_empty(), self.counts[block] > self.counts[preheader]);
             for (index, inst) in function.blocks[block].insts.iter().enumerate() {
                 let is_invariant = !inst.args.iter().any(|arg| varying.contains(arg));
-                if is_invariant && self.can_move(function, inst, written, guards, preheader) {
+                let guards = if is_on_every_path { passed } else { Guards::Any };
+                if saves && is_invariant && self.can_move(function, inst, written, guards, preheader) {
                     inst.results.iter().for_each(|result| _ = varying.remove(result));
                     movable.push((Site { block, index }, self.counts[block]));
                 } else {
-                    guards = guards.max(Guards::after(inst.op));
+                    passed = passed.max(Guards::after(inst.op));
                 }
             }
+            ahead.extend(function.blocks[block].successors());
+            passed = passed.max(Guards::OnNumbers);
         }
         if movable.is_empty() {
             return false;
@@ -108,8 +114,8 @@ impl Hoister<'_> {
 enum Guards {
     /// Nothing that acts, so the instruction runs first either way.
     None,
-    /// Actions and bounds checks, none of which can be what makes an object exist. A test of a divisor can:
-    /// `1 / int(p != nil)` proves that `p` is not nil.
+    /// Actions, bounds checks and branches that join again, none of which can be what makes an object exist. A test of
+    /// a divisor can: `1 / int(p != nil)` proves that `p` is not nil.
     OnNumbers,
     Any,
 }
