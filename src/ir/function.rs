@@ -72,6 +72,8 @@ pub struct Terminator {
     pub args: Values,
     pub edges: SmallVec<[Edge; 2]>,
     pub pos: Pos,
+    /// A branch in a measured function whose odds no profile has seen, since it is newer than the profile.
+    pub guessed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -112,11 +114,11 @@ impl Default for Terminator {
 
 impl Terminator {
     pub fn jump(edge: Edge) -> Terminator {
-        Terminator { flow: Flow::Jump, args: smallvec![], edges: smallvec![edge], pos: Pos::NONE }
+        Terminator { edges: smallvec![edge], ..Terminator::leave(Flow::Jump, &[], Pos::NONE) }
     }
 
     pub fn branch(condition: Value, if_true: Edge, if_false: Edge, pos: Pos) -> Terminator {
-        Terminator { flow: Flow::Branch, args: smallvec![condition], edges: smallvec![if_true, if_false], pos }
+        Terminator { edges: smallvec![if_true, if_false], ..Terminator::leave(Flow::Branch, &[condition], pos) }
     }
 
     /// A switch on distinct cases, given in any order.
@@ -124,12 +126,12 @@ impl Terminator {
         cases.sort_by_key(|(case, _)| *case);
         let flow = Flow::Switch(cases.iter().map(|(case, _)| *case).collect());
         let edges = cases.into_iter().map(|(_, edge)| edge).chain([default]).collect();
-        Terminator { flow, args: smallvec![value], edges, pos }
+        Terminator { edges, ..Terminator::leave(flow, &[value], pos) }
     }
 
     /// One with no edges.
     pub fn leave(flow: Flow, args: &[Value], pos: Pos) -> Terminator {
-        Terminator { flow, args: args.into(), edges: smallvec![], pos }
+        Terminator { flow, args: args.into(), edges: smallvec![], pos, guessed: false }
     }
 
     /// Its own operands, then the arguments of its edges.

@@ -43,6 +43,7 @@ impl<'a> Splicer<'a> {
     /// One block's contents. Its edges still name the source's blocks.
     pub fn block(&mut self, into: &mut Function, original: Block) -> BlockData {
         let mut data = self.source.blocks[original].clone();
+        data.terminator.guessed |= into.measured && !self.source.measured;
         data.uses_mut().for_each(|used| *used = self.value(into, *used));
         for defined in data.params.iter_mut().chain(data.insts.iter_mut().flat_map(|inst| &mut inst.results)) {
             *defined = self.value(into, *defined);

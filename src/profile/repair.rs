@@ -39,6 +39,12 @@ impl<'a> Repair<'a> {
         new.test != 0 && if old.test == 0 { old.hash != new.hash } else { !self.old_tests.contains(&new.test) }
     }
 
+    /// An edit that splits a block leaves its test in one that has no pair, but with the odds that it had.
+    fn is_guessed(&self, new: usize) -> bool {
+        let is_new = || !self.old_tests.contains(&self.new.blocks[new].test);
+        self.pairing.old_of[new].map_or_else(is_new, |old| self.has_new_test(old, new))
+    }
+
     fn is_unchanged(&self, old: usize, new: usize) -> bool {
         self.old.shape.blocks[old].hash == self.new.blocks[new].hash && !self.has_new_test(old, new)
     }
@@ -62,6 +68,9 @@ impl<'a> Repair<'a> {
         let entry = inferred[0].max(self.old.entry.min(1)) as f64;
         arcs::write_inferred(function, &inferred, &evidence.estimates, entry);
         self.revise_odds(function, &evidence.estimates);
+        for (new, block) in function.blocks.values_mut().enumerate() {
+            block.terminator.guessed |= self.is_guessed(new);
+        }
         rebalance(function);
         arcs::read(function)
     }

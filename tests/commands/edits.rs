@@ -96,6 +96,22 @@ fn a_new_branch_splits_its_block_and_leaves_the_rest() {
 }
 
 #[test]
+fn odds_that_no_profile_has_seen_are_called_a_guess() {
+    let is_guessed = |edited: &Edited, site| {
+        let verdict = edited.folder.verdict("--profile-use p", "select", site);
+        verdict["reason"].as_str().unwrap().contains("is guessed to be taken")
+    };
+    let edited = edit(&[("        if i % 10", "        if sum > n { sum ^= i; }\n        if i % 10")]);
+    assert!(is_guessed(&edited, "if sum > n"));
+    let helper = "fn clip(x: int) -> int {\nif x > 99 { return x - 9; }\nreturn x;\n}\nfn main";
+    let inlined = edit(&[("usual(i)", "usual(clip(i))"), ("fn main", helper)]);
+    let ir = inlined.folder.kelvin("build main.kel --emit ir --disable select --profile-use p").ok().stdout;
+    assert_eq!(ir.matches(" guessed").count(), 1, "{ir}");
+    edited.folder.kelvin("run main.kel --interpret --profile-generate=p").ok();
+    assert!(!is_guessed(&edited, "if sum > n"));
+}
+
+#[test]
 fn a_new_loop_is_estimated_from_the_count_around_it() {
     let edited = edit(&[("sum += rare(i);", "sum += rare(i);\n for j in 0..i {\n sum ^= usual(j);\n }")]);
     assert_eq!(edited.counts(), [1000, 9000]);

@@ -109,7 +109,8 @@ impl BodyReader<'_> {
         if let Some(suspend) = flow.suspend_mut() {
             suspend.abandoned = line.labelled("abandoned")?.unwrap_or(0.0);
         }
-        Ok(Some(Terminator { flow, args: args.into(), edges: edges.into(), pos: Pos::NONE }))
+        let guessed = flow == Flow::Branch && line.eat("guessed");
+        Ok(Some(Terminator { flow, args: args.into(), edges: edges.into(), pos: Pos::NONE, guessed }))
     }
 
     fn switch(&mut self, line: &mut Line) -> Parsed<Terminator> {

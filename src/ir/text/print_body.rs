@@ -103,7 +103,8 @@ impl<'a> FunctionPrinter<'a> {
             _ => ", ",
         };
         let abandoned = spelling::count("abandoned", terminator.flow.suspend().unwrap_or_default().abandoned);
-        format!("{head}{separator}{}{abandoned}", spelling::list(edges))
+        let guessed = if terminator.guessed && terminator.flow == Flow::Branch { " guessed" } else { "" };
+        format!("{head}{separator}{}{abandoned}{guessed}", spelling::list(edges))
     }
 
     fn operation(&self, op: Op, args: &[Value]) -> String {

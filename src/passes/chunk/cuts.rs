@@ -126,7 +126,7 @@ fn narrow_switch(function: &mut Function, block: Block, limit: usize) {
     if !matches!(&terminator.flow, Flow::Switch(cases) if cases.len() > limit) {
         return;
     }
-    let Terminator { flow: Flow::Switch(cases), args, mut edges, pos } = std::mem::take(terminator) else { return };
+    let Terminator { flow: Flow::Switch(cases), args, mut edges, pos, .. } = std::mem::take(terminator) else { return };
     let default = edges.pop().expect("a switch has a default");
     let (missed_by_each, otherwise) = (default.count / cases.len() as f64, function.add_block(&[]));
     function.blocks[otherwise].terminator = Terminator::jump(default);

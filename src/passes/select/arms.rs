@@ -37,7 +37,7 @@ impl Merged {
             return None;
         }
         // Storing on every turn is a loss if the branch is well predicted, so a guess is not enough.
-        if function.measured {
+        if has_measured_odds(function, block) {
             store_back(function, block, &mut arms);
         }
         line_up(function, arms)
@@ -57,13 +57,17 @@ impl Merged {
     pub fn cost(&self, function: &Function, block: Block) -> Option<u32> {
         let extra = |piece: &Piece| if let Piece::One(_, inst) = piece { inst_size(inst) } else { 0 };
         let select = |(a, b)| match needs_bits(function, block, a, b) {
-            true => function.measured.then_some(SELECT_OF_BITS),
+            true => has_measured_odds(function, block).then_some(SELECT_OF_BITS),
             false => Some(1),
         };
         // A branch that only chooses a counter is most often the first step of a coroutine, and so well predicted.
         let selects = self.choices().map(select).sum::<Option<u32>>().filter(|&selects| selects > 0)?;
         Some(self.pieces.iter().map(extra).sum::<u32>() + selects)
     }
+}
+
+pub fn has_measured_odds(function: &Function, block: Block) -> bool {
+    function.measured && !function.blocks[block].terminator.guessed
 }
 
 /// Whether the block's branch chooses between floats as neither `min` nor `max` does. x86-64 has no such select, so it

@@ -21,7 +21,7 @@ use super::context::Local;
 use super::splice::share;
 use crate::decide::{Decision, Heat};
 use crate::ir::{Block, Builder, Cfg, Edge, Flow, Function, Inst, Op, Unary, Value};
-use arms::{Merged, Piece, needs_bits};
+use arms::{Merged, Piece, has_measured_odds, needs_bits};
 
 /// Less extra work than this needs a smaller share of mispredictions to pay for it.
 const FULL_COST: u32 = 4;
@@ -54,8 +54,8 @@ fn is_worth(function: &Function, block: Block, cost: u32, local: &mut Local) -> 
     if terminator.pos.is_known() && local.hotness.heat(function, count) == Heat::Hot {
         let decision = Decision::new("select", local.func, terminator.pos, None, count)
             .with_numbers(&[("rarer_share", rarer), ("size", cost.into())]);
-        let (sign, verb) =
-            (if is_worth { "≥" } else { "<" }, if function.measured { "is" } else { "is guessed to be" });
+        let sign = if is_worth { "≥" } else { "<" };
+        let verb = if has_measured_odds(function, block) { "is" } else { "is guessed to be" };
         let reason = format!("its rarer way {verb} taken {:.1}% {sign} {}% of the time", 100.0 * rarer, 100.0 * needed);
         local.decisions.push(match is_worth {
             true => decision.applied("became a select", reason),

@@ -139,7 +139,7 @@ impl Rewriter<'_> {
         if terminator.flow.suspend().is_none() && terminator.flow != Flow::Return {
             return;
         }
-        let Terminator { flow, mut args, edges, pos } = terminator.clone();
+        let Terminator { flow, mut args, edges, pos, .. } = terminator.clone();
         let mut builder = Builder::new(function, block, pos);
         let null = builder.function.constant(Const::Null);
         for &dead in &self.frame.dead_pointers[block] {
