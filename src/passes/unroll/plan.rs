@@ -153,6 +153,8 @@ impl<'a> Planner<'a> {
     fn skip_if_short(&mut self) {
         let (terminator, shape) = (&self.function.blocks[self.shape.back.from].terminator, self.shape);
         let test = terminator.args.first().filter(|_| shape.back.edge == 0).and_then(|it| self.plan.operations.get(it));
+        // `ne` also compares references and booleans, which have no distance.
+        let test = test.filter(|&&(_, a, _)| self.function.ty(a) == Type::Int);
         let Some(&(op @ (Binary::Lt | Binary::Le | Binary::Ne), a, b)) = test else { return };
         let falls = |&(_, _, step): &(Binary, Value, Value)| self.function.as_int(step) == Some(-1);
         let (a, b) = if op == Binary::Ne && self.plan.operations.get(&a).is_some_and(falls) { (b, a) } else { (a, b) };
