@@ -72,7 +72,7 @@ pub struct Terminator {
     pub args: Values,
     pub edges: SmallVec<[Edge; 2]>,
     pub pos: Pos,
-    /// A branch in a measured function whose odds no profile has seen, since it is newer than the profile.
+    /// It is newer than its function's profile, so its odds were not measured. Only a branch's mark is read or saved.
     pub guessed: bool,
 }
 

@@ -60,7 +60,8 @@ impl<'a> Repair<'a> {
             || self.unchanged().count() as f64 >= MIN_KEPT * old.len() as f64
     }
 
-    /// The count of each arc of the new version. The function's own counts are used as scratch.
+    /// The count of each arc of the new version. The function's own counts are used as scratch, and its new and
+    /// changed branches are marked as guessed.
     pub fn counts(&self, function: &mut Function) -> Vec<f64> {
         let estimates = arcs::estimates(function);
         let evidence = self.evidence(estimates);
