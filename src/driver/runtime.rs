@@ -19,7 +19,8 @@ const SOURCES: &[(&str, &str)] = embed! {
     "blocks.c" "collect.c" "heap.c" "io.c" "number.c" "panic.c" "profile.c" "sample.c" "stack.c" "start.c" "text.c"
 };
 
-const FLAGS: [&str; 4] = ["-std=c11", "-O2", "-fPIE", "-c"];
+/// The runtime may go into a shared library, and the collector walks frame pointers through it.
+const FLAGS: [&str; 5] = ["-std=c11", "-O2", "-fPIC", "-fno-omit-frame-pointer", "-c"];
 
 fn cache_folder() -> Option<PathBuf> {
     let from = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
