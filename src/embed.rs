@@ -8,7 +8,7 @@ use crate::backend::{self, Listing, Target};
 use crate::driver::{self, Optimized, Options, Toolchain, with_large_stack};
 use crate::ir::{self, Host, InterpretError};
 use crate::passes::Settings;
-use crate::source::Sources;
+use crate::source::{Diagnostic, Sources};
 
 /// What messages call the source.
 const FILE_NAME: &str = "main.kel";
@@ -27,20 +27,35 @@ const FILE_NAME: &str = "main.kel";
 /// ```
 pub fn compile(source: &str) -> Result<Program, Error> {
     let options = Options { passes: Settings { level: 2, ..Settings::default() }, ..Options::default() };
-    let optimized = with_large_stack(|| {
-        let lowered = driver::front_end(&mut Sources::in_memory(&[(FILE_NAME, source)]), Path::new(FILE_NAME), true)?;
-        driver::optimize(lowered, &options, &[], &mut |_| {})
-    });
-    Ok(Program(optimized.map_err(Error)?))
+    with_large_stack(|| {
+        let mut sources = Sources::in_memory(&[(FILE_NAME, source)]);
+        let lowered = driver::front_end(&mut sources, Path::new(FILE_NAME), true)?;
+        let warnings = lowered.warnings.iter().map(|warning| Warning::new(warning, &sources)).collect();
+        Ok(Program { optimized: driver::optimize(lowered, &options, &[], &mut |_| {})?, warnings })
+    })
+    .map_err(Error)
 }
 
 /// An optimized program, from [`compile`].
-pub struct Program(Optimized);
+pub struct Program {
+    optimized: Optimized,
+    warnings: Vec<Warning>,
+}
 
 impl Program {
+    /// The likely mistakes in its source, in source order. [`compile`] does not print them.
+    ///
+    /// ```
+    /// let program = kelvin::compile("coro greet() {}\nfn main() { greet(); }").unwrap();
+    /// assert_eq!((program.warnings()[0].line, program.warnings()[0].column), (2, 13));
+    /// ```
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
     /// Its IR, in the text form that `kelvin opt` reads.
     pub fn ir(&self) -> String {
-        ir::print(&self.0.module)
+        ir::print(&self.optimized.module)
     }
 
     /// Its instructions for this machine.
@@ -49,7 +64,8 @@ impl Program {
     ///
     /// If Kelvin makes no code for this machine.
     pub fn assembly(&self) -> Result<String, Error> {
-        with_large_stack(|| self.0.listing(&host()?, backend::Program::default(), Listing::Assembly)).map_err(Error)
+        with_large_stack(|| self.optimized.listing(&host()?, backend::Program::default(), Listing::Assembly))
+            .map_err(Error)
     }
 
     /// Writes an executable for this machine, which it links with `cc`.
@@ -61,7 +77,11 @@ impl Program {
         let path = path.as_ref();
         with_large_stack(|| {
             let target = host()?;
-            Toolchain::new(&target, None)?.link(&self.0.object(&target, backend::Program::default())?, &[], path)
+            Toolchain::new(&target, None)?.link(
+                &self.optimized.object(&target, backend::Program::default())?,
+                &[],
+                path,
+            )
         })
         .map_err(Error)
     }
@@ -77,7 +97,7 @@ impl Program {
         let args: Vec<OsString> = args.iter().map(OsString::from).collect();
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let host = Host { args: &args, stdin: &mut stdin, stdout: &mut stdout, stderr: &mut stderr, step_limit: None };
-        let outcome = ir::interpret(&self.0.module, host).map_err(|error| match error {
+        let outcome = ir::interpret(&self.optimized.module, host).map_err(|error| match error {
             InterpretError::Unrunnable(reason) => Error(driver::Error::Input(reason)),
             error => Error(driver::Error::internal("the interpreter", error.to_string())),
         })?;
@@ -93,6 +113,32 @@ impl fmt::Debug for Program {
 
 fn host() -> Result<Target, driver::Error> {
     Target::new(None, None).map_err(driver::Error::Input)
+}
+
+/// A likely mistake in a program that compiles. It is displayed as the command would print it, without colour.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Warning {
+    /// Its line, from 1.
+    pub line: u32,
+    /// Its column, in code points from 1.
+    pub column: u32,
+    /// What is wrong, in one line.
+    pub message: String,
+    text: String,
+}
+
+impl Warning {
+    fn new(warning: &Diagnostic, sources: &Sources) -> Warning {
+        let place = sources.location(warning.span.unwrap_or_default());
+        let text = sources.render_warnings(std::slice::from_ref(warning), false);
+        Warning { line: place.line, column: place.column, message: warning.message.clone(), text }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.text.trim_end())
+    }
 }
 
 /// What a program did in [`Program::interpret`].
@@ -151,6 +197,14 @@ mod tests {
         let script = "cp program copy && ./copy";
         let output = std::process::Command::new("sh").args(["-c", script]).current_dir(folder.path()).output().unwrap();
         assert_eq!(output.stdout, b"42\n");
+    }
+
+    #[test]
+    fn warnings_come_with_the_program() {
+        assert_eq!(compile(ECHO).unwrap().warnings(), []);
+        let program = compile("coro greet() {}\nfn main() { greet(); }").unwrap();
+        let [warning] = program.warnings() else { panic!("{:?}", program.warnings()) };
+        assert!(warning.to_string().starts_with(&format!("warning: {}\n --> main.kel:2:13", warning.message)));
     }
 
     #[test]

@@ -39,4 +39,4 @@ mod source;
 mod syntax;
 
 pub use cli::main;
-pub use embed::{Error, Output, Program, compile};
+pub use embed::{Error, Output, Program, Warning, compile};

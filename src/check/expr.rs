@@ -262,7 +262,11 @@ impl<'a> Checker<'a> {
             let (theirs, ours) = (self.show(yields), self.show(ours));
             let message = format!("this coroutine yields `{theirs}`, but the one that awaits it yields `{ours}`");
             let error = Diagnostic::error(operand.span, message).note("`await` passes each yield on unchanged");
-            self.report(error.help("to use the values here, step it with `for`"));
+            self.report(error.help(if yields == Ty::UNIT {
+                "only a task can await a task: remove `yields` here, and send the values through a `Channel`"
+            } else {
+                "to use the values here, step it with `for`"
+            }));
         }
         Expr::new(ExprKind::Await(Box::new(operand), span.before()), result, span)
     }
@@ -277,7 +281,7 @@ impl<'a> Checker<'a> {
             (2.., _) => Diagnostic::error(span, format!("`{keyword}` cannot stand in a closure"))
                 .note("only the body of a `coro` itself can suspend"),
             (_, "await") => Diagnostic::error(span, "`await` can only stand in a `coro`")
-                .help("elsewhere, run the coroutine with `for _ in c {}` and then take `c.result()`"),
+                .help("elsewhere, `run` of `std/task` runs a task and gives its result, and `for` steps a generator"),
             _ => Diagnostic::error(span, "`yield` can only stand in a `coro`")
                 .help("declare the function as `coro name(…) yields Type`"),
         };

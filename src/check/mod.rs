@@ -26,6 +26,8 @@ pub mod tests;
 mod type_syntax;
 pub mod typed;
 mod types;
+mod walk;
+mod warnings;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -44,7 +46,10 @@ pub fn check(sources: &mut Sources, root: FileId, needs_main: bool) -> Result<Pr
     let checked = modules::load(sources, root, &mut tree)
         .and_then(|modules| Checker::new(sources, &tree).run(&modules, root, needs_main));
     match checked {
-        Ok(program) => Ok(Program { names: tree.names, ..program }),
+        Ok(program) => {
+            let program = Program { names: tree.names, ..program };
+            Ok(Program { warnings: warnings::find(&program, sources), ..program })
+        }
         Err(mut errors) => {
             errors.sort_by_key(|error| error.span.map(|span| span.start));
             Err(errors)
@@ -112,7 +117,15 @@ impl<'a> Checker<'a> {
             return Err(self.errors);
         }
         let functions = self.instances.into_functions();
-        Ok(Program { names: Names::default(), types: self.types, functions, globals, externs, main })
+        Ok(Program {
+            names: Names::default(),
+            types: self.types,
+            functions,
+            globals,
+            externs,
+            main,
+            warnings: Vec::new(),
+        })
     }
 
     fn report(&mut self, error: Diagnostic) {

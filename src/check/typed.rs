@@ -5,7 +5,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use super::{Builtin, Ty, Types};
-use crate::source::Span;
+use crate::source::{Diagnostic, Span};
 pub use crate::syntax::tree::{Attribute, BinaryOp, Literal, Operator, UnaryOp};
 use crate::syntax::{Name, Names};
 
@@ -17,6 +17,8 @@ pub struct Program {
     pub globals: PrimaryMap<GlobalId, Global>,
     pub externs: PrimaryMap<ExternId, Extern>,
     pub main: Option<FunctionId>,
+    /// In source order.
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -124,6 +126,14 @@ pub enum Condition {
     Present(Binder, Expr),
     /// The variant's index, a binder for each part of its payload, and the enum value.
     Variant(usize, Vec<Binder>, Expr),
+}
+
+impl Condition {
+    /// What is tested.
+    pub fn value(&self) -> &Expr {
+        let (Condition::Bool(value) | Condition::Present(_, value) | Condition::Variant(_, _, value)) = self;
+        value
+    }
 }
 
 pub struct Range {

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::output;
 use crate::driver::{self, Error};
+use crate::source::Sources;
 
-/// Report a program's errors, and build nothing
+/// Report a program's errors and warnings, and build nothing
 #[derive(Args)]
 pub struct Check {
     /// The root source file
@@ -15,6 +17,9 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self) -> Result<(), Error> {
-        driver::check_file(&self.file)
+        let mut sources = Sources::on_disk();
+        let warnings = driver::check_file(&mut sources, &self.file)?;
+        output::source_warnings(&sources, &warnings);
+        Ok(())
     }
 }

@@ -205,7 +205,9 @@ impl Flags {
         }
         driver::start_threads(self.jobs)?;
         crate::progress::start();
-        let mut lowered = driver::front_end(&mut Sources::on_disk(), file, needs_main)?;
+        let mut sources = Sources::on_disk();
+        let mut lowered = driver::front_end(&mut sources, file, needs_main)?;
+        output::source_warnings(&sources, &lowered.warnings);
         lowered.inputs.extend(self.profile_use.iter().chain(&self.link).cloned());
         Ok(lowered)
     }

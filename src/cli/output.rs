@@ -6,6 +6,7 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 
 use crate::driver::Error;
+use crate::source::{Diagnostic, Sources};
 
 const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -28,6 +29,12 @@ pub fn message(text: &str) {
 
 pub fn warning(text: &str) {
     message(&format!("{WARNING}warning{WARNING:#}: {text}"));
+}
+
+pub fn source_warnings(sources: &Sources, warnings: &[Diagnostic]) {
+    if !warnings.is_empty() {
+        message(&sources.render_warnings(warnings, true));
+    }
 }
 
 /// What a long command is doing now.

@@ -28,7 +28,7 @@ use crate::decide::{Decision, Gate, Hotness, Knobs, SourceMap};
 use crate::ir::{self, Module};
 use crate::passes::{self, Context, History, Runner, Statistics, Step};
 use crate::profile::{self, Annotation, Change, Fit, Profile, Summary};
-use crate::source::Sources;
+use crate::source::{Diagnostic, Sources};
 use crate::{check, lower, progress};
 
 /// What the passes are to do.
@@ -64,6 +64,7 @@ pub struct Lowered {
     pub inputs: Vec<PathBuf>,
     /// The text of each of the module's files.
     pub texts: Vec<Arc<str>>,
+    pub warnings: Vec<Diagnostic>,
     pub timings: Timings,
 }
 
@@ -87,8 +88,9 @@ pub struct Optimized {
     pub timings: Timings,
 }
 
-pub fn check_file(path: &Path) -> Result<(), Error> {
-    check_in(&mut Sources::on_disk(), path, false).map(drop)
+/// Returns the warnings.
+pub fn check_file(sources: &mut Sources, path: &Path) -> Result<Vec<Diagnostic>, Error> {
+    Ok(check_in(sources, path, false)?.warnings)
 }
 
 fn check_in(sources: &mut Sources, path: &Path, needs_main: bool) -> Result<check::Program, Error> {
@@ -105,7 +107,7 @@ pub fn front_end(sources: &mut Sources, path: &Path, needs_main: bool) -> Result
     let inputs =
         sources.files().filter(|(_, file)| file.real_path().is_some()).map(|(_, file)| file.display_path().into());
     let texts = sources.files().map(|(_, file)| file.text().into()).collect();
-    Ok(Lowered { module, inputs: inputs.collect(), texts, timings })
+    Ok(Lowered { module, inputs: inputs.collect(), texts, warnings: program.warnings, timings })
 }
 
 pub fn read_profile(path: &Path) -> Result<Profile, Error> {

@@ -4,8 +4,16 @@ use std::fmt::Display;
 
 use super::Span;
 
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Severity {
+    Error,
+    /// It never stops a build.
+    Warning,
+}
+
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
+    pub severity: Severity,
     pub message: String,
     /// Where the fault is. `None` when it is in no file, as when the file is missing.
     pub span: Option<Span>,
@@ -32,8 +40,12 @@ impl Diagnostic {
 
     /// An error that may have no place.
     pub fn at(span: Option<Span>, message: impl Into<String>) -> Diagnostic {
-        let message = message.into();
-        Diagnostic { message, span, label: String::new(), other_labels: Vec::new(), footers: Vec::new() }
+        let (severity, message) = (Severity::Error, message.into());
+        Diagnostic { severity, message, span, label: String::new(), other_labels: Vec::new(), footers: Vec::new() }
+    }
+
+    pub fn warning(span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { severity: Severity::Warning, ..Diagnostic::error(span, message) }
     }
 
     /// Sets the words under the error's own span.

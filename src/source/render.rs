@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Patch, Renderer, Snippet};
 
-use super::diagnostic::Footer;
+use super::diagnostic::{Footer, Severity};
 use super::file::File;
 use super::{Diagnostic, Sources, Span, count};
 
@@ -25,7 +25,6 @@ const END_OF_PLACE: char = '\u{fdd0}';
 impl Sources {
     /// The text of all the errors of one run, as it goes to standard error.
     pub fn render(&self, diagnostics: &[Diagnostic], color: bool) -> String {
-        let renderer = if color { Renderer::styled() } else { Renderer::plain() }.term_width(2 * LONGEST_LINE);
         let mut reports: Vec<_> = diagnostics.iter().take(MAX_ERRORS).map(|it| self.report(it)).collect();
         let summary = match diagnostics.len() {
             0 | 1 => None,
@@ -33,11 +32,20 @@ impl Sources {
             _ => Some(format!("stopped after the first {MAX_ERRORS} errors")),
         };
         reports.extend(summary.map(|text| vec![Group::with_title(Level::ERROR.primary_title(text))]));
-        reports.iter().map(|report| drop_excerpt_columns(&renderer.render(report))).collect::<Vec<_>>().join("\n")
+        reports.iter().map(|report| as_text(report, color)).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The text of every warning, with no limit and no summary.
+    pub fn render_warnings(&self, warnings: &[Diagnostic], color: bool) -> String {
+        warnings.iter().map(|warning| as_text(&self.report(warning), color)).collect::<Vec<_>>().join("\n")
     }
 
     fn report<'a>(&'a self, diagnostic: &Diagnostic) -> Vec<Group<'a>> {
-        let mut main = Group::with_title(Level::ERROR.primary_title(tidy(&diagnostic.message)));
+        let level = match diagnostic.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let mut main = Group::with_title(level.primary_title(tidy(&diagnostic.message)));
         let mut later = Vec::new();
         let note_at = |span, text: &str| self.quote(titled(Level::NOTE, text), span, "", &[]);
         let mut beside = Vec::new();
@@ -94,6 +102,11 @@ impl Sources {
         let patches: Vec<Patch> = patches.collect::<Option<_>>()?;
         Some(Snippet::source(excerpt.text).path(path).line_start(excerpt.first_line).patches(patches))
     }
+}
+
+fn as_text(report: &[Group], color: bool) -> String {
+    let renderer = if color { Renderer::styled() } else { Renderer::plain() };
+    drop_excerpt_columns(&renderer.term_width(2 * LONGEST_LINE).render(report))
 }
 
 /// After each path the renderer adds a line and a column, which it counts in the excerpt. In a line that was cut the

@@ -78,7 +78,7 @@ impl Sources {
     }
 
     fn import_from_library(&mut self, path: &str, span: Span) -> Result<FileId, Diagnostic> {
-        if let Some(&file) = self.by_library_name.get(path) {
+        if let Some(file) = self.library_file(path) {
             return Ok(file);
         }
         if let Some(&(name, text)) = self.library.iter().find(|(name, _)| *name == path) {
@@ -144,6 +144,11 @@ impl Sources {
     /// Every file, in the order of loading.
     pub fn files(&self) -> impl Iterator<Item = (FileId, &File)> {
         self.files.iter()
+    }
+
+    /// The module of the standard library with this import path, if the program has loaded it.
+    pub fn library_file(&self, path: &str) -> Option<FileId> {
+        self.by_library_name.get(path).copied()
     }
 
     pub fn file_of(&self, span: Span) -> FileId {

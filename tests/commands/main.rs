@@ -21,6 +21,7 @@ mod profiles;
 mod runtime;
 mod samples;
 mod sampling;
+mod warnings;
 
 use std::path::Path;
 

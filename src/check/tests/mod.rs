@@ -50,36 +50,56 @@ pub fn correct_programs() -> Vec<PathBuf> {
     benchmarks.filter(|path| path.is_dir()).chain([conformance()]).flat_map(|it| programs_in(&it)).collect()
 }
 
-/// Each line marked `// error` has one error, no other line has any, and the text is that of `NAME.stderr`.
-fn assert_rejected(folder: &str) {
+/// Each line that ends in `mark` has one message, no other line has any, and the text is that of `NAME.stderr`.
+fn assert_reported(folder: &str, mark: &str) {
     let folder = conformance().join(folder);
     let mut misplaced = String::new();
     for path in programs_in(&folder) {
         let (sources, checked) = check_file(&path);
-        let errors = checked.err().unwrap_or_default();
-        let mut found: Vec<_> = errors.iter().filter_map(|it| it.span).map(|span| sources.location(span)).collect();
+        let (rendered, messages) = match checked {
+            Ok(program) => (sources.render_warnings(&program.warnings, false), program.warnings),
+            Err(errors) => (sources.render(&errors, false), errors),
+        };
+        let mut found: Vec<_> = messages.iter().filter_map(|it| it.span).map(|span| sources.location(span)).collect();
         found.sort_by_key(|at| (at.file, at.line));
         let marked = sources.files().flat_map(|(id, file)| {
             let lines = (1..).zip(file.text().lines());
-            lines.filter(|(_, line)| line.ends_with("// error")).map(move |(number, _)| (id, number))
+            lines.filter(|(_, line)| line.ends_with(mark)).map(move |(number, _)| (id, number))
         });
-        let rendered = sources.render(&errors, false).replace(&format!("{}/", folder.display()), "");
-        if errors.is_empty() || !found.iter().map(|at| (at.file, at.line)).eq(marked) {
+        let rendered = rendered.replace(&format!("{}/", folder.display()), "");
+        if messages.is_empty() || !found.iter().map(|at| (at.file, at.line)).eq(marked) {
             misplaced += &format!("== {}\n{rendered}", path.display());
         }
         snapbox::assert_data_eq!(rendered, snapbox::Data::read_from(&path.with_extension("stderr"), None).raw());
     }
-    assert!(misplaced.is_empty(), "the errors are not on the marked lines:\n{misplaced}");
+    assert!(misplaced.is_empty(), "the messages are not on the marked lines:\n{misplaced}");
 }
 
 #[test]
 fn each_kind_of_error_is_reported() {
-    assert_rejected("reject");
+    assert_reported("reject", "// error");
 }
 
 #[test]
 fn one_run_reports_several_errors() {
-    assert_rejected("errors");
+    assert_reported("errors", "// error");
+}
+
+#[test]
+fn each_kind_of_warning_is_reported() {
+    assert_reported("warnings", "// warning");
+}
+
+#[test]
+fn correct_programs_draw_no_warning() {
+    with_large_stack(|| {
+        let folders = ["samples", "samples/course", "samples/logs", "tests/library"];
+        let others = folders.iter().flat_map(|folder| programs_in(&conformance().join("../..").join(folder)));
+        for path in correct_programs().into_iter().chain(others) {
+            let (sources, checked) = check_file(&path);
+            assert_eq!(sources.render_warnings(&checked.unwrap_or_else(|_| panic!("{path:?}")).warnings, false), "");
+        }
+    });
 }
 
 #[test]
