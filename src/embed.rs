@@ -68,20 +68,19 @@ impl Program {
             .map_err(Error)
     }
 
-    /// Writes an executable for this machine, which it links with `cc`.
+    /// Writes an executable for this machine, which it links with `CC` or else `cc`.
     ///
     /// # Errors
     ///
-    /// If there is no `cc`, if the C library lacks an `extern` function, or if the file cannot be written.
+    /// If there is no `cc`, if the C library lacks an `extern` function, or if the file cannot be written or is a
+    /// source file or a profile.
     pub fn write_executable(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
         with_large_stack(|| {
             let target = host()?;
-            Toolchain::new(&target, None)?.link(
-                &self.optimized.object(&target, backend::Program::default())?,
-                &[],
-                path,
-            )
+            driver::guard([&driver::Output::named(&Path::new(".").join(path), driver::Kind::Executable)], &[])?;
+            let object = self.optimized.object(&target, backend::Program::default())?;
+            Toolchain::new(&target, None)?.link(&object, &[], path)
         })
         .map_err(Error)
     }

@@ -24,6 +24,7 @@ mod target;
 mod vectors;
 
 pub use disassemble::{Disassembly, disassemble};
+pub use sections::PROGRAM_COMMENT;
 pub use target::Target;
 
 use std::collections::BTreeSet;

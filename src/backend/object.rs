@@ -39,6 +39,9 @@ impl Writer<'_> {
             |code: &Compiled| product.object.symbol(product.function_symbol(self.functions[&code.symbol])).value;
         let placed: Vec<Placed> = code.iter().map(|code| Placed { code, start: start(code) }).collect();
         sections::add_unwind_tables(&mut product.object, &*unit.target.isa, &placed)?;
+        if unit.module.main.is_some() && unit.target.is_linux() {
+            sections::add_program_comment(&mut product.object);
+        }
         if let Some(folder) = &unit.program.debug_folder {
             sections::add_dwarf(&mut product.object, &dwarf::describe(unit.module, folder, &placed)?)?;
         }

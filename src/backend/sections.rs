@@ -103,6 +103,14 @@ pub fn add_unwind_tables(object: &mut Object, isa: &dyn TargetIsa, functions: &[
     section.0.add_to(object, id, &DwarfSections::default())
 }
 
+/// What the `.comment` section of a program with a Kelvin `main` holds. `strip` leaves that section alone.
+pub const PROGRAM_COMMENT: &str = "Kelvin program\0";
+
+pub fn add_program_comment(object: &mut Object) {
+    let id = object.add_section(Vec::new(), ".comment".into(), SectionKind::OtherString);
+    object.set_section_data(id, PROGRAM_COMMENT.as_bytes(), 1);
+}
+
 /// An empty section that is not loaded, and that `strip` removes. The name is ELF's.
 pub fn debug_section(object: &mut Object, name: &str) -> SectionId {
     let name = if object.format() == BinaryFormat::MachO { name.replacen('.', "__", 1) } else { name.into() };

@@ -4,12 +4,32 @@ use std::str::FromStr;
 
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable, SettingKind};
-use target_lexicon::{Architecture, BinaryFormat, OperatingSystem, Triple};
+use target_lexicon::{Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple};
 
 use crate::source::did_you_mean;
 
-const TRIPLES: [&str; 4] =
-    ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", "x86_64-apple-darwin", "aarch64-apple-darwin"];
+const TRIPLES: [&str; 6] = [
+    "x86_64-unknown-linux-gnu",
+    "aarch64-unknown-linux-gnu",
+    "x86_64-unknown-linux-musl",
+    "aarch64-unknown-linux-musl",
+    "x86_64-apple-darwin",
+    "aarch64-apple-darwin",
+];
+
+/// Cranelift's presets list a CPU's newest features, and leave out older ones that those imply. Each row has a feature
+/// or a preset, and the CPUs that have it too.
+const ALSO_IN: &[(&str, &[&str])] = &[
+    ("sse3", &["barcelona", "amdfam10"]),
+    ("ssse3", &["core2"]),
+    ("sandybridge", &["btver2", "bdver1", "bdver2", "bdver3"]),
+    ("has_fma", &["bdver2", "bdver3"]),
+    ("haswell", &["x86-64-v3", "x86-64-v4", "bdver4", "znver1", "znver2", "znver3", "znver4", "knl", "knm"]),
+    ("haswell", &["alderlake", "raptorlake", "meteorlake", "sierraforest", "grandridge"]),
+    ("has_avx_vnni", &["sapphirerapids", "graniterapids"]),
+    ("has_avx512f", &["x86-64-v4"]),
+    ("has_avx512vnni", &["znver4"]),
+];
 
 #[derive(Clone)]
 pub struct Target {
@@ -28,7 +48,10 @@ impl Target {
             None | Some("generic") => {}
             Some("native") if is_native => cranelift_native::infer_native_flags(&mut builder)?,
             Some("native") => return Err(format!("`--cpu native` is this machine's, which cannot run {triple}")),
-            Some(cpu) if presets.contains(&cpu) => builder.enable(cpu).map_err(|error| error.to_string())?,
+            Some(cpu) if presets.contains(&cpu) => {
+                let implied = ALSO_IN.iter().filter(|(_, cpus)| cpus.contains(&cpu)).map(|&(feature, _)| feature);
+                implied.chain([cpu]).for_each(|name| builder.enable(name).expect("Cranelift has this setting"));
+            }
             Some(cpu) => {
                 let nearest = did_you_mean(cpu, presets.into_iter().chain(["generic", "native"]));
                 let hint = nearest.map_or("try `generic` or `native`".into(), |name| format!("did you mean `{name}`?"));
@@ -67,19 +90,33 @@ impl Target {
         self.triple().operating_system == OperatingSystem::Linux
     }
 
-    /// Whether its programs run on this machine as they are.
+    pub fn is_musl(&self) -> bool {
+        self.triple().environment == Environment::Musl
+    }
+
+    /// Whether this machine's own C compiler and libraries are for it.
     pub fn is_host(&self) -> bool {
+        self.runs_here() && self.is_musl() == (Triple::host().environment == Environment::Musl)
+    }
+
+    /// Whether its programs run on this machine without an emulator.
+    pub fn runs_here(&self) -> bool {
         let host = Triple::host();
         self.triple().architecture == host.architecture && self.triple().binary_format == host.binary_format
     }
 }
 
 fn parse_triple(name: Option<&str>) -> Result<Triple, String> {
+    // Every part counts: one that was ignored would give code for another byte order, word size or C library.
     let is_supported = |triple: &Triple| {
-        matches!(triple.architecture, Architecture::X86_64 | Architecture::Aarch64(_))
+        use Environment::{Gnu, Musl};
+        use OperatingSystem::{Darwin, Linux, MacOSX};
+        matches!(triple.architecture, Architecture::X86_64 | Architecture::Aarch64(Aarch64Architecture::Aarch64))
+            && !name.is_some_and(|name| name.starts_with("arm64e"))
             && matches!(
-                triple.operating_system,
-                OperatingSystem::Linux | OperatingSystem::Darwin(_) | OperatingSystem::MacOSX(_)
+                (triple.operating_system, triple.environment, triple.binary_format),
+                (Linux, Gnu | Musl | Environment::Unknown, BinaryFormat::Elf)
+                    | (Darwin(_) | MacOSX(_), Environment::Unknown, BinaryFormat::Macho)
             )
     };
     name.map_or(Some(Triple::host()), |name| Triple::from_str(name).ok()).filter(is_supported).ok_or_else(|| {
@@ -88,4 +125,32 @@ fn parse_triple(name: Option<&str>) -> Result<Triple, String> {
             .map_or(format!("the targets are {}", TRIPLES.join(", ")), |nearest| format!("did you mean `{nearest}`?"));
         format!("`{name}` is not a target: {hint}")
     })
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    /// The C compiler has its own list of what each CPU can do.
+    #[test]
+    fn every_cpu_has_the_features_that_the_c_compiler_gives_it() {
+        let settings = isa::lookup(Triple::host()).unwrap();
+        let mut compared = 0;
+        for cpu in settings.iter().filter(|it| it.kind == SettingKind::Preset).map(|it| it.name) {
+            let ours = Target::new(None, Some(cpu)).unwrap().isa.isa_flags();
+            let asked = Command::new("cc").args([&format!("-march={cpu}"), "-dM", "-E", "-xc", "/dev/null"]).output();
+            let Some(macros) = asked.ok().filter(|it| it.status.success()) else { continue };
+            let macros = String::from_utf8(macros.stdout).unwrap();
+            // Kelvin has no atomics, and compilers disagree on which of the first 64-bit CPUs had that one.
+            for flag in ours.iter().filter(|flag| flag.name != "has_cmpxchg16b") {
+                let name = flag.name["has_".len()..].replace('_', "").replace("sse4", "sse4_").replace("bmi1", "bmi");
+                let theirs = macros.contains(&format!("#define __{}__ ", name.to_uppercase()));
+                assert_eq!(flag.as_bool(), Some(theirs), "{} of {cpu}", flag.name);
+            }
+            compared += 1;
+        }
+        assert!(compared >= 40, "{compared}");
+    }
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use object::{Object, ObjectSection, SectionKind};
 
-use super::edit::write_edited;
+use super::edit::Edit;
 use super::measure::Launcher;
 use super::suite::Input;
 use super::{Benchmark, Plan};
@@ -91,22 +91,20 @@ pub struct Workshop<'a> {
     launcher: &'a Launcher,
     folder: &'a Path,
     trained: Option<Profile>,
-    /// What is being built: the benchmark, or an edited copy.
-    source: PathBuf,
+    /// What the build under way changes in the benchmark.
+    edit: Option<Edit>,
 }
 
 impl<'a> Workshop<'a> {
     pub fn new(benchmark: &'a Benchmark, plan: &'a Plan, launcher: &'a Launcher, folder: &'a Path) -> Workshop<'a> {
-        Workshop { benchmark, plan, launcher, folder, trained: None, source: benchmark.source.clone() }
+        Workshop { benchmark, plan, launcher, folder, trained: None, edit: None }
     }
 
     pub fn build(&mut self, kind: Kind) -> Result<Built, Error> {
         let name = kind.name();
-        self.source = self.benchmark.source.clone();
+        self.edit = None;
         if matches!(kind, Kind::EditedPlain | Kind::EditedGuided | Kind::Stale) {
-            let edited = self.folder.join("edited.kel");
-            write_edited(&self.benchmark.source, &self.trained()?, &edited)?;
-            self.source = edited;
+            self.edit = Some(Edit::new(&self.benchmark.source, &self.trained()?)?);
         }
         let profile = match kind {
             Kind::Peer => return self.build_twin(&name, &[]),
@@ -147,9 +145,10 @@ impl<'a> Workshop<'a> {
         let options = Options { passes, instrument: kind == Kind::Instrumented, ..Options::default() };
         let (toolchain, executable) = (Toolchain::new(&self.plan.target, None)?, self.folder.join(name));
         // Before the clock starts, since it is built only once on a machine.
-        toolchain.runtime_library(self.folder)?;
+        toolchain.runtime_library()?;
         let start = Instant::now();
-        let lowered = driver::front_end(&mut Sources::on_disk(), &self.source, true)?;
+        let mut sources = self.edit.as_ref().map_or_else(Sources::on_disk, Edit::sources);
+        let lowered = driver::front_end(&mut sources, &self.benchmark.source, true)?;
         let is_sampling = kind == Kind::Sampling;
         let optimize = if is_sampling { driver::optimize_traced } else { driver::optimize };
         let object = optimize(lowered, &options, profiles, &mut |_| {})?
@@ -193,7 +192,7 @@ impl<'a> Workshop<'a> {
 
 fn run_peer(command: &mut Command) -> Result<String, Error> {
     let printed = driver::run_tool(command, "build a twin", "check the name after --peer")?;
-    Ok(String::from_utf8_lossy(&printed).into())
+    Ok(String::from_utf8_lossy(&printed.stdout).into())
 }
 
 fn text_bytes(object: &[u8]) -> u64 {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use super::suite::Input;
-use crate::driver::{Error, files, run_tool};
+use crate::backend::Target;
+use crate::driver::{Error, Toolchain, files};
 
 pub struct Run {
     pub seconds: f64,
@@ -21,25 +22,22 @@ pub struct Launcher {
 impl Launcher {
     pub fn build(folder: &Path) -> Result<Launcher, Error> {
         files::write_atomically(&folder.join("launch.c"), include_bytes!("launch.c"), files::PLAIN)?;
-        let mut command = Command::new("cc");
-        run_tool(
-            command.args(["launch.c", "-o", "launch"]).current_dir(folder),
-            "build the timer",
-            "install a C compiler",
-        )?;
+        let toolchain = Toolchain::new(&Target::new(None, None).map_err(Error::Usage)?, None)?;
+        let mut command = toolchain.compiler();
+        toolchain.run(command.arg(folder.join("launch.c")).arg("-o").arg(folder.join("launch")), "build the timer")?;
         Ok(Launcher { program: folder.join("launch"), report: folder.join("report") })
     }
 
-    fn launch(&self, program: &Path, args: &[impl AsRef<OsStr>]) -> Result<Output, Error> {
+    fn launch(&self, program: &Path, args: &[impl AsRef<OsStr>], folder: &Path) -> Result<Output, Error> {
         let mut command = Command::new(&self.program);
-        command.arg(&self.report).arg(program).args(args).stdin(Stdio::null());
+        command.arg(&self.report).arg(program).args(args).stdin(Stdio::null()).current_dir(folder);
         command.env_remove("KELVIN_PROFILE").env("LLVM_PROFILE_FILE", files::with_suffix(program, ".profraw"));
         command.output().map_err(|error| Error::io("run", program, &error))
     }
 
     /// Runs a tool, and also returns what it prints.
     pub fn time(&self, program: &Path, args: &[impl AsRef<OsStr>]) -> Result<(Run, Vec<u8>), Error> {
-        let Output { status, stdout, stderr } = self.launch(program, args)?;
+        let Output { status, stdout, stderr } = self.launch(program, args, Path::new("."))?;
         if !status.success() {
             let said = String::from_utf8_lossy(&stderr);
             return Err(Error::Input(format!("`{}` failed ({status}):\n{}", program.display(), said.trim_end())));
@@ -49,7 +47,7 @@ impl Launcher {
 
     /// A build that counts leaves its profile beside itself.
     pub fn run(&self, executable: &Path, input: &Input) -> Result<Run, Error> {
-        let output = self.launch(executable, &input.args)?;
+        let output = self.launch(executable, &input.args, &input.folder)?;
         let wrong = |what: String| {
             let build = executable.file_name().unwrap_or_default().display();
             Error::Input(format!("the build `{build}` is wrong for {}: {what}", input.origin))

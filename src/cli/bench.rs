@@ -9,7 +9,7 @@ use super::output;
 use crate::backend::Target;
 use crate::bench::compile_time::{self, Part, SHAPES};
 use crate::bench::{self, Benchmark, Kind, Plan};
-use crate::driver::{Error, files};
+use crate::driver::{self, Error, Output};
 use crate::report::printable;
 use crate::source::listed;
 
@@ -92,13 +92,16 @@ impl Bench {
             target,
             peer: self.peer.as_deref(),
         };
-        self.chart.iter().try_for_each(|chart| files::guard_output(chart, []))?;
-        let results = bench::run(&self.benchmarks()?, &plan, &mut show)?;
+        let benchmarks = self.benchmarks()?;
+        let chart = self.chart.as_deref().map(|path| Output::named(path, driver::Kind::Text));
+        if let Some(chart) = &chart {
+            let inputs = benchmarks.iter().map(Benchmark::inputs).collect::<Result<Vec<_>, _>>()?.concat();
+            driver::guard([&Output::printed(), chart], &[inputs, Vec::from_iter(self.peer.clone())].concat())?;
+        }
+        let results = bench::run(&benchmarks, &plan, &mut show)?;
         let text = if self.json { bench::results_json(&results) } else { bench::results_text(&results) };
-        let draw =
-            |chart: &PathBuf| files::write_atomically(chart, bench::results_chart(&results).as_bytes(), files::PLAIN);
         // The figures took minutes, so a chart that cannot be written must not lose them.
-        if let Some(Err(error)) = self.chart.as_ref().map(draw) {
+        if let Some(Err(error)) = chart.map(|chart| chart.write(bench::results_chart(&results).as_bytes())) {
             output::result(&text)?;
             return Err(error);
         }

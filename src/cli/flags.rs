@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
+use super::c_flags::CFlags;
 use super::output;
 use super::profile::{some_names, warn_if_thin};
 use crate::backend::{self, Target};
 use crate::decide::{Knobs, unknown_name};
-use crate::driver::{self, Error, Lowered, Optimized, Options, Timings, Toolchain};
+use crate::driver::{self, Error, Kind, Linked, Lowered, Optimized, Options, Output, Timings, Toolchain};
 use crate::passes::{self, Pass, Settings};
 use crate::source::Sources;
 
@@ -25,6 +26,13 @@ pub enum Level {
     Full,
     #[value(name = "s")]
     Small,
+}
+
+impl Level {
+    /// What follows `-O`.
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("every level has a name").get_name().into()
+    }
 }
 
 #[derive(Args, Clone)]
@@ -59,18 +67,12 @@ pub struct Flags {
     /// How hard to optimize; `s` is for size
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     pub level: Level,
-    /// x86_64- or aarch64-unknown-linux-gnu; for objects, also *-apple-darwin
+    /// x86_64- or aarch64-unknown-linux-gnu or -musl; for objects, also *-apple-darwin
     #[arg(long, value_name = "TRIPLE")]
     pub target: Option<String>,
     /// `native` is this machine's; the default runs on any of the target
     #[arg(long, value_name = "NAME")]
     pub cpu: Option<String>,
-    /// The C compiler that builds the runtime and links
-    #[arg(long, value_name = "CC")]
-    pub linker: Option<PathBuf>,
-    /// Also link this C file, object or library, for `extern` functions
-    #[arg(long, value_name = "FILE")]
-    pub link: Vec<PathBuf>,
     /// Add debug information: lines and inlined calls. The code is the same
     #[arg(short = 'g')]
     pub debug: bool,
@@ -89,12 +91,17 @@ pub struct Flags {
     /// The program prints its allocations and collections as it exits
     #[arg(long)]
     pub alloc_stats: bool,
+    /// Not a flag: `pgo` builds several times, and shows the C compiler's warnings once.
+    #[arg(skip)]
+    pub is_quiet: bool,
     /// Not a flag: `report` sets it.
     #[arg(skip)]
     pub keep_history: bool,
     /// Compile on this many threads; the output is the same [default: one for each core]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
+    #[command(flatten)]
+    pub c: CFlags,
     #[command(flatten)]
     pub passes: PassFlags,
 }
@@ -186,7 +193,7 @@ impl Flags {
     /// The same, without the flags that print things about the compilation.
     pub fn quiet(&self) -> Flags {
         let passes = PassFlags { print_after: Vec::new(), stats: false, time_passes: false, ..self.passes.clone() };
-        Flags { passes, ..self.clone() }
+        Flags { passes, is_quiet: true, ..self.clone() }
     }
 
     pub fn target(&self) -> Result<Target, Error> {
@@ -194,7 +201,7 @@ impl Flags {
     }
 
     pub fn toolchain(&self) -> Result<Toolchain, Error> {
-        Toolchain::new(&self.target()?, self.linker.as_deref())
+        Toolchain::new(&self.target()?, self.c.linker.as_deref())
     }
 
     /// Checks the flags first, so that a slip in them is not hidden behind an error in the source.
@@ -208,8 +215,23 @@ impl Flags {
         let mut sources = Sources::on_disk();
         let mut lowered = driver::front_end(&mut sources, file, needs_main)?;
         output::source_warnings(&sources, &lowered.warnings);
-        lowered.inputs.extend(self.profile_use.iter().chain(&self.link).cloned());
+        lowered.inputs.extend(self.profile_use.iter().chain(self.c.files()).cloned());
+        for file in lowered.module.decls.files.values_mut() {
+            file.path = self.c.remap(Path::new(&file.path)).to_string_lossy().into();
+        }
+        self.profile_path().map_or(Ok(()), |path| guard_profile_path(path, &lowered.inputs))?;
         Ok(lowered)
+    }
+
+    /// Where the program is told to put its counts or samples.
+    pub fn profile_path(&self) -> Option<&Path> {
+        self.profile_generate.iter().chain(&self.profile_sample).flatten().next().map(PathBuf::as_path)
+    }
+
+    /// As [`driver::guard`], with the C compiler among the inputs.
+    pub fn guard<'a>(&self, outputs: impl IntoIterator<Item = &'a Output>, inputs: &[PathBuf]) -> Result<(), Error> {
+        let tools = Toolchain::new(&Target::new(None, None).map_err(Error::Usage)?, self.c.linker.as_deref());
+        driver::guard(outputs, &[inputs, &tools.map(|it| it.named_files()).unwrap_or_default()].concat())
     }
 
     pub fn optimize(&self, lowered: Lowered) -> Result<Optimized, Error> {
@@ -239,17 +261,10 @@ impl Flags {
                 "native code needs `split`; without it, use `--emit ir` or `run --interpret`".into(),
             ));
         }
-        let profile_path = self
-            .profile_generate
-            .iter()
-            .chain(&self.profile_sample)
-            .flatten()
-            .next()
-            .map(|path| path.as_os_str().as_bytes().to_vec());
         Ok(backend::Program {
             alloc_stats: self.alloc_stats,
-            profile_path,
-            debug_folder: self.debug.then(|| std::env::current_dir().unwrap_or(".".into())),
+            profile_path: self.profile_path().map(|path| path.as_os_str().as_bytes().to_vec()),
+            debug_folder: self.debug.then(|| self.c.remap(&std::env::current_dir().unwrap_or(".".into()))),
             is_sampling: self.profile_sample.is_some(),
             verify: self.passes.verify,
             ..Default::default()
@@ -257,14 +272,32 @@ impl Flags {
     }
 
     /// Runs the back end and the linker.
-    pub fn link_executable(&self, optimized: &mut Optimized, output: &Path) -> Result<(), Error> {
+    pub fn link_executable(&self, optimized: &mut Optimized) -> Result<Linked, Error> {
         let (target, toolchain, mut timings) =
             (self.target()?, self.toolchain()?, std::mem::take(&mut optimized.timings));
         let object = driver::timed(&mut timings, "back end", || optimized.object(&target, self.program(optimized)?))?;
-        driver::timed(&mut timings, "link", || toolchain.link(&object, &self.link, output))?;
+        let code_flags = [format!("-O{}", self.level.name()).into()].into_iter().chain(self.debug.then(|| "-g".into()));
+        let foreign = self.c.foreign(code_flags.collect());
+        let linked = driver::timed(&mut timings, "link", || toolchain.link_with(&object, &foreign))?;
+        if !linked.warnings.is_empty() && !self.is_quiet {
+            output::message(&linked.warnings);
+        }
         self.passes.report_times(&timings);
-        Ok(())
+        Ok(linked)
     }
+}
+
+/// The program itself spares any file but a profile. It cannot tell that an empty one is an input, though.
+fn guard_profile_path(path: &Path, inputs: &[PathBuf]) -> Result<(), Error> {
+    if path.as_os_str() == "-" {
+        return Err(Error::Usage("a profile cannot go to standard output: name a file".into()));
+    }
+    let identity = driver::files::identity(path);
+    let is_input = identity.is_some() && inputs.iter().any(|input| driver::files::identity(input) == identity);
+    if is_input && Kind::of(path) != Some(Kind::Profile) {
+        return Err(Error::Input(format!("`{}` is not a Kelvin profile; name another path", path.display())));
+    }
+    Ok(())
 }
 
 /// The source file's name without its folder and ending.

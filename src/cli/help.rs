@@ -8,7 +8,7 @@ use clap_complete::Shell;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use super::output;
-use crate::driver::{Error, files};
+use crate::driver::{self, Error, Kind, Output};
 
 /// What each example does, and its command line. It appears in the help of the subcommand that it starts with, and the
 /// first few also in that of `kelvin` itself.
@@ -22,6 +22,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Build with that profile", "build app.kel --profile-use counting.kprof"),
     ("Take samples instead of counts; each run then adds to app.kprof", "build app.kel --profile-sample"),
     ("Build for gdb or perf", "build app.kel -g"),
+    ("Call a C file, and the library that it needs", "build app.kel --link side.c -lz"),
     ("Read the machine code", "build app.kel --emit asm"),
     ("Build for another machine", "build app.kel --target aarch64-unknown-linux-gnu"),
     ("Check a program and all that it imports", "check app.kel"),
@@ -90,16 +91,20 @@ impl Man {
     pub fn execute(self, kelvin: Command) -> Result<(), Error> {
         let mut kelvin = kelvin.disable_help_subcommand(true);
         kelvin.build();
-        let Some(folder) = self.output else { return output::result(&man_page(&kelvin)) };
+        let Some(folder) = self.output.filter(|folder| folder.as_os_str() != "-") else {
+            return output::result(&man_page(&kelvin));
+        };
         std::fs::create_dir_all(&folder).map_err(|error| Error::io("make the folder", &folder, &error))?;
-        write_man_pages(&kelvin, &folder)
+        let pages = man_pages(&kelvin, &folder);
+        driver::guard(pages.iter().map(|(output, _)| output), &[])?;
+        pages.iter().try_for_each(|(output, page)| output.write(page.as_bytes()))
     }
 }
 
-fn write_man_pages(command: &Command, folder: &Path) -> Result<(), Error> {
+fn man_pages(command: &Command, folder: &Path) -> Vec<(Output, String)> {
     let name = command.get_display_name().unwrap_or(command.get_name());
-    files::write_atomically(&folder.join(format!("{name}.1")), man_page(command).as_bytes(), files::PLAIN)?;
-    command.get_subcommands().try_for_each(|subcommand| write_man_pages(subcommand, folder))
+    let own = (Output::chosen(folder.join(format!("{name}.1")), Kind::ManPage), man_page(command));
+    [own].into_iter().chain(command.get_subcommands().flat_map(|it| man_pages(it, folder))).collect()
 }
 
 fn man_page(command: &Command) -> String {

@@ -2,6 +2,7 @@
 
 mod bench;
 mod build;
+mod c_flags;
 mod check;
 mod explain;
 mod flags;
@@ -12,7 +13,6 @@ mod pgo;
 mod profile;
 mod report;
 mod run;
-mod timing;
 
 use std::process::ExitCode;
 
@@ -99,6 +99,18 @@ fn save_address_space() {
     }
 }
 
+/// At the limit of `ulimit -f` a write then fails, and is undone, where the signal would end the process. Unlike
+/// ignoring the signal, a handler is not passed on to the programs that this one starts.
+fn survive_file_size_limit() {
+    extern "C" fn carry_on(_: libc::c_int) {}
+    // SAFETY: the handler does nothing.
+    unsafe {
+        if libc::signal(libc::SIGXFSZ, carry_on as *const () as libc::sighandler_t) == libc::SIG_IGN {
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        }
+    }
+}
+
 /// Runs the `kelvin` command with this process's arguments.
 ///
 /// The status is 0 on success, 1 for an error in the user's files, 2 for wrong usage and 70 for a bug in the compiler.
@@ -106,6 +118,7 @@ pub fn main() -> ExitCode {
     let parsed = definition().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
     let command = parsed.unwrap_or_else(|error| with_tip(error).exit()).command;
     save_address_space();
+    survive_file_size_limit();
     // A panic is reported once, as an internal error, by whoever catches it.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
@@ -14,7 +14,7 @@ use crate::driver::{self, Error};
 use crate::ir::{self, Module};
 use crate::passes::{self, Step};
 use crate::profile::{Annotation, Summary};
-use crate::source::{Diagnostic, Sources};
+use crate::source::Sources;
 
 /// Run passes on IR text, and print or interpret the result
 #[derive(Args)]
@@ -53,7 +53,7 @@ impl Opt {
         };
         let steps: Vec<Step> =
             self.passes.iter().filter(|name| !name.is_empty()).map(step).collect::<Result<_, _>>()?;
-        let mut module = read_ir(file)?;
+        let mut module = driver::read_ir(&mut Sources::on_disk(), file)?;
         // Passes need counts that add up, which a person writing IR should not have to supply.
         if !steps.is_empty() {
             if module.defined().all(|(_, function)| function.entry_count == 0.0) {
@@ -76,17 +76,6 @@ impl Opt {
         let comments: String = decisions.map(|decision| comment(&optimized.module, decision)).collect();
         output::result(&(ir::print(&optimized.module) + &comments)).map(|()| 0)
     }
-}
-
-fn read_ir(path: &Path) -> Result<Module, Error> {
-    let mut sources = Sources::on_disk();
-    let parsed = sources.load_root(path).and_then(|id| {
-        let file = &sources[id];
-        ir::parse(file.text()).map_err(|error| Diagnostic::error(file.span(error.range), error.message))
-    });
-    let module = parsed.map_err(|error| Error::Rendered(sources.render(&[error], true)))?;
-    ir::verify(&module).map_err(|error| Error::Input(format!("`{}` is not valid IR: {error}", path.display())))?;
-    Ok(module)
 }
 
 fn comment(module: &Module, decision: &Decision) -> String {

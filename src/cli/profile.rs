@@ -1,11 +1,11 @@
 //! `kelvin profile`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
 use super::output;
-use crate::driver::{self, Error, files};
+use crate::driver::{self, Error, Kind, Output, files};
 use crate::profile::{self, ImportError, Profile};
 use crate::report::{self, printable};
 use crate::source::{Sources, count};
@@ -118,7 +118,8 @@ impl Merge {
             let (weights, profiles) = (count(weights.len(), "weight"), count(self.profiles.len(), "profile"));
             return Err(Error::Usage(format!("--weights has {weights} for {profiles}: give one for each")));
         }
-        files::guard_output(&self.output, [])?;
+        let sum = Output::named(&self.output, Kind::Profile);
+        driver::guard([&sum], &[])?;
         let profiles = driver::read_profiles(&self.profiles)?;
         let merged = profile::merge(&profiles, &weights, self.normalize);
         if merged.is_sampled() && !profiles.iter().all(Profile::is_sampled) {
@@ -131,22 +132,22 @@ impl Merge {
                 "the profiles are of different versions of {names}; the result keeps each version"
             ));
         }
-        files::write_atomically(&self.output, &merged.encode(), files::PLAIN)
+        sum.write(&merged.encode())
     }
 }
 
 impl ImportPerf {
     fn execute(self) -> Result<(), Error> {
-        files::guard_output(&self.output, [&self.recording, &self.binary])?;
-        let read = |path: &Path| std::fs::read(path).map_err(|error| Error::io("read", path, &error));
-        let imported =
-            profile::import_perf(&read(&self.recording)?, &read(&self.binary)?, &files::real_path(&self.binary));
+        let output = Output::named(&self.output, Kind::Profile);
+        driver::guard([&output], &[self.recording.clone(), self.binary.clone()])?;
+        let (recording, binary) = (files::read(&self.recording)?, files::read(&self.binary)?);
+        let imported = profile::import_perf(&recording, &binary, &files::real_path(&self.binary));
         let profile = imported.map_err(|error| match error {
             ImportError::Executable(problem) => Error::Input(format!("`{}` {problem}", self.binary.display())),
             ImportError::Recording(problem) => Error::Input(format!("`{}` {problem}", self.recording.display())),
         })?;
         warn_if_thin(std::slice::from_ref(&profile));
-        files::write_atomically(&self.output, &profile.encode(), files::PLAIN)
+        output.write(&profile.encode())
     }
 }
 

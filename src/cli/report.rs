@@ -1,12 +1,12 @@
 //! `kelvin report`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::flags::{Flags, default_output};
 use super::output;
-use crate::driver::{self, Error, Lowered, Optimized, files};
+use crate::driver::{self, Error, Kind, Lowered, Optimized, Output, files};
 use crate::report::Page;
 
 /// Show the profile, the decisions and the code after every pass, as one HTML file
@@ -25,32 +25,44 @@ impl Report {
     pub fn execute(self) -> Result<(), Error> {
         let flags = Flags { keep_history: true, ..self.flags };
         let lowered = flags.lower(&self.file, false)?;
-        let page = self.output.unwrap_or_else(|| files::with_suffix(&default_output(&self.file), ".html"));
-        files::guard_output(&page, &lowered.inputs)?;
+        expect_source(&lowered)?;
+        let default = files::with_suffix(&default_output(&self.file), ".html");
+        let page = Output::named_or(self.output.as_deref(), default, Kind::Page);
+        flags.guard([&page], &lowered.inputs)?;
         let optimized = flags.optimize(lowered.clone())?;
         flags.passes.report_times(&optimized.timings);
-        write(&flags, &lowered, &optimized, &page)
+        page.write(html(&flags, &lowered, &optimized)?.as_bytes()).map(|()| announce(&page))
+    }
+}
+
+pub fn expect_source(lowered: &Lowered) -> Result<(), Error> {
+    if lowered.texts.is_empty() {
+        return Err(Error::Usage("a report shows the source, so it cannot be made from IR text".into()));
+    }
+    Ok(())
+}
+
+pub fn announce(page: &Output) {
+    if !files::is_stream(&page.path) {
+        output::step("Wrote", &format!("{}; open it in a browser", page.path.display()));
     }
 }
 
 /// `optimized` is what these flags made, and they must have asked for its history.
-pub fn write(flags: &Flags, lowered: &Lowered, optimized: &Optimized, path: &Path) -> Result<(), Error> {
+pub fn html(flags: &Flags, lowered: &Lowered, optimized: &Optimized) -> Result<String, Error> {
     let target = flags.target()?;
     // With `split` disabled there is no machine code, but all the rest is still worth seeing.
     let has_coroutines = optimized.module.defined().any(|(_, function)| function.coroutine.is_some());
     let code = if has_coroutines { Vec::new() } else { optimized.disassemble(&target, flags.program(optimized)?)? };
     let profiles = driver::read_profiles(&flags.profile_use)?;
-    let level = flags.level.to_possible_value().expect("every level has a name");
     let page = Page {
         lowered,
         profiles: &profiles,
         knobs: &flags.passes.options(flags.level)?.knobs,
-        build: format!("-O{} for {}", level.get_name(), target.triple()),
+        build: format!("-O{} for {}", flags.level.name(), target.triple()),
         optimized,
         history: optimized.history.as_ref().expect("the history was asked for"),
         code: &code,
     };
-    files::write_atomically(path, page.html().as_bytes(), files::PLAIN)?;
-    output::step("Wrote", &format!("{}; open it in a browser", path.display()));
-    Ok(())
+    Ok(page.html())
 }

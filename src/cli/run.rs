@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
@@ -17,10 +18,10 @@ use crate::profile::encode_slot;
 /// Build a program and run it
 #[derive(Args)]
 pub struct Run {
-    /// The root source file
+    /// The root source file, or IR text
     file: PathBuf,
     /// Run the optimized IR in the interpreter, with no back end or linker
-    #[arg(long, conflicts_with_all = ["link", "profile_sample"])]
+    #[arg(long, conflicts_with_all = ["link", "libraries", "library_folders", "profile_sample"])]
     interpret: bool,
     /// Print how many instructions the interpreter ran
     #[arg(long, requires = "interpret")]
@@ -45,17 +46,20 @@ impl Run {
     fn run_native(&self, mut optimized: Optimized) -> Result<u8, Error> {
         let (folder, toolchain) = (files::temporary_folder()?, self.flags.toolchain()?);
         let executable = folder.path().join(default_output(&self.file));
-        self.flags.link_executable(&mut optimized, &executable)?;
-        drop(optimized);
+        let linked = self.flags.link_executable(&mut optimized)?;
+        files::write_atomically(&executable, &linked.executable, files::EXECUTABLE)?;
+        drop((optimized, linked));
         let mut command = toolchain.command(&executable);
         let mut child = command.args(&self.args).spawn().map_err(|error| toolchain.cannot_start(&command, &error))?;
         // A running program needs no file, and an interrupt would leave this one behind. An emulator has yet to read it.
-        let _kept = (!self.flags.target()?.is_host()).then_some(folder);
+        let _kept = (!self.flags.target()?.runs_here()).then_some(folder);
         Ok(status_code(child.wait().map_err(|error| Error::io("wait for", &executable, &error))?))
     }
 
     fn run_interpreted(&self, optimized: &Optimized) -> Result<u8, Error> {
         self.flags.passes.report_times(&optimized.timings);
+        let profile = self.flags.profile_path().map(|path| path_from_environment().unwrap_or(path.into()));
+        profile.as_deref().map_or(Ok(()), driver::check_profile_path)?;
         let outcome = interpret(&optimized.module, &self.args)?;
         if self.flags.alloc_stats {
             let Outcome { allocations, bytes_allocated, collections, .. } = outcome;
@@ -66,17 +70,23 @@ impl Run {
         if self.count {
             output::message(&format!("instructions: {}", outcome.instructions));
         }
-        if let (Some(header), Some(Some(path))) = (&optimized.profile_header, &self.flags.profile_generate) {
-            let chosen = std::env::var("KELVIN_PROFILE").ok().filter(|pattern| !pattern.is_empty());
-            let path =
-                chosen.map_or(path.clone(), |pattern| pattern.replace("%p", &std::process::id().to_string()).into());
-            if let Some(old) = driver::append_run(&path, header, &encode_slot(1, &outcome.counters))? {
-                let (path, old) = (path.display(), old.display());
-                output::warning(&format!("{path} is cut short or from another build; moved it to {old}"));
-            }
+        if let (Some(header), Some(path)) = (&optimized.profile_header, &profile)
+            && let Some(old) = driver::append_run(path, header, &encode_slot(1, &outcome.counters))?
+        {
+            let (path, old) = (path.display(), old.display());
+            output::warning(&format!("{path} is cut short or from another build; moved it to {old}"));
         }
         Ok(outcome.status)
     }
+}
+
+/// `KELVIN_PROFILE`, with this process's id for each `%p`.
+fn path_from_environment() -> Option<PathBuf> {
+    let mut path = std::env::var_os("KELVIN_PROFILE").filter(|pattern| !pattern.is_empty())?.into_vec();
+    while let Some(at) = path.windows(2).position(|pair| pair == b"%p") {
+        path.splice(at..at + 2, std::process::id().to_string().into_bytes());
+    }
+    Some(OsString::from_vec(path).into())
 }
 
 /// Runs a module on this process's standard streams.

@@ -1,11 +1,13 @@
-//! Writes outputs so that nothing is lost: a file is replaced whole or not at all, and never an input.
+//! Writes a file whole or not at all, and finds where a path leads.
 
-use std::fs::{self, Permissions};
-use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::{FromRawFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
+use tempfile::{TempDir, TempPath};
 
 use super::Error;
 
@@ -13,48 +15,131 @@ use super::Error;
 pub const PLAIN: u32 = 0o666;
 pub const EXECUTABLE: u32 = 0o777;
 
-pub fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
-    let write = || -> std::io::Result<()> {
-        // Renaming over `/dev/null` or a pipe would replace it, and over a link would cut it.
-        if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-            return fs::write(path, bytes);
-        }
-        let path = real_path(path);
-        let folder = folder_of(&path);
-        fs::metadata(folder)?;
-        let mut file =
-            tempfile::Builder::new().prefix(".kelvin").permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        // Closed first, since a file that is open for writing cannot be run.
-        Ok(file.into_temp_path().persist(&path)?)
-    };
-    write().map_err(|error| Error::io("write", path, &error))
+/// As many symbolic links as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// New contents that are ready to take a file's place. Dropping them leaves the file as it was, so a command with
+/// several outputs stages them all before it commits any.
+pub struct Staged<'a> {
+    path: &'a Path,
+    contents: Contents<'a>,
 }
 
-fn folder_of(path: &Path) -> &Path {
+enum Contents<'a> {
+    /// A whole file, beside the one that it is to replace.
+    Temporary { file: TempPath, destination: PathBuf },
+    /// For a pipe, a device or an open descriptor, which a rename would replace or miss.
+    Stream(&'a [u8]),
+}
+
+pub fn stage<'a>(path: &'a Path, bytes: &'a [u8], mode: u32) -> Result<Staged<'a>, Error> {
+    let write = || -> io::Result<Contents> {
+        let existing = check_destination(path)?;
+        if is_stream(path) {
+            return Ok(Contents::Stream(bytes));
+        }
+        let destination = real_path(path);
+        let (mut file, temporary) = tempfile::Builder::new()
+            .prefix(".kelvin")
+            .make_in(folder_of(&destination), |name| {
+                File::options().write(true).create_new(true).mode(mode).open(name)
+            })?
+            .into_parts();
+        if let Some(existing) = existing.filter(|_| mode == PLAIN) {
+            // A private file stays private. Some file systems have no modes.
+            _ = file.set_permissions(Permissions::from_mode(existing.mode() & PLAIN));
+        }
+        file.write_all(bytes)?;
+        // Runs cannot be built again, so they reach the disk before the old ones go.
+        if bytes.starts_with(crate::profile::MAGIC) {
+            file.sync_all()?;
+        }
+        Ok(Contents::Temporary { file: temporary, destination })
+    };
+    Ok(Staged { path, contents: write().map_err(|error| Error::io("write", path, &error))? })
+}
+
+impl Staged<'_> {
+    pub fn commit(self) -> Result<(), Error> {
+        let written = match self.contents {
+            Contents::Temporary { file, destination } => file.persist(destination).map_err(io::Error::from),
+            Contents::Stream(bytes) => open_stream(self.path).and_then(|mut stream| stream.write_all(bytes)),
+        };
+        let is_printed = descriptor_of(self.path) == Some(libc::STDOUT_FILENO);
+        match written {
+            Ok(()) => Ok(()),
+            Err(error) if !is_printed => Err(Error::io("write", self.path, &error)),
+            // A reader that has stopped listening is not an error.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            Err(error) => Err(Error::io("write to", Path::new("standard output"), &error)),
+        }
+    }
+}
+
+pub fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
+    stage(path, bytes, mode)?.commit()
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    fs::read(path).map_err(|error| Error::io("read", path, &error))
+}
+
+/// What is at the path, if anything. Fails if no file can be there.
+pub(super) fn check_destination(path: &Path) -> io::Result<Option<fs::Metadata>> {
+    match fs::metadata(path) {
+        Ok(existing) if existing.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        Ok(existing) => Ok(Some(existing)),
+        Err(_) if descriptor_of(path).is_some() => Ok(None),
+        Err(error) if error.kind() != ErrorKind::NotFound || path.as_os_str().as_bytes().ends_with(b"/") => Err(error),
+        Err(_) => fs::metadata(folder_of(&real_path(path))).map(|_| None),
+    }
+}
+
+/// Whether the path is a pipe, a device or one of this process's descriptors.
+pub fn is_stream(path: &Path) -> bool {
+    descriptor_of(path).is_some() || fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir())
+}
+
+/// Opening `/dev/stdout` afresh would lose its offset, and overwrite what a redirection has put in the file so far.
+fn open_stream(path: &Path) -> io::Result<File> {
+    let Some(descriptor) = descriptor_of(path) else { return File::options().write(true).open(path) };
+    // SAFETY: `fcntl` takes any number, and a descriptor that it returns has no other owner.
+    match unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) } {
+        -1 => Err(io::Error::last_os_error()),
+        copy => Ok(unsafe { File::from_raw_fd(copy) }),
+    }
+}
+
+/// The descriptor that a path such as `/dev/stdout` or `/dev/fd/3` stands for.
+pub fn descriptor_of(path: &Path) -> Option<RawFd> {
+    let own = |link: &PathBuf| ["/dev/fd", "/proc/self/fd"].iter().any(|it| folder_of(link) == Path::new(it));
+    links_from(path).find(own)?.file_name()?.to_str()?.parse().ok()
+}
+
+/// The path, and then what each symbolic link in turn points to.
+fn links_from(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let follow = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS)
+}
+
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Where a path leads, even if the file does not exist yet.
 pub fn real_path(path: &Path) -> PathBuf {
-    let in_real_folder = || Some(fs::canonicalize(folder_of(path)).ok()?.join(path.file_name()?));
-    fs::canonicalize(path).ok().or_else(in_real_folder).unwrap_or_else(|| path.into())
+    fs::canonicalize(path).unwrap_or_else(|_| in_real_folder(&links_from(path).last().expect("it has the path")))
 }
 
-/// Refuses an output that is one of the inputs, under any name, or that looks like someone's source.
-pub fn guard_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Error> {
-    let identity = |path: &Path| fs::metadata(path).ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
-    let Some(existing) = identity(output) else { return Ok(()) };
-    let is_source =
-        |path: &Path| path.extension().is_some_and(|ending| ["kel", "c", "h"].iter().any(|it| ending == *it));
-    let problem = if inputs.into_iter().any(|input| identity(input) == Some(existing)) {
-        "is an input of this build"
-    } else if is_source(output) || is_source(&real_path(output)) {
-        "is a source file"
-    } else {
-        return Ok(());
-    };
-    Err(Error::Usage(format!("the output `{}` {problem}; name another", output.display())))
+/// The same entry of the same folder, by an absolute path in which only the last part may be a symbolic link.
+pub fn in_real_folder(path: &Path) -> PathBuf {
+    let resolve = || Some(fs::canonicalize(folder_of(path)).ok()?.join(path.file_name()?));
+    resolve().unwrap_or_else(|| path.into())
+}
+
+/// What all the names of one file have in common.
+pub fn identity(path: &Path) -> Option<(u64, u64)> {
+    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
 }
 
 pub fn temporary_folder() -> Result<TempDir, Error> {
@@ -66,13 +151,4 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
-}
-
-/// A Makefile rule that makes the output depend on the inputs.
-pub fn make_rule<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> String {
-    let escape = |path: &Path| {
-        path.to_string_lossy().replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#").replace(':', "\\:")
-    };
-    let inputs: String = inputs.into_iter().map(|input| format!(" {}", escape(input))).collect();
-    format!("{}:{inputs}\n", escape(output))
 }

@@ -1,21 +1,32 @@
 //! Runs the stages in turn: front end, counters or profile, passes, back end and linker.
 
+mod cache;
+mod depfile;
 mod error;
 pub mod files;
+mod ir_text;
+mod kind;
 mod limits;
 mod link;
+mod outputs;
 mod recording;
 mod runtime;
 mod stack;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod toolchain;
 
+pub use depfile::make_rule;
 pub use error::Error;
-pub use link::{Toolchain, run_tool};
-pub use recording::append_run;
+pub use ir_text::read_ir;
+pub use kind::Kind;
+pub use link::{Foreign, Linked};
+pub use outputs::{Output, guard};
+pub use recording::{append_run, check_profile_path, keep_training};
 pub use stack::with_large_stack;
 pub use threads::start_threads;
+pub use toolchain::{Toolchain, run_tool};
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -62,7 +73,7 @@ pub struct Lowered {
     pub module: Module,
     /// Every file that was read.
     pub inputs: Vec<PathBuf>,
-    /// The text of each of the module's files.
+    /// The text of each of the module's files, unless it was read as IR.
     pub texts: Vec<Arc<str>>,
     pub warnings: Vec<Diagnostic>,
     pub timings: Timings,
@@ -90,6 +101,9 @@ pub struct Optimized {
 
 /// Returns the warnings.
 pub fn check_file(sources: &mut Sources, path: &Path) -> Result<Vec<Diagnostic>, Error> {
+    if ir_text::is_ir(sources, path)? {
+        return read_ir(sources, path).map(|_| Vec::new());
+    }
     Ok(check_in(sources, path, false)?.warnings)
 }
 
@@ -100,6 +114,9 @@ fn check_in(sources: &mut Sources, path: &Path, needs_main: bool) -> Result<chec
 }
 
 pub fn front_end(sources: &mut Sources, path: &Path, needs_main: bool) -> Result<Lowered, Error> {
+    if ir_text::is_ir(sources, path)? {
+        return ir_text::lower(sources, path, needs_main);
+    }
     let mut timings = Timings::new();
     let program = timed(&mut timings, "parse and check", || check_in(sources, path, needs_main))?;
     let module = timed(&mut timings, "lower", || lower::lower(&program, sources));

@@ -1,39 +1,67 @@
-//! Adds an interpreted run to a profile, by the rules and under the lock that `runtime/profile.c` has for native ones.
+//! Puts runs in a profile that programs may be counting in, by the rules and under the lock of `runtime/profile.c`.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use super::{Error, files};
-use crate::profile::MAGIC;
+use super::Error;
+use super::files::{self, Staged};
+use crate::profile::{MAGIC, is_only_training};
 
-/// Says where it moved a profile of another build, if there was one.
+/// Adds an interpreted run. Says where it moved a profile of another build, if there was one.
 pub fn append_run(path: &Path, header: &[u8], slot: &[u8]) -> Result<Option<PathBuf>, Error> {
     let failed = |error: io::Error| Error::io("write the profile", path, &error);
-    let mut moved = None;
-    loop {
-        let (mut file, mut existing) = (open_locked(path).map_err(failed)?, Vec::new());
-        file.read_to_end(&mut existing).map_err(failed)?;
-        let addition = if existing.is_empty() {
-            &[header, slot].concat()
-        } else if existing.strip_prefix(header).is_some_and(|slots| slots.len() % slot.len() == 0) {
-            slot
-        } else if existing.iter().zip(MAGIC).all(|(ours, theirs)| ours == theirs) {
-            moved = Some(set_aside(&files::real_path(path)).map_err(failed)?);
-            continue;
-        } else {
-            return Err(Error::Input(format!("`{}` is not a Kelvin profile; name another path", path.display())));
-        };
-        return file.write_all(addition).map(|()| moved).map_err(failed);
+    let (file, existing) = open_profile(path)?;
+    if existing.strip_prefix(header).is_some_and(|slots| slots.len() % slot.len() == 0) {
+        return append(&file, existing.len() as u64, slot).map(|()| None).map_err(failed);
     }
+    let whole = [header, slot].concat();
+    let staged = files::stage(path, &whole, files::PLAIN)?;
+    replace(path, staged, !existing.is_empty())
+}
+
+/// Puts the profile of `kelvin pgo` in place. Says where it moved the old one, if that held more than an earlier
+/// training.
+pub fn keep_training(path: &Path, staged: Staged) -> Result<Option<PathBuf>, Error> {
+    let (_locked, existing) = open_profile(path)?;
+    replace(path, staged, !existing.is_empty() && !is_only_training(&existing))
+}
+
+/// Fails if the path holds some other file, as a native program does when it starts.
+pub fn check_profile_path(path: &Path) -> Result<(), Error> {
+    if path.exists() { open_profile(path).map(drop) } else { Ok(()) }
+}
+
+/// The file grows in one step and shrinks again on failure, so it never ends in part of a slot.
+fn append(file: &File, end: u64, slot: &[u8]) -> io::Result<()> {
+    file.set_len(end + slot.len() as u64)?;
+    file.write_all_at(slot, end).inspect_err(|_| _ = file.set_len(end))
+}
+
+fn replace(path: &Path, staged: Staged, keeps_old: bool) -> Result<Option<PathBuf>, Error> {
+    let moved = keeps_old.then(|| set_aside(&files::real_path(path))).transpose();
+    let moved = moved.map_err(|error| Error::io("set aside the profile", path, &error))?;
+    staged.commit().map(|()| moved)
+}
+
+/// The locked file and its contents, which are a profile or the start of one.
+fn open_profile(path: &Path) -> Result<(File, Vec<u8>), Error> {
+    let failed = |error: io::Error| Error::io("write the profile", path, &error);
+    let (mut file, mut existing) = (open_locked(path).map_err(failed)?, Vec::new());
+    file.by_ref().take(MAGIC.len() as u64).read_to_end(&mut existing).map_err(failed)?;
+    if !MAGIC.starts_with(&existing) {
+        return Err(Error::Input(format!("`{}` is not a Kelvin profile; name another path", path.display())));
+    }
+    file.read_to_end(&mut existing).map_err(failed)?;
+    Ok((file, existing))
 }
 
 /// Tries again if another process replaced the file while this one waited for the lock.
 fn open_locked(path: &Path) -> io::Result<File> {
     loop {
-        let file = File::options().read(true).append(true).create(true).open(path)?;
+        let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         // SAFETY: all-zero bytes are a valid `flock`, and it outlives the call.
         unsafe {
             let mut first_byte: libc::flock = std::mem::zeroed();
@@ -44,22 +72,27 @@ fn open_locked(path: &Path) -> io::Result<File> {
         if !opened.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
-        if fs::metadata(path).is_ok_and(|named| (named.dev(), named.ino()) == (opened.dev(), opened.ino())) {
+        if files::identity(path) == Some((opened.dev(), opened.ino())) {
             return Ok(file);
         }
     }
 }
 
+/// Gives the file a second name. It keeps its first until that is replaced, so no run can start a new profile between.
 fn set_aside(path: &Path) -> io::Result<PathBuf> {
     let mut old = files::with_suffix(path, ".old");
     let mut number = 1;
-    // Creating the name claims it, so the rename replaces nothing but our own empty file.
-    while let Err(error) = File::create_new(&old) {
+    while let Err(error) = fs::hard_link(path, &old).or_else(|_| move_to_new(path, &old)) {
         if error.kind() != ErrorKind::AlreadyExists {
             return Err(error);
         }
         number += 1;
         old = files::with_suffix(path, &format!(".old{number}"));
     }
-    fs::rename(path, &old).map(|()| old)
+    Ok(old)
+}
+
+/// For a file system without hard links. Creating the name claims it, so the rename replaces only an empty file.
+fn move_to_new(path: &Path, new: &Path) -> io::Result<()> {
+    File::create_new(new).and_then(|_| fs::rename(path, new))
 }

@@ -1,14 +1,16 @@
 //! The C runtime: embedded as source, built once for each C compiler, and cached.
 
 use std::env;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Error, Toolchain, files};
+use super::toolchain::{with_exact_floats, words_of};
+use super::{Error, Toolchain, cache, files, run_tool};
 
 macro_rules! embed {
     ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../runtime/", $name)))),*] };
@@ -19,60 +21,78 @@ const SOURCES: &[(&str, &str)] = embed! {
     "blocks.c" "collect.c" "heap.c" "io.c" "number.c" "panic.c" "profile.c" "sample.c" "stack.c" "start.c" "text.c"
 };
 
-/// The runtime may go into a shared library, and the collector walks frame pointers through it.
-const FLAGS: [&str; 5] = ["-std=c11", "-O2", "-fPIC", "-fno-omit-frame-pointer", "-c"];
+/// These come after the user's flags, which so cannot undo them.
+const REQUIRED_FLAGS: [&str; 6] = [
+    "-std=c11",
+    // It may go into a shared library.
+    "-fPIC",
+    // The collector walks frame pointers through it, and reads stacks that AddressSanitizer would fence off.
+    "-fno-omit-frame-pointer",
+    "-fno-sanitize=address",
+    // Any linker can then read the archive.
+    "-fno-lto",
+    // The user's `-Werror` is for their own code.
+    "-w",
+];
 
-fn cache_folder() -> Option<PathBuf> {
-    let from = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(from("XDG_CACHE_HOME").or_else(|| Some(from("HOME")?.join(".cache")))?.join("kelvin"))
-}
+/// What else steers a C compiler or the archiver.
+const VARIABLES: [&str; 5] = ["AR", "CPATH", "C_INCLUDE_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX"];
+
+const TASK: &str = "build the runtime";
 
 impl Toolchain {
-    /// The path of the static library: in the cache, or in `scratch` if there can be none. Parallel builds may each
-    /// build it, but each puts a whole one in place.
-    pub fn runtime_library(&self, scratch: &Path) -> Result<PathBuf, Error> {
-        let cached = cache_folder().map(|folder| folder.join(format!("runtime-{:016x}.a", self.cache_key())));
-        if let Some(cached) = cached.as_ref().filter(|path| path.is_file()) {
-            return Ok(cached.clone());
-        }
-        let built = self.build_runtime(scratch)?;
-        let keep = |cached: &PathBuf| {
-            std::fs::create_dir_all(cached.parent()?).ok()?;
-            files::write_atomically(cached, &std::fs::read(&built).ok()?, files::PLAIN).ok()
-        };
-        Ok(cached.filter(|cached| keep(cached).is_some()).unwrap_or(built))
+    /// The static library, from the cache if it is there.
+    pub fn runtime_library(&self) -> Result<Vec<u8>, Error> {
+        let name = format!("runtime-{:016x}.a", self.cache_key());
+        cache::load(&name).map_or_else(|| self.build_runtime().inspect(|library| cache::store(&name, library)), Ok)
+    }
+
+    fn runtime_flags(&self) -> Vec<&OsStr> {
+        let users = with_exact_floats(&self.compile_flags);
+        [OsStr::new("-O2")].into_iter().chain(users).chain(REQUIRED_FLAGS.map(OsStr::new)).collect()
     }
 
     /// The C compiler is known by its size and date, since asking its version would cost a process on every build.
     fn cache_key(&self) -> u64 {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let compiler = env::split_paths(&path).find_map(|folder| folder.join(&self.compiler).metadata().ok());
-        let stamp = format!("{} {:?}", self.target.triple(), compiler.map(|file| (file.len(), file.mtime())));
-        let mut hash = Xxh3::new();
-        hash.update(self.compiler.as_bytes());
-        SOURCES
-            .iter()
-            .map(|source| source.1)
-            .chain(FLAGS)
-            .chain([&*stamp])
-            .for_each(|text| hash.update(text.as_bytes()));
-        hash.digest()
+        let stamp = |path: &PathBuf| path.metadata().ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()));
+        let stamps: Vec<_> = self.named_files().iter().map(stamp).collect();
+        let (triple, variables) = (self.target.triple(), VARIABLES.map(env::var_os));
+        let recipe = format!("{triple} {:?} {:?} {stamps:?} {variables:?}", self.compiler, self.runtime_flags());
+        xxh3_64(SOURCES.iter().fold(recipe, |all, (name, text)| all + name + text).as_bytes())
     }
 
-    fn build_runtime(&self, folder: &Path) -> Result<PathBuf, Error> {
-        const TASK: &str = "build the runtime";
+    /// The compiler runs in the user's folder, which paths among their flags are relative to.
+    fn build_runtime(&self) -> Result<Vec<u8>, Error> {
+        self.check_target()?;
+        let folder = files::temporary_folder()?;
         for (name, text) in SOURCES {
-            files::write_atomically(&folder.join(name), text.as_bytes(), files::PLAIN)?;
+            files::write_atomically(&folder.path().join(name), text.as_bytes(), files::PLAIN)?;
         }
-        let units =
-            || SOURCES.iter().map(|source| Path::new(source.0)).filter(|name| name.extension() == Some("c".as_ref()));
-        self.run(Command::new(&self.compiler).args(FLAGS).args(units()).current_dir(folder), TASK)?;
-        let archiver = self.run(Command::new(&self.compiler).arg("-print-prog-name=ar"), TASK)?;
-        let mut archive = Command::new(std::ffi::OsStr::from_bytes(archiver.trim_ascii()));
-        self.run(
-            archive.args(["rcs", "runtime.a"]).args(units().map(|name| name.with_extension("o"))).current_dir(folder),
-            TASK,
-        )?;
-        Ok(folder.join("runtime.a"))
+        // The same flags then give the same bytes, even with `-g`.
+        let hide_folder = [OsStr::new("-ffile-prefix-map="), folder.path().as_ref(), "=runtime".as_ref()];
+        let hide_folder: OsString = hide_folder.into_iter().collect();
+        let library = folder.path().join("runtime.a");
+        let mut archive = self.archiver()?;
+        archive.arg("rcs").arg(&library);
+        for (name, _) in SOURCES.iter().filter(|(name, _)| name.ends_with(".c")) {
+            let (source, mut command) = (folder.path().join(name), self.compiler());
+            let object = source.with_extension("o");
+            command.args(self.runtime_flags()).arg(&hide_folder).arg("-c").arg(source).arg("-o").arg(&object);
+            self.run(&mut command, TASK)?;
+            archive.arg(object);
+        }
+        run_tool(&mut archive, TASK, "install it (Debian: binutils), or name another in AR")?;
+        files::read(&library)
+    }
+
+    fn archiver(&self) -> Result<Command, Error> {
+        let mut words = words_of("AR")?;
+        if words.is_empty() {
+            let printed = self.run(self.compiler().arg("-print-prog-name=ar"), TASK)?.stdout;
+            words.push(OsStr::from_bytes(printed.trim_ascii()).into());
+        }
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
+        Ok(command)
     }
 }

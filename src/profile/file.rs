@@ -56,6 +56,14 @@ impl Profile {
         [body.finish(), encode_slot(self.runs, &self.counters)].concat()
     }
 
+    /// As `kelvin pgo` keeps it: with an empty slot on each side of its own. A later run fills the first or adds a
+    /// fourth, so a file of this shape holds nothing that training again would not replace.
+    pub fn encode_training(&self) -> Vec<u8> {
+        let slot = encode_slot(self.runs, &self.counters);
+        let empty = vec![0; slot.len()];
+        [&encode_header(&self.layout)[..], &empty, &slot, &empty].concat()
+    }
+
     /// Adds up the slots. The error completes the sentence "the profile …".
     pub fn decode(bytes: &[u8]) -> Result<Profile, String> {
         let (layout, meaning, slots) = decode_header(bytes)?;
@@ -77,6 +85,11 @@ impl Profile {
             Meaning::Samples(map) => map.estimate(layout, runs, &sums, SAMPLE_NANOSECONDS),
         })
     }
+}
+
+/// Whether a file is still as [`Profile::encode_training`] made it.
+pub fn is_only_training(bytes: &[u8]) -> bool {
+    Profile::decode(bytes).is_ok_and(|profile| profile.runs > 0 && profile.encode_training() == bytes)
 }
 
 /// Reads what [`encode_sample_header`] wrote.

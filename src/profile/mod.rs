@@ -26,7 +26,7 @@ mod tests;
 pub use annotate::{Annotation, CallTargets, Change, Fit, annotate};
 pub use compare::{Comparison, compare};
 pub use counts::{FunctionCounts, Kind, Profile};
-pub use file::{MAGIC, encode_header, encode_sample_header, encode_slot};
+pub use file::{MAGIC, encode_header, encode_sample_header, encode_slot, is_only_training};
 pub use instrument::instrument;
 pub use loop_counts::keep_loop_counts;
 pub use merge::merge;

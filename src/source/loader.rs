@@ -29,6 +29,19 @@ impl Loader for Disk {
     }
 }
 
+/// The disk, but for one file whose text is given. Its path is resolved.
+pub struct Edited(pub PathBuf, pub String);
+
+impl Loader for Edited {
+    fn resolve(&self, path: &Path) -> PathBuf {
+        Disk.resolve(path)
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        if path == self.0 { Ok(self.1.clone().into()) } else { Disk.read(path) }
+    }
+}
+
 pub struct Memory(pub rustc_hash::FxHashMap<PathBuf, Vec<u8>>);
 
 impl Loader for Memory {

@@ -31,6 +31,11 @@ impl Sources {
         Sources::new(Box::new(Disk))
     }
 
+    /// The same, except that one file is taken to hold `text`.
+    pub fn on_disk_with(path: &Path, text: &str) -> Sources {
+        Sources::new(Box::new(super::loader::Edited(Disk.resolve(path), text.into())))
+    }
+
     /// An empty set that can read only the given paths and contents.
     pub fn in_memory<T: AsRef<[u8]>>(files: &[(&str, T)]) -> Sources {
         let files = files.iter().map(|(path, bytes)| (PathBuf::from(path), bytes.as_ref().to_vec()));

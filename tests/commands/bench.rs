@@ -93,7 +93,26 @@ fn a_wrong_output_or_manifest_is_an_error_with_its_place() {
         "`O2` is wrong for [ref] in `my suite/squares/bench.toml`: line 1 of its output is \"120\\n\", not \"121\\n\"";
     with(&MANIFEST.replace("120", "121")).fails(1, wrong);
     with(&MANIFEST.replace("[\"7\"]", "[7]")).fails(1, "[train] needs `args`, a list of strings");
+    with(&MANIFEST.replace("group", "gruop")).fails(1, "there is no key `gruop`: did you mean `group`?");
+    with(&MANIFEST.replace("[\"7\"]", "[], input = 1")).fails(1, "in [train], there is no key `input`");
+    with(&MANIFEST.replace("\"toys\"", "1")).fails(1, "`group` must be a string");
     with("group = ").fails(1, "line 1");
     folder.kelvin("bench .").fails(1, "holds no benchmark");
     folder.kelvin("bench 'my suite' --builds O3").fails(2, "there is no build `O3`");
+}
+
+#[test]
+fn a_benchmark_has_imports_and_data_of_its_own() {
+    let folder = Folder::new();
+    let input = "{ args = [\"words\"], stdout = \"294\\n\" }";
+    folder.write("suite/sum/bench.toml", format!("test = {input}\ntrain = {input}\nref = {input}\n"));
+    folder.write("suite/sum/words", "abc");
+    folder.write("suite/sum/sum.kel", "import \"../work\"; fn main() { println(sum(read_file(args()[0])!)); }");
+    folder.write("suite/work", "pub fn sum(s: str) -> int { var t = 0; for c in s { t += int(c); } return t; }");
+    let ran = folder.kelvin("bench suite --json --rounds 1 --builds O2,O2-edited,pgo-edited,pgo-stale");
+    let builds = ran.ok().json_lines().remove(0)["benchmarks"][0]["builds"].take();
+    assert!(builds[1]["text_bytes"].as_u64() > builds[0]["text_bytes"].as_u64());
+    for input in ["work", "sum/words", "sum/bench.toml"] {
+        folder.kelvin(&format!("bench suite --peer c++ --chart suite/{input}")).fails(2, "is an input");
+    }
 }

@@ -88,3 +88,17 @@ fn debug_information_is_valid_and_changes_no_code() {
         assert!(entries.contains("DW_TAG_inlined_subroutine") && entries.contains("\"outer\""), "{entries}");
     }
 }
+
+#[test]
+fn a_mapped_folder_leaves_no_trace() {
+    let [first, second] = [(); 2].map(|()| {
+        let folder = Folder::new();
+        folder.write("real/main.kel", NESTED);
+        folder.write("real/side.c", "int side;");
+        let flags = "-g --link side.c --file-prefix-map /=/root --file-prefix-map \"$PWD=/src\"";
+        folder.shell(&format!("ln -s real link; cd link; kelvin build \"$PWD/main.kel\" {flags}")).ok();
+        folder.shell("real/main none").fails(101, " /src/main.kel:18:");
+        folder.read("real/main")
+    });
+    assert!(first == second);
+}

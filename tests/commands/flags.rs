@@ -118,7 +118,8 @@ fn the_depfile_lists_every_file_read() {
     folder.write("my lib/a$#.kel", "pub fn greet() { println(1); }");
     folder.train("p.kprof", "");
     folder.kelvin("build main.kel --profile-use p.kprof -o 'my app' --depfile app.d").ok();
-    assert_eq!(folder.text("app.d"), "my\\ app: main.kel my\\ lib/a$$\\#.kel p.kprof\n");
+    let import = "my\\ lib/a$$\\#.kel";
+    assert_eq!(folder.text("app.d"), format!("my\\ app: main.kel {import} p.kprof\nmain.kel:\n{import}:\np.kprof:\n"));
 }
 
 #[test]
@@ -199,6 +200,25 @@ fn opt_reads_what_build_emits() {
     }
     folder.write("bad.kir", "kelvin-ir 1\nfn f() {\n    retrun\n}\n");
     folder.kelvin("opt bad.kir").fails(1, "bad.kir:3:5");
+}
+
+#[test]
+fn ir_text_builds_and_runs_as_its_source_does() {
+    let folder = Folder::with(SQUARES);
+    folder.train("p", "300");
+    for flags in ["-O0 --disable split", "-O1", "", "--profile-use p"] {
+        folder.kelvin(&format!("build main.kel --emit ir -o app.kir {flags}")).ok();
+        let ran = folder.shell(
+            "set -e; kelvin check app.kir; kelvin build app.kir -g --verify; ./app 10
+             kelvin run /dev/stdin --interpret -- 10 <app.kir; kelvin run app.kir -O0 -- ten",
+        );
+        assert_eq!(ran.fails(101, "main.kel:9:").stdout, "120\n120\n");
+    }
+    folder.kelvin("report app.kir").fails(2, "cannot be made from IR");
+    folder.kelvin("build main.kel --emit ir -o app.kir --profile-generate").ok();
+    folder.kelvin("run app.kir").fails(1, "has counters");
+    folder.write("app.kir", "; By hand.\nkelvin-ir 1\nfn main() -> int {\n    return 7\n}\n");
+    assert_eq!(folder.kelvin("run app.kir -g").status, 7);
 }
 
 #[test]

@@ -15,12 +15,14 @@ mod flags;
 mod layers;
 mod library;
 mod limits;
+mod outputs;
 mod pgo;
 mod profile_tools;
 mod profiles;
 mod runtime;
 mod samples;
 mod sampling;
+mod toolchain;
 mod warnings;
 
 use std::path::Path;

@@ -34,6 +34,87 @@ fn a_failing_training_run_is_reported_and_still_counts() {
 }
 
 #[test]
+fn collected_runs_are_set_aside_and_training_leaves_no_litter() {
+    let folder = Folder::with(SQUARES);
+    let train = || folder.kelvin("pgo main.kel --no-compare -- 3000").ok();
+    train();
+    folder.shell("kelvin build main.kel --profile-generate && ./main 30 && ./main 30").ok();
+    assert!(train().stderr.contains("main.kprof.old"));
+    folder.kelvin("run main.kel --interpret --profile-generate -- 30").ok();
+    train();
+    for divisor in ["% 5", "% 7 + 1"] {
+        folder.write("main.kel", SQUARES.replace("% 3", divisor));
+        assert!(!train().stderr.contains("moved"));
+    }
+    let profiles = ["main.kprof", "main.kprof.old", "main.kprof.old2"];
+    assert_eq!(folder.names("")[2..], profiles);
+    assert_eq!(profiles.map(|name| show(&folder, name)["runs"].as_u64().unwrap()), [1, 3, 2]);
+}
+
+#[test]
+fn training_that_only_crashes_replaces_nothing() {
+    let folder = Folder::with(SQUARES);
+    folder.kelvin("pgo main.kel --no-compare -- 3000").ok();
+    let outputs = || (folder.read("main"), folder.read("main.kprof"), folder.names(""));
+    let before = outputs();
+    folder.kelvin("pgo main.kel --no-compare").fails(1, "every training run crashed");
+    assert!(outputs() == before);
+}
+
+#[test]
+fn the_training_data_is_an_input() {
+    let folder = Folder::with("fn main() { println(read_file(\"fixed\"), args(), read_line(), \"main\"); }");
+    folder.shell("echo 1 >data; echo 2 >fixed; ln -s data soft").ok();
+    for rest in
+        ["-o data -- data", "-o soft --train '1 --in=data'", "--report=data -- -idata", "-o data <data", "-o fixed"]
+    {
+        folder.shell(&format!("kelvin pgo main.kel {rest}")).fails(2, "is an input");
+    }
+    folder.shell("kelvin pgo main.kel --no-compare && kelvin pgo main.kel --no-compare").ok();
+    folder.write("log.kel", "fn main() { assert(write_file(\"log\", \"3\")); }");
+    folder.kelvin("pgo log.kel").fails(2, "`log` exists");
+    assert_eq!(["data", "fixed", "log"].map(|name| folder.text(name)), ["1\n", "2\n", "3"]);
+}
+
+#[test]
+fn a_program_that_can_write_files_is_rerun_only_on_request() {
+    let folder = Folder::with("fn main() { assert(write_file(\"runs\", read_file(\"runs\")! + \"x\")); }");
+    folder.write("c.kel", "extern fn labs(x: int) -> int; fn main() { println(labs(1)); }");
+    folder.write("c.c", "#include <stdio.h>\nlong labs(long x) { return fputc('x', fopen(\"runs\", \"a\")); }");
+    for (program, cause) in [("main.kel", "it calls `write_file`"), ("c.kel --link c.c", "the C function `labs`")] {
+        folder.write("runs", "");
+        let ran = folder.kelvin(&format!("pgo {program} --train 1 --train 2")).ok();
+        assert!(ran.stderr.contains(cause) && ran.stderr.contains("--compare"), "{ran:?}");
+        assert_eq!(folder.text("runs"), "xx");
+        assert!(folder.kelvin(&format!("pgo {program} --compare")).ok().stdout.contains("speed-up"));
+    }
+    assert!(folder.kelvin("pgo c.kel").ok().stdout.contains("speed-up"));
+}
+
+#[test]
+fn standard_input_reaches_every_run_however_it_is_read() {
+    let folder = Folder::with("fn seen(c: byte) {} fn main() { for c in read_file(args()[0])! { seen(c); } }");
+    folder.write("data", "x".repeat(200_000));
+    for line in ["cat data | kelvin pgo main.kel", "<data kelvin pgo main.kel"] {
+        folder.shell(&format!("{line} --train /dev/stdin --train /dev/fd/0 --no-compare")).ok();
+        assert_eq!(entry(&show(&folder, "main.kprof"), "seen"), 400_000);
+    }
+    let ran = folder.shell("mkfifo pipe; echo abc >pipe & kelvin pgo main.kel -- pipe").ok();
+    assert!(ran.stderr.contains("only one run can read"), "{ran:?}");
+}
+
+#[test]
+fn standard_input_is_read_no_further_than_the_program_wants() {
+    let folder = Folder::with("fn main() { println(read_file(\"main.kel\")!.len()); }");
+    let ran = folder.shell("echo for the next | { kelvin pgo main.kel --no-compare >/dev/null; cat; }");
+    assert_eq!(ran.ok().stdout, "for the next\n");
+    // A pipe that is open at both ends never ends.
+    folder.shell("mkfifo pipe; kelvin pgo main.kel --no-compare <>pipe").ok();
+    folder.write("main.kel", "fn main() { println(read_line()!); }");
+    assert!(folder.shell("yes | kelvin pgo main.kel").ok().stdout.contains("speed-up"));
+}
+
+#[test]
 fn a_failure_with_no_arguments_says_how_to_give_some() {
     Folder::with(SQUARES).kelvin("pgo main.kel --no-compare").fails(0, "put them after `--`");
 }

@@ -127,6 +127,9 @@ impl Folder {
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .env_remove("KELVIN_PROFILE")
             .env_remove("CLICOLOR_FORCE");
+        for variable in ["CC", "CPPFLAGS", "CFLAGS", "LDFLAGS", "LDLIBS"] {
+            command.env_remove(variable);
+        }
         command
     }
 

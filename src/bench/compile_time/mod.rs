@@ -95,7 +95,7 @@ pub fn run(plan: &Plan, progress: &mut dyn FnMut(&str)) -> Result<Vec<Table>, Er
     let scratch = files::temporary_folder()?;
     let toolchain = Toolchain::new(&Target::new(None, None).map_err(Error::Usage)?, None)?;
     // Before any clock starts, since it is built only once on a machine.
-    toolchain.runtime_library(scratch.path())?;
+    toolchain.runtime_library()?;
     let kelvin = std::env::current_exe().map_err(|error| Error::io("find", Path::new("kelvin"), &error))?;
     let launcher = Launcher::build(scratch.path())?;
     let mut lab = Lab { plan, launcher, toolchain, kelvin, scratch: scratch.path(), progress };
@@ -129,12 +129,23 @@ impl Lab<'_> {
         let roots =
             [("main.kel".into(), generated.main)].into_iter().chain(generated.twin.map(|it| ("main.cpp".into(), it)));
         for (name, text) in roots.chain(generated.others) {
-            files::write_atomically(&folder.join(name), text.as_bytes(), files::PLAIN)?;
+            let path = folder.join(name);
+            // A kept program that differs has been edited, or is someone else's.
+            if path.exists() && files::read(&path)? != text.as_bytes() {
+                let problem = "exists, and is not the program that would go there; move it, or name another folder";
+                return Err(Error::Usage(format!("the output `{}` {problem}", path.display())));
+            }
+            files::write_atomically(&path, text.as_bytes(), files::PLAIN)?;
         }
         Ok(Subject {
             folder,
             size,
-            expected: Input { origin, args: Vec::new(), stdout: format!("{}\n", generated.prints) },
+            expected: Input {
+                origin,
+                folder: self.scratch.into(),
+                args: Vec::new(),
+                stdout: format!("{}\n", generated.prints),
+            },
         })
     }
 

@@ -1,0 +1,40 @@
+//! IR text in the place of source.
+
+use std::path::Path;
+
+use super::{Error, Lowered, Timings};
+use crate::analysis::rebalance;
+use crate::ir::{self, Module};
+use crate::source::{Diagnostic, Sources};
+
+/// Goes by the ending, or else by the first line.
+pub(super) fn is_ir(sources: &mut Sources, path: &Path) -> Result<bool, Error> {
+    let root = sources.load_root(path).map_err(|error| Error::Rendered(sources.render(&[error], true)))?;
+    let first = sources[root].text().lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(';'));
+    Ok(path.extension() == Some("kir".as_ref()) || first.is_some_and(|line| line.starts_with("kelvin-ir ")))
+}
+
+pub fn read_ir(sources: &mut Sources, path: &Path) -> Result<Module, Error> {
+    let parsed = sources.load_root(path).and_then(|id| {
+        let file = &sources[id];
+        ir::parse(file.text()).map_err(|error| Diagnostic::error(file.span(error.range), error.message))
+    });
+    let module = parsed.map_err(|error| Error::Rendered(sources.render(&[error], true)))?;
+    ir::verify(&module).map_err(|error| Error::Input(format!("`{}` is not valid IR: {error}", path.display())))?;
+    Ok(module)
+}
+
+pub(super) fn lower(sources: &mut Sources, path: &Path, needs_main: bool) -> Result<Lowered, Error> {
+    let mut timings = Timings::new();
+    let mut module = super::timed(&mut timings, "parse and check", || read_ir(sources, path))?;
+    let refuse = |problem: &str| Err(Error::Input(format!("`{}` {problem}", path.display())));
+    if needs_main && module.main.is_none() {
+        return refuse("has no `main`");
+    } else if module.counters > 0 {
+        return refuse("has counters, but IR does not say what they count: emit it without --profile-generate");
+    }
+    super::limits::check_arguments(&module)?;
+    // Passes need counts that add up. Those that were not measured are estimated afresh.
+    module.functions.values_mut().filter(|function| function.is_defined() && function.measured).for_each(rebalance);
+    Ok(Lowered { module, inputs: vec![path.into()], texts: Vec::new(), warnings: Vec::new(), timings })
+}
