@@ -5,8 +5,10 @@
 #define _GNU_SOURCE
 #define _DARWIN_C_SOURCE
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "kelvin.h"
@@ -47,8 +49,32 @@ struct started_program {
 
 extern struct started_program *kelvin_programs;
 
-/* Flushes the output and prints the statistics, once. Says whether the output could be written. */
-bool kelvin_finish(void);
+/* Null in a C program. */
+extern struct kelvin_program *kelvin_main_program;
+
+/* The runtime's `atexit` handler has run. */
+extern bool kelvin_is_exiting;
+
+/* Each adds to or takes from `kelvin_programs`, along with the program's profile. */
+void kelvin_register(struct kelvin_program *program);
+void kelvin_unregister(struct kelvin_program *program);
+
+/* Prints the statistics, once, if a program wants them. Needs the turn. */
+void kelvin_finish(void);
+
+/* ---- turns.c ---- */
+
+/* Those of all threads. */
+extern struct kelvin_c_call *kelvin_c_calls;
+
+/* Takes the turn unless another thread has it, and says whether this one now has. */
+bool kelvin_try_turn(void);
+
+/* From now on the calling thread has the turn even while it calls C, which makes such calls cheap. */
+void kelvin_keep_turn(void);
+
+/* Gives up the turn, if this thread has it, for Kelvin code that will never go on. */
+void kelvin_abandon_turn(void);
 
 /* ---- stack.c ---- */
 
@@ -69,20 +95,58 @@ _Noreturn void kelvin_stack_overflow(void);
 /* For trouble with the program's surroundings: prints `error: …` and exits with 1. */
 __attribute__((format(printf, 1, 2))) _Noreturn void kelvin_fail(const char *format, ...);
 
-/* An overflow inside stdio or malloc could leave their state torn, and the panic needs it. So it strikes before. */
+/* An overflow inside stdio or malloc could leave their state torn, and the panic needs it. So it strikes before.
+ * Further below the limit than the margin reaches may lie the stack of another thread. */
 static inline void require_stack(void) {
-    if (UNLIKELY((uintptr_t)__builtin_frame_address(0) < kelvin_stack_limit)) kelvin_stack_overflow();
+    if (UNLIKELY(kelvin_stack_limit - (uintptr_t)__builtin_frame_address(0) < MIB)) kelvin_stack_overflow();
 }
+
+/* ---- streams.c ---- */
+
+/* After a failure: says whether it was only a signal or a file that does not block, and waits until that is ready. */
+bool kelvin_can_retry(int file, short event);
+
+/* Each says whether all was written. The caller locks a stream. */
+bool kelvin_write_all(int file, const void *bytes, size_t length);
+bool kelvin_put(FILE *stream, const void *bytes, size_t length);
+bool kelvin_flush_stream(FILE *stream);
+
+bool kelvin_is_unbuffered(FILE *stream);
+
+/* Whether `stdbuf` or a constructor has set the stream up. */
+bool kelvin_has_chosen_buffering(FILE *stream);
+
+/* For a process that is about to call `_exit`. */
+void kelvin_flush_all_streams(void);
 
 /* ---- io.c ---- */
 
-void kelvin_buffer_stdout(void);
+/* Bytes outside the heap. */
+struct kelvin_buffer {
+    uint8_t *bytes;
+    size_t length, capacity;
+};
 
-/* Says whether all output so far has been written, and reports it if not. Does not return if the reader has gone. */
-bool kelvin_flush_stdout(void);
+/* At least doubles it, and makes room for this many more bytes. */
+void kelvin_reserve(struct kelvin_buffer *buffer, size_t room);
 
-/* Goes on after short writes, and says whether all was written. */
-bool kelvin_write_all(int file, const void *bytes, size_t length);
+void kelvin_release_buffers(void);
+
+/* Sets standard output up for a Kelvin executable. */
+void kelvin_own_stdout(bool is_only_user);
+
+/* How many bytes of output wait for the end of their line. They must be passed on before C code runs. */
+extern size_t kelvin_unfinished_line;
+void kelvin_finish_line(void);
+
+/* Flushes standard output as the process ends, but a host's only if asked or if Kelvin has printed. Gives 0, or
+ * reports a failure and gives the status for it. */
+int kelvin_flush_at_end(bool has_turn, bool even_for_host);
+
+/* Each writes to standard error at once, and needs no turn. */
+__attribute__((format(printf, 1, 2))) void kelvin_complain(const char *format, ...);
+void kelvin_complain_with(const char *format, va_list arguments);
+void kelvin_complain_text(const uint8_t *bytes, size_t length);
 
 /* What the scratch sink holds, until the next write. */
 struct kelvin_text kelvin_scratch(void);

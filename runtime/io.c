@@ -1,109 +1,202 @@
-/* The three sinks, standard input and files. Output goes through stdio, so it stays in order with that of C code. */
+/* The three sinks, and standard input. They go through stdio, so they stay in order with what C code reads and writes. */
 #include "internal.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
+#include <poll.h>
 #include <signal.h>
-#include <stdio.h>
+#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#ifndef __GLIBC__
-#define fwrite_unlocked fwrite
-#endif
+/* A buffer that has grown beyond this is freed after use. */
+#define KEPT_CAPACITY MIB
 
-/* Up to this length, `putc_unlocked` for each byte beats a call of `fwrite`. */
-enum { SHORT_TEXT = 8 };
+static struct kelvin_buffer scratch;
 
+/* The pieces of a line are gathered, so that another thread's output cannot come between them. */
 static struct {
-    uint8_t *bytes;
-    size_t length, capacity;
-} scratch;
+    FILE *stream;
+    uint8_t bytes[8 * KIB];
+} line;
 
-static const struct kelvin_text no_text = {NULL, 0};
+size_t kelvin_unfinished_line;
 
-void kelvin_buffer_stdout(void) {
+/* No C code can use the streams, so they need no locks. */
+static bool is_alone;
+/* A failure of standard output is Kelvin's to report: it has printed, or the program is its own. */
+static bool has_printed;
+static bool has_failed, is_ending;
+
+void kelvin_own_stdout(bool is_only_user) {
     static char buffer[64 * KIB];
-    setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
+    is_alone = is_only_user;
+    has_printed = true;
+    if (!kelvin_has_chosen_buffering(stdout))
+        setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
 }
 
-static void report_write_error(int error) {
+/* Says whether to unlock. The end of the process waits only briefly for a thread that may never let go. */
+static bool lock(FILE *stream) {
+    enum { PATIENCE_IN_MILLISECONDS = 500 };
+    if (is_alone) return false;
+    if (!is_ending) return flockfile(stream), true;
+    for (int waited = 0; waited < PATIENCE_IN_MILLISECONDS; waited++) {
+        if (ftrylockfile(stream) == 0) return true;
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    }
+    return false;
+}
+
+/* Passes on the gathered line and then these bytes. Gives 0 or the error. */
+static int pass_on(FILE *stream, size_t gathered, const uint8_t *bytes, size_t length, bool flushes) {
+    bool is_locked = lock(stream);
+    bool written = (!gathered || kelvin_put(stream, line.bytes, gathered)) &&
+                   (!length || kelvin_put(stream, bytes, length)) && (!flushes || kelvin_flush_stream(stream));
+    int error = written ? 0 : errno;
+    if (is_locked) funlockfile(stream);
+    return error;
+}
+
+static size_t take_line(void) {
+    size_t length = kelvin_unfinished_line;
+    kelvin_unfinished_line = 0;
+    return length;
+}
+
+void kelvin_complain_with(const char *format, va_list arguments) {
+    char text[8 * KIB];
+    int length = vsnprintf(text, sizeof text, format, arguments);
+    if (length > 0) kelvin_complain_text((const uint8_t *)text, min_size((size_t)length, sizeof text - 1));
+}
+
+void kelvin_complain(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    kelvin_complain_with(format, arguments);
+    va_end(arguments);
+}
+
+void kelvin_complain_text(const uint8_t *bytes, size_t length) { pass_on(stderr, 0, bytes, length, true); }
+
+/* Gives the status to exit with. */
+static int report_write_error(int error) {
+    has_failed = true;
     /* SIGPIPE has been ignored, or it would have ended the program just as quietly. */
-    if (error == EPIPE) _exit(128 + SIGPIPE);
-    fprintf(stderr, "error: cannot write to standard output: %s\n", strerror(error));
+    if (error == EPIPE) return 128 + SIGPIPE;
+    kelvin_complain("error: cannot write to standard output: %s\n", strerror(error));
+    return 1;
 }
 
-static _Noreturn void stop_writing(void) {
-    report_write_error(errno);
-    _exit(1);
+/* There is nowhere to report a failure of standard error. */
+static void check(FILE *stream, int error) {
+    if (UNLIKELY(error) && stream == stdout && has_printed && !has_failed) kelvin_exit(report_write_error(error));
 }
 
-bool kelvin_flush_stdout(void) {
-    int error = fflush(stdout) != 0 ? errno : ferror(stdout) ? EIO : 0;
-    if (error) report_write_error(error);
-    return !error;
-}
-
-/* Comes before anything that may wait, or may write to the same place by another way. */
-static void catch_up(void) {
+void kelvin_finish_line(void) {
     require_stack();
-    if (fflush(stdout) != 0) stop_writing();
+    check(line.stream, pass_on(line.stream, take_line(), NULL, 0, false));
 }
 
-static void write_stdout(const uint8_t *bytes, size_t length) {
+void kelvin_flush(void) {
     require_stack();
-    FILE *file = stdout;
-    if (length > SHORT_TEXT) {
-        if (fwrite_unlocked(bytes, 1, length, file) != length) stop_writing();
+    if (kelvin_unfinished_line) kelvin_finish_line();
+    check(stdout, pass_on(stdout, 0, NULL, 0, true));
+}
+
+int kelvin_flush_at_end(bool has_turn, bool even_for_host) {
+    is_ending = true;
+    if (!has_printed && !even_for_host) return 0;
+    int error = has_turn && kelvin_unfinished_line ? pass_on(line.stream, take_line(), NULL, 0, true) : 0;
+    if (!error || line.stream != stdout) error = pass_on(stdout, 0, NULL, 0, true);
+    if (!error && kelvin_main_program && ferror_unlocked(stdout)) error = EIO;
+    return error && has_printed && !has_failed ? report_write_error(error) : 0;
+}
+
+static void write_stream(FILE *stream, const uint8_t *bytes, size_t length) {
+    require_stack();
+    if (stream == stdout) has_printed = true;
+    else if (!kelvin_unfinished_line || line.stream != stream) kelvin_flush();
+    if (kelvin_unfinished_line && line.stream != stream) kelvin_finish_line();
+    bool may_wait = stream == stderr || (!is_alone && !kelvin_is_unbuffered(stream));
+    if (may_wait && length <= sizeof line.bytes - kelvin_unfinished_line) {
+        line.stream = stream;
+        copy_bytes(line.bytes + kelvin_unfinished_line, bytes, length);
+        kelvin_unfinished_line += length;
+        if (length == 1 ? *bytes == '\n' : memchr(bytes, '\n', length) != NULL) kelvin_finish_line();
+    } else {
+        check(stream, pass_on(stream, take_line(), bytes, length, false));
+    }
+}
+
+/* Room for this many bytes in the buffer of standard output, if they can simply be put there. */
+static inline void *claim_stdout(size_t length) {
+#if defined __GLIBC__
+    char *next = stdout->_IO_write_ptr;
+    if (!is_alone || (ptrdiff_t)length > stdout->_IO_write_end - next) return NULL;
+    stdout->_IO_write_ptr += length;
+    return next;
+#elif defined __APPLE__
+    if (!is_alone || (ptrdiff_t)length > stdout->_w) return NULL;
+    stdout->_w -= (int)length;
+    return (stdout->_p += length) - length;
+#else
+    return (void)length, NULL;
+#endif
+}
+
+void kelvin_reserve(struct kelvin_buffer *buffer, size_t room) {
+    require_stack();
+    buffer->capacity = max_size(buffer->length + room, max_size(2 * buffer->capacity, 256));
+    if (!(buffer->bytes = realloc(buffer->bytes, buffer->capacity))) kelvin_out_of_memory();
+}
+
+static inline void append(struct kelvin_buffer *buffer, const void *bytes, size_t length) {
+    if (UNLIKELY(length > buffer->capacity - buffer->length)) kelvin_reserve(buffer, length);
+    copy_bytes(buffer->bytes + buffer->length, bytes, length);
+    buffer->length += length;
+}
+
+static inline void write_sink(int64_t sink, const uint8_t *bytes, size_t length) {
+    if (sink == KELVIN_SCRATCH) {
+        append(&scratch, bytes, length);
         return;
     }
-    for (size_t i = 0; i < length; i++) {
-        if (putc_unlocked(bytes[i], file) == EOF) stop_writing();
-    }
-}
-
-static void write_scratch(const uint8_t *bytes, size_t length) {
-    if (UNLIKELY(length > scratch.capacity - scratch.length)) {
-        require_stack();
-        scratch.capacity = max_size(scratch.length + length, max_size(2 * scratch.capacity, 256));
-        if (!(scratch.bytes = realloc(scratch.bytes, scratch.capacity))) kelvin_out_of_memory();
-    }
-    copy_bytes(scratch.bytes + scratch.length, bytes, length);
-    scratch.length += length;
+    /* A stack overflow after the claim would print bytes that were never written. */
+    require_stack();
+    void *room = sink == KELVIN_STDOUT ? claim_stdout(length) : NULL;
+    if (room) copy_bytes(room, bytes, length);
+    else write_stream(sink == KELVIN_STDOUT ? stdout : stderr, bytes, length);
 }
 
 void kelvin_write_text(int64_t sink, const uint8_t *bytes, int64_t length) {
-    if (length == 0) return;
-    if (sink == KELVIN_STDOUT) {
-        write_stdout(bytes, (size_t)length);
-    } else if (sink == KELVIN_SCRATCH) {
-        write_scratch(bytes, (size_t)length);
-    } else {
-        catch_up();
-        fwrite(bytes, 1, (size_t)length, stderr);
-    }
+    if (length > 0) write_sink(sink, bytes, (size_t)length);
 }
 
-void kelvin_write_byte(int64_t sink, int64_t value) {
-    uint8_t byte = (uint8_t)value;
-    kelvin_write_text(sink, &byte, 1);
-}
-
-static struct kelvin_text new_text(const void *bytes, size_t length) {
-    return (struct kelvin_text){kelvin_text_from_bytes(bytes, (int64_t)length), (int64_t)length};
-}
+void kelvin_write_byte(int64_t sink, int64_t value) { write_sink(sink, &(uint8_t){(uint8_t)value}, 1); }
 
 struct kelvin_text kelvin_scratch(void) { return (struct kelvin_text){scratch.bytes, (int64_t)scratch.length}; }
 
-struct kelvin_text kelvin_take_text(void) {
-    size_t length = scratch.length;
-    scratch.length = 0;
-    return new_text(scratch.bytes, length);
+static void release(struct kelvin_buffer *buffer) {
+    require_stack();
+    free(buffer->bytes);
+    *buffer = (struct kelvin_buffer){NULL, 0, 0};
 }
+
+/* Empties the buffer into a new string. */
+static inline struct kelvin_text take_text(struct kelvin_buffer *buffer) {
+    int64_t length = (int64_t)buffer->length;
+    buffer->length = 0;
+    struct kelvin_text text = {kelvin_text_from_bytes(buffer->bytes, length), length};
+    if (UNLIKELY(buffer->capacity > KEPT_CAPACITY)) release(buffer);
+    return text;
+}
+
+struct kelvin_text kelvin_take_text(void) { return take_text(&scratch); }
+
+/* ---- Standard input ---- */
+
+static struct kelvin_buffer input;
 
 /* Whether stdio has read a whole line ahead. If not, a prompt must be shown before the program waits. */
 static bool has_line_ready(void) {
@@ -117,72 +210,56 @@ static bool has_line_ready(void) {
 #endif
 }
 
-struct kelvin_text kelvin_read_line(void) {
-    static char *line;
-    static size_t capacity;
-    require_stack();
-    if (!has_line_ready()) catch_up();
+/* Reads up to a newline, the end or an error, and says whether it was a newline. */
+static bool read_piece(struct kelvin_buffer *piece) {
+    char *bytes = (char *)piece->bytes;
     errno = 0;
-    ssize_t length = getline(&line, &capacity, stdin);
-    if (length < 0 && errno == ENOMEM) kelvin_out_of_memory();
-    if (length <= 0) return no_text;
-    if (line[length - 1] == '\n') length -= length > 1 && line[length - 2] == '\r' ? 2 : 1;
-    return new_text(line, (size_t)length);
+    ssize_t length = getline(&bytes, &piece->capacity, stdin);
+    piece->bytes = (uint8_t *)bytes;
+    piece->length = length > 0 ? (size_t)length : 0;
+    return length > 0 && bytes[length - 1] == '\n';
 }
 
-/* Gives -1 if it fails, as it does for a path with a NUL in it. */
-static int open_path(const uint8_t *path, int64_t length, int flags) {
-    char terminated[PATH_MAX];
-    catch_up();
-    if (length >= PATH_MAX || memchr(path, 0, (size_t)length)) return -1;
-    memcpy(terminated, path, (size_t)length);
-    terminated[length] = '\0';
-    int file;
-    do file = open(terminated, flags | O_CLOEXEC, 0666);
-    while (file < 0 && errno == EINTR);
-    return file;
-}
-
-/* Reads straight into a string. The file's size is only a first guess: it may be a pipe, or be growing. */
-static struct kelvin_text read_all(int file, size_t expected) {
-    size_t capacity = expected + 1, length = 0;
-    uint8_t *bytes = kelvin_allocate_text(capacity);
-    for (;;) {
-        ssize_t count = read(file, bytes + length, min_size(capacity - length, 1024 * MIB));
-        if (count == 0) return (struct kelvin_text){bytes, (int64_t)length};
-        if (count < 0 && errno != EINTR) return no_text;
-        if (count > 0) length += (size_t)count;
-        if (length == capacity) {
-            capacity = max_size(2 * capacity, 4 * KIB);
-            bytes = memcpy(kelvin_allocate_text(capacity), bytes, length);
+/* Goes on with a line that stopped short of its newline. Gives 0 or the error. */
+static int read_rest(void) {
+    struct kelvin_buffer piece = {NULL, 0, 0};
+    int error = 0;
+    for (bool is_whole = false; !is_whole && !feof(stdin);) {
+        /* With no error number, it is the mark of an earlier failure that has stopped the reading. */
+        if (errno && !kelvin_can_retry(fileno(stdin), POLLIN)) {
+            error = errno;
+            break;
         }
+        clearerr(stdin);
+        is_whole = read_piece(&piece);
+        int cause = errno;
+        append(&input, piece.bytes, piece.length);
+        errno = cause;
     }
+    release(&piece);
+    return error;
 }
 
-struct kelvin_text kelvin_read_file(const uint8_t *path, int64_t path_length) {
-    int file = open_path(path, path_length, O_RDONLY);
-    if (file < 0) return no_text;
-    struct stat status;
-    bool has_size = fstat(file, &status) == 0 && S_ISREG(status.st_mode);
-    struct kelvin_text text = read_all(file, has_size ? (size_t)status.st_size : 0);
-    close(file);
-    return text;
-}
-
-bool kelvin_write_all(int file, const void *bytes, size_t length) {
-    for (size_t done = 0; done < length;) {
-        ssize_t count = write(file, (const char *)bytes + done, min_size(length - done, 1024 * MIB));
-        if (count == 0 || (count < 0 && errno != EINTR)) return false;
-        if (count > 0) done += (size_t)count;
+struct kelvin_text kelvin_read_line(void) {
+    require_stack();
+    bool is_locked = lock(stdin);
+    if (!has_line_ready()) kelvin_flush();
+    int error = read_piece(&input) ? 0 : read_rest();
+    if (is_locked) funlockfile(stdin);
+    if (error == ENOMEM) kelvin_out_of_memory();
+    if (error) {
+        kelvin_complain("error: cannot read standard input: %s\n", strerror(error));
+        kelvin_exit(1);
     }
-    return true;
+    if (input.length == 0) return (struct kelvin_text){NULL, 0};
+    const uint8_t *end = input.bytes + input.length;
+    if (end[-1] == '\n') input.length -= input.length > 1 && end[-2] == '\r' ? 2 : 1;
+    return take_text(&input);
 }
 
-int64_t kelvin_write_file(const uint8_t *path, int64_t path_length, const uint8_t *bytes, int64_t length) {
-    int file = open_path(path, path_length, O_WRONLY | O_CREAT | O_TRUNC);
-    if (file < 0) return 0;
-    bool written = kelvin_write_all(file, bytes, (size_t)length);
-    return close(file) == 0 && written;
+void kelvin_release_buffers(void) {
+    release(&scratch);
+    release(&input);
 }
 
 double kelvin_clock(void) {

@@ -4,9 +4,18 @@
 
 #include <stdint.h>
 
+/* Other libraries may use these names, but cannot replace them for the one that holds the runtime. */
+#ifdef __ELF__
+#pragma GCC visibility push(protected)
+#else
+#pragma GCC visibility push(default)
+#endif
+
 /* ---- Programs ---- */
 
-enum { KELVIN_ALLOC_STATS = 1 };
+enum { KELVIN_ALLOC_STATS = 1, KELVIN_CALLS_C = 2, KELVIN_HAS_EXPORTS = 4 };
+
+enum { KELVIN_NOT_STARTED, KELVIN_INITIALIZING, KELVIN_RUNNING };
 
 /* Why a check failed, numbered as `Fault` in src/ir/op.rs. */
 enum kelvin_fault {
@@ -43,7 +52,7 @@ struct kelvin_code_table {
 
 /* One for each object file, in writable memory. */
 struct kelvin_program {
-    uint64_t started;   /* set by the runtime before it calls `init` */
+    uint64_t state;     /* set by the runtime */
     uint64_t *counters; /* set by the runtime before it calls `init`, if `counter_count` is not 0 */
     uint64_t flags;
     void (*init)(void);    /* initializes the globals; may be null */
@@ -63,8 +72,25 @@ struct kelvin_program {
 /* The whole of a Kelvin executable's C `main`. */
 int kelvin_main(int argc, char **argv, struct kelvin_program *program);
 
-/* An exported function calls this first while `started` is 0. */
-void kelvin_start_library(struct kelvin_program *program);
+/* What an export uses, besides its arguments: globals or counters; the heap, a routine or C. */
+enum { KELVIN_NEEDS_GLOBALS = 1, KELVIN_NEEDS_RUNTIME = 2 };
+
+/* An export that needs anything runs between these two. The first waits for the turn, and starts the program. */
+void kelvin_enter(struct kelvin_program *program, uint64_t needs);
+void kelvin_leave(void);
+
+/* A call of C that is under way. It lies in the frame of the shim that makes the call. */
+struct kelvin_c_call {
+    struct kelvin_c_call *next, **link;
+    const void *thread;
+};
+
+/* A C function runs between these two, without the turn. */
+void kelvin_call_c(struct kelvin_c_call *call);
+void kelvin_return_from_c(struct kelvin_c_call *call);
+
+/* The destructor of an object with exports. */
+void kelvin_unload(struct kelvin_program *program);
 
 _Noreturn void kelvin_panic(uint64_t site, int64_t a, int64_t b, int64_t c, const struct kelvin_program *program);
 _Noreturn void kelvin_exit(int64_t status);
@@ -133,6 +159,7 @@ void kelvin_write_byte(int64_t sink, int64_t value);
 void kelvin_write_text(int64_t sink, const uint8_t *bytes, int64_t length);
 void kelvin_write_fixed(int64_t sink, double value, int64_t digits);
 struct kelvin_text kelvin_take_text(void);
+void kelvin_flush(void);
 
 const uint8_t *kelvin_text_from_bytes(const uint8_t *bytes, int64_t length);
 const uint8_t *kelvin_concat(const uint8_t *a, int64_t a_length, const uint8_t *b, int64_t b_length);
@@ -154,5 +181,7 @@ double kelvin_cos(double x);
 double kelvin_exp(double x);
 double kelvin_log(double x);
 double kelvin_pow(double x, double y);
+
+#pragma GCC visibility pop
 
 #endif

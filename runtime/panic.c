@@ -23,60 +23,60 @@ static const char *const messages[] = {
     [KELVIN_ASSERTION] = "assertion failed",
 };
 
-static void begin_panic(void) {
-    kelvin_flush_stdout();
-    clearerr(stdout);
-    fputs("panic: ", stderr);
+/* An export that needs no turn may panic while another thread has it. */
+static bool has_turn;
+
+static void begin(const char *kind) {
+    has_turn = kelvin_try_turn();
+    kelvin_flush_at_end(has_turn, true);
+    kelvin_complain("%s: ", kind);
 }
 
 /* Skips the `atexit` handlers: nothing may be printed after a panic, and this may be in a signal handler. */
+static _Noreturn void end(int status) {
+    kelvin_flush_all_streams();
+    _exit(status);
+}
+
 static _Noreturn void end_panic(void) {
-    kelvin_finish();
-    fflush(NULL);
-    _exit(PANIC_STATUS);
+    if (has_turn) kelvin_finish();
+    end(PANIC_STATUS);
 }
 
 void kelvin_panic(uint64_t site, int64_t a, int64_t b, int64_t c, const struct kelvin_program *program) {
     const struct kelvin_site *at = &program->sites[site];
     require_stack();
-    begin_panic();
+    begin("panic");
     if (at->fault == KELVIN_USER_PANIC) {
         struct kelvin_text message = kelvin_scratch();
-        if (message.length) fwrite(message.bytes, 1, (size_t)message.length, stderr);
+        kelvin_complain_text(message.bytes, (size_t)message.length);
     } else {
-        fprintf(stderr, messages[at->fault], a, b, c);
+        kelvin_complain(messages[at->fault], a, b, c);
     }
-    fputc('\n', stderr);
-    if (at->line) fprintf(stderr, "  at %s:%" PRIu32 ":%" PRIu32 "\n", program->paths + at->file, at->line, at->column);
+    kelvin_complain("\n");
+    if (at->line) kelvin_complain("  at %s:%" PRIu32 ":%" PRIu32 "\n", program->paths + at->file, at->line, at->column);
     end_panic();
 }
 
 void kelvin_out_of_memory(void) {
     require_stack();
-    begin_panic();
-    fputs("out of memory\n", stderr);
+    begin("panic");
+    kelvin_complain("out of memory\n");
     end_panic();
 }
 
 void kelvin_stack_overflow(void) {
-    begin_panic();
-    fputs("stack overflow\n", stderr);
+    begin("panic");
+    kelvin_complain("stack overflow\n");
     end_panic();
 }
 
 void kelvin_fail(const char *format, ...) {
-    fflush(stdout);
-    fputs("error: ", stderr);
+    begin("error");
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
+    kelvin_complain_with(format, arguments);
     va_end(arguments);
-    fputc('\n', stderr);
-    fflush(NULL);
-    _exit(1);
-}
-
-void kelvin_exit(int64_t status) {
-    require_stack();
-    exit((int)(status & 255));
+    kelvin_complain("\n");
+    end(1);
 }

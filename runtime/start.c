@@ -5,54 +5,92 @@
 #include <string.h>
 #include <unistd.h>
 
-struct started_program *kelvin_programs;
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#else
+#define __libc_single_threaded true
+#endif
 
-static struct kelvin_program *main_program;
+struct started_program *kelvin_programs;
+struct kelvin_program *kelvin_main_program;
+bool kelvin_is_exiting;
+
 static char **arguments;
 static int argument_count;
 
-bool kelvin_finish(void) {
+/* The executable exports nothing, and no constructor has started a thread or another Kelvin object. */
+static bool is_self_contained;
+
+void kelvin_finish(void) {
     static bool finished;
-    if (finished) return true;
+    if (finished) return;
     finished = true;
-    bool written = kelvin_flush_stdout();
     uint64_t flags = 0;
     for (const struct started_program *started = kelvin_programs; started; started = started->next)
         flags |= started->program->flags;
     if (flags & KELVIN_ALLOC_STATS) kelvin_print_allocation_stats();
-    return written;
 }
 
+/* A host's status is its own, whatever becomes of the output. */
 static void finish_at_exit(void) {
-    if (!kelvin_finish()) _exit(1);
+    kelvin_is_exiting = true;
+    bool has_turn = kelvin_try_turn();
+    int failure = kelvin_flush_at_end(has_turn, false);
+    if (has_turn) kelvin_finish();
+    kelvin_abandon_turn();
+    if (failure && kelvin_main_program) kelvin_exit(failure);
 }
 
-void kelvin_start_library(struct kelvin_program *program) {
+void kelvin_exit(int64_t status) {
+    require_stack();
+    int failure = kelvin_flush_at_end(kelvin_try_turn(), false), chosen = failure ? failure : (int)(status & 255);
+    /* The `atexit` handlers may call exports. */
+    kelvin_abandon_turn();
+#ifndef __GLIBC__
+    /* Only glibc lets a handler call `exit` again, and goes on with the other handlers. */
+    if (kelvin_is_exiting) {
+        kelvin_flush_all_streams();
+        _exit(chosen);
+    }
+#endif
+    exit(chosen);
+}
+
+void kelvin_register(struct kelvin_program *program) {
+    static bool has_handler;
     require_stack();
     /* Fails now, and not at some later collection, if the stack cannot be found. */
     kelvin_stack_top();
     if (program->profile_header) kelvin_open_profile(program);
     struct started_program *started = malloc(sizeof *started);
-    if (!started || (!kelvin_programs && atexit(finish_at_exit) != 0)) kelvin_out_of_memory();
+    if (!started || (!has_handler && atexit(finish_at_exit) != 0)) kelvin_out_of_memory();
+    has_handler = true;
     *started = (struct started_program){program, kelvin_programs};
     kelvin_programs = started;
-    program->started = 1;
     if (program->code_table) kelvin_start_sampling();
-    if (program->init) program->init();
+}
+
+void kelvin_unregister(struct kelvin_program *program) {
+    struct started_program **link = &kelvin_programs;
+    while ((*link)->program != program) link = &(*link)->next;
+    struct started_program *started = *link;
+    *link = started->next;
+    free(started);
 }
 
 /* Exits from its own thread, which is the one that signals reach while the output is flushed. */
 static void run_main(void) {
-    /* A C constructor may have called an export already. */
-    if (!main_program->started) kelvin_start_library(main_program);
-    kelvin_exit(main_program->main());
+    if (is_self_contained) kelvin_keep_turn();
+    kelvin_enter(kelvin_main_program, KELVIN_NEEDS_GLOBALS | KELVIN_NEEDS_RUNTIME);
+    kelvin_exit(kelvin_main_program->main());
 }
 
 int kelvin_main(int argc, char **argv, struct kelvin_program *program) {
-    main_program = program;
+    kelvin_main_program = program;
     arguments = argv + 1;
     argument_count = argc > 0 ? argc - 1 : 0;
-    kelvin_buffer_stdout();
+    is_self_contained = !(program->flags & KELVIN_HAS_EXPORTS) && !kelvin_programs && __libc_single_threaded;
+    kelvin_own_stdout(is_self_contained && !(program->flags & KELVIN_CALLS_C));
     kelvin_run_on_own_stack(run_main);
     /* Only C code that ends the thread leads here. */
     return 0;

@@ -4,7 +4,7 @@ use cranelift_codegen::ir::{self as clif, AbiParam, LibCall, types};
 use cranelift_codegen::isa::CallConv;
 
 use super::Unit;
-use crate::ir::{CSignature, Extern, Func, Routine, Sig, Signature, Storage, Text, Type};
+use crate::ir::{CSignature, Extern, Func, Routine, Sig, Signature, Text, Type};
 
 /// `KELVIN_INLINE_LIMIT`
 pub const INLINE_LIMIT: u32 = 256;
@@ -12,11 +12,17 @@ pub const INLINE_LIMIT: u32 = 256;
 pub const USER_PANIC: u32 = 10;
 /// `KELVIN_ALLOC_STATS`
 pub const ALLOC_STATS: u64 = 1;
+/// `KELVIN_CALLS_C`
+pub const CALLS_C: u64 = 2;
+/// `KELVIN_HAS_EXPORTS`
+pub const HAS_EXPORTS: u64 = 4;
+/// The size of `struct kelvin_c_call`.
+pub const C_CALL_SIZE: u32 = 24;
 
 /// The words of `struct kelvin_program`.
 #[derive(Clone, Copy)]
 pub enum ProgramField {
-    Started,
+    State,
     Counters,
     Flags,
     Init,
@@ -73,7 +79,11 @@ pub enum Data {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum Helper {
     Main,
-    StartLibrary,
+    Enter,
+    Leave,
+    CallC,
+    ReturnFromC,
+    Unload,
     Panic,
     Exit,
     Refill,
@@ -94,6 +104,10 @@ pub enum Shim {
     Init,
     Main,
     Export(Func),
+    /// Calls a C function, and lets other threads run Kelvin code meanwhile.
+    CallC(Extern),
+    /// What the loader calls as it removes the object from the process.
+    Unload,
     /// Adds the program to the arguments of `kelvin_panic`, so that each site need not.
     Panic,
     /// Takes a buffer that starts with the address of a `ThroughMemory` shim, and calls that without disturbing any
@@ -108,6 +122,8 @@ pub enum Shim {
 pub enum Destination {
     Func(Func),
     Extern(Extern),
+    /// The same through [`Shim::CallC`].
+    ExternOutOfTurn(Extern),
     Routine(Routine),
     Helper(Helper),
     /// The first argument is the address.
@@ -119,6 +135,7 @@ impl Destination {
         match self {
             Destination::Func(func) => Ok(Symbol::Func(func)),
             Destination::Extern(callee) => Ok(Symbol::Extern(callee)),
+            Destination::ExternOutOfTurn(callee) => Ok(Symbol::Shim(Shim::CallC(callee))),
             Destination::Routine(routine) => Ok(Symbol::Routine(routine)),
             Destination::Helper(helper) => Ok(Symbol::Helper(helper)),
             Destination::Indirect(sig) => Err(sig),
@@ -131,7 +148,11 @@ impl Helper {
     fn declaration(self) -> (&'static str, usize, usize) {
         match self {
             Helper::Main => ("main", 3, 1),
-            Helper::StartLibrary => ("start_library", 1, 0),
+            Helper::Enter => ("enter", 2, 0),
+            Helper::Leave => ("leave", 0, 0),
+            Helper::CallC => ("call_c", 1, 0),
+            Helper::ReturnFromC => ("return_from_c", 1, 0),
+            Helper::Unload => ("unload", 1, 0),
             Helper::Panic => ("panic", 5, 0),
             Helper::Exit => ("exit", 1, 0),
             Helper::Refill => ("refill", 1, 0),
@@ -177,15 +198,6 @@ impl Unit<'_> {
         signature(self.target.isa.default_call_conv(), &vec![Type::Int; params], &vec![Type::Int; results])
     }
 
-    fn c_signature(&self, of: &CSignature) -> clif::Signature {
-        let abi = |&storage: &Storage| match storage {
-            Storage::Byte | Storage::Bool => AbiParam::new(types::I8).uext(),
-            _ => AbiParam::new(clif_type(storage.ty())),
-        };
-        let (params, returns) = (of.params.iter().map(abi).collect(), of.result.iter().map(abi).collect());
-        clif::Signature { params, returns, call_conv: self.target.isa.default_call_conv() }
-    }
-
     pub(super) fn export_of(&self, func: Func) -> &CSignature {
         self.module.functions[func].export.as_ref().expect("the function is exported")
     }
@@ -194,14 +206,18 @@ impl Unit<'_> {
         let c = self.target.isa.default_call_conv();
         match symbol {
             Symbol::Func(func) => kelvin_signature(&self.module.functions[func].signature),
-            Symbol::Extern(callee) => self.c_signature(&self.module.decls.externs[callee]),
+            Symbol::Extern(callee) | Symbol::Shim(Shim::CallC(callee)) => {
+                self.extern_signature(&self.module.decls.externs[callee])
+            }
             Symbol::Routine(routine) => signature(c, routine.types().0, routine.types().1),
             Symbol::Helper(helper) => self.c_words(helper.declaration().1, helper.declaration().2),
             Symbol::Library(_) => signature(c, &[Type::Float], &[Type::Float]),
             Symbol::Shim(Shim::Entry) => self.c_words(2, 1),
-            Symbol::Shim(Shim::Init) => self.c_words(0, 0),
+            Symbol::Shim(Shim::Init | Shim::Unload) => self.c_words(0, 0),
             Symbol::Shim(Shim::Main) => self.c_words(0, 1),
-            Symbol::Shim(Shim::Export(func)) => self.c_signature(self.export_of(func)),
+            Symbol::Shim(Shim::Export(func)) => {
+                self.c_signature(&self.export_of(func).params, self.export_of(func).result)
+            }
             Symbol::Shim(Shim::Panic) => self.c_words(4, 0),
             Symbol::Shim(Shim::Preserving) => signature(CallConv::PreserveAll, &[Type::Ref], &[]),
             Symbol::Shim(Shim::ThroughMemory(_)) => self.c_words(1, 0),
@@ -219,6 +235,7 @@ impl Unit<'_> {
             Symbol::Library(name) => name.into(),
             Symbol::Shim(Shim::Entry) => self.program.entry_symbol.clone().unwrap_or("main".into()),
             Symbol::Shim(Shim::Export(func)) => self.export_of(func).symbol.clone(),
+            Symbol::Shim(Shim::CallC(callee)) => format!("call.{}", self.name_of(Symbol::Extern(callee))),
             Symbol::Shim(Shim::ThroughMemory(destination)) => {
                 format!("cold.{}", destination.symbol().map_or_else(|sig| sig.to_string(), |to| self.name_of(to)))
             }

@@ -28,7 +28,7 @@ impl Lowering<'_, '_> {
         let may_recurse = match destination {
             Destination::Func(func) => calls.closes_cycle(self.func, Callee::Direct(func)),
             Destination::Indirect(sig) => calls.closes_cycle(self.func, Callee::Indirect(sig)),
-            Destination::Extern(_) => calls.c_closes_cycle(self.func),
+            Destination::Extern(_) | Destination::ExternOutOfTurn(_) => calls.c_closes_cycle(self.func),
             Destination::Routine(_) | Destination::Helper(_) => false,
         };
         if self.is_detour && !may_recurse {
@@ -59,9 +59,11 @@ impl Lowering<'_, '_> {
 
     pub fn call_c(&mut self, callee: Extern, args: &[Value]) -> Words {
         let signature = &self.emit.unit.module.decls.externs[callee];
-        let args: Words =
-            self.words(args).into_iter().zip(&signature.params).map(|(arg, &it)| self.emit.narrow(it, arg)).collect();
-        let results = self.call_with(Destination::Extern(callee), &args);
+        let args = self.words(args);
+        let args = self.emit.c_arguments(signature, &args);
+        let destination =
+            if self.emit.unit.needs.takes_turns { Destination::ExternOutOfTurn } else { Destination::Extern };
+        let results = self.call_with(destination(callee), &args);
         results.into_iter().zip(signature.result).map(|(result, storage)| self.emit.widen(storage, result)).collect()
     }
 

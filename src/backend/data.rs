@@ -1,7 +1,7 @@
 //! The object's data: literals, globals, the places that may panic, and the `kelvin_program` that points to them.
 
 use super::Unit;
-use super::abi::{ALLOC_STATS, Data, ProgramField, Shim, Symbol, USER_PANIC};
+use super::abi::{ALLOC_STATS, CALLS_C, Data, HAS_EXPORTS, ProgramField, Shim, Symbol, USER_PANIC};
 use crate::ir::{Fault, Flow, Module, Op, Pos};
 use crate::profile::sample_counters;
 
@@ -75,9 +75,11 @@ impl Unit<'_> {
     fn program_descriptor(&self) -> Contents {
         let (module, program) = (self.module, self.program);
         let counters = if program.is_sampling { sample_counters(module).1 } else { module.counters };
+        let flags =
+            [(ALLOC_STATS, program.alloc_stats), (CALLS_C, self.needs.calls_c), (HAS_EXPORTS, self.needs.has_exports)];
         let mut bytes = vec![0; ProgramField::End.offset() as usize];
         for (field, number) in [
-            (ProgramField::Flags, if program.alloc_stats { ALLOC_STATS } else { 0 }),
+            (ProgramField::Flags, flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum()),
             (ProgramField::GlobalsSize, module.decls.records[module.decls.globals].size.into()),
             (ProgramField::CounterCount, counters.into()),
             (ProgramField::ProfileHeaderSize, program.profile_header.as_ref().map_or(0, |header| header.len() as u64)),

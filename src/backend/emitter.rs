@@ -151,16 +151,6 @@ impl<'a> Emitter<'a> {
         (params.collect(), signature.returns.iter().map(|result| result.value_type).collect())
     }
 
-    /// A value as C has it.
-    pub fn narrow(&mut self, storage: Storage, value: clif::Value) -> clif::Value {
-        if storage == Storage::Byte { self.ins().ireduce(types::I8, value) } else { value }
-    }
-
-    /// A value from C as Kelvin has it.
-    pub fn widen(&mut self, storage: Storage, value: clif::Value) -> clif::Value {
-        if storage == Storage::Byte { self.ins().uextend(types::I64, value) } else { value }
-    }
-
     pub fn unreachable(&mut self) {
         self.ins().trap(TrapCode::unwrap_user(1));
     }

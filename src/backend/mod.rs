@@ -4,6 +4,7 @@
 //! knowing what is hot. The IR must have no coroutines left.
 
 mod abi;
+mod c_calls;
 mod calls;
 mod compile;
 mod control;
@@ -13,7 +14,9 @@ mod disassemble;
 mod dwarf;
 mod emitter;
 mod instructions;
+mod loading;
 mod memory;
+mod needs;
 mod object;
 mod samples;
 mod sections;
@@ -39,6 +42,7 @@ use crate::progress;
 use abi::Symbol;
 use compile::Compiled;
 use data::Sites;
+use needs::Needs;
 
 /// What the object needs besides the IR.
 #[derive(Clone, Default)]
@@ -84,6 +88,7 @@ struct Unit<'a> {
     target: &'a Target,
     program: &'a Program,
     calls: CallGraph,
+    needs: Needs,
     sites: Sites,
     listing: Option<Listing>,
 }
@@ -101,15 +106,16 @@ pub fn emit_listing(module: &Module, target: &Target, program: &Program, listing
 
 impl<'a> Unit<'a> {
     fn new(module: &'a Module, target: &'a Target, program: &'a Program, listing: Option<Listing>) -> Unit<'a> {
-        Unit { module, target, program, calls: CallGraph::new(module), sites: Sites::new(module), listing }
+        let (calls, needs) = (CallGraph::new(module), Needs::new(module, program));
+        Unit { module, target, program, calls, needs, sites: Sites::new(module), listing }
     }
 
     /// The program's functions, and then the shims that C or those functions call.
     fn compile_all(&self) -> Result<Vec<Compiled>, Error> {
         let mut code = self.compile(self.program.order.iter().map(|&func| Symbol::Func(func)).collect())?;
         let called = code.iter().flat_map(|code| &code.relocations).map(|relocation| relocation.target);
-        let shims: BTreeSet<Symbol> = called.filter(|symbol| matches!(symbol, Symbol::Shim(_))).collect();
-        code.extend(self.compile(shims::entry_points(self.module).map(Symbol::Shim).chain(shims).collect())?);
+        let shims: BTreeSet<Symbol> = called.flat_map(shims::behind).collect();
+        code.extend(self.compile(shims::entry_points(self).map(Symbol::Shim).chain(shims).collect())?);
         Ok(code)
     }
 

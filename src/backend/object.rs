@@ -1,15 +1,18 @@
 //! Puts compiled functions, and the data that they refer to, in an ELF or Mach-O object.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 
+use cranelift_codegen::binemit::Reloc;
 use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module as _, ModuleReloc, ModuleRelocTarget};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 use rustc_hash::FxHashMap;
 
 use super::abi::{Data, Shim, Symbol};
+use super::c_calls::X86_TRAMPOLINE;
 use super::compile::Compiled;
 use super::sections::{self, Placed};
-use super::{Unit, dwarf, samples};
+use super::{Unit, dwarf, loading, samples};
 
 pub type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -18,14 +21,17 @@ struct Writer<'a> {
     object: ObjectModule,
     functions: FxHashMap<Symbol, FuncId>,
     data: FxHashMap<Data, DataId>,
+    /// On x86-64, the trampoline of each C function, and the function.
+    trampolines: BTreeMap<FuncId, FuncId>,
 }
 
 pub fn write(unit: &Unit, code: &[Compiled]) -> Result<Vec<u8>, String> {
     let write = || -> Outcome<Vec<u8>> {
         let builder = ObjectBuilder::new(unit.target.isa.clone(), "kelvin", cranelift_module::default_libcall_names())?;
-        let (functions, data) = Default::default();
-        let mut writer = Writer { unit, object: ObjectModule::new(builder), functions, data };
+        let (object, functions, data) = (ObjectModule::new(builder), FxHashMap::default(), FxHashMap::default());
+        let mut writer = Writer { unit, object, functions, data, trampolines: BTreeMap::new() };
         code.iter().try_for_each(|function| writer.define(function))?;
+        writer.define_trampolines()?;
         writer.finish(code)
     };
     write().map_err(|error| error.to_string())
@@ -51,22 +57,47 @@ impl Writer<'_> {
         if let Some(header) = unit.program.sample_header.as_ref().filter(|_| unit.target.is_linux()) {
             samples::add_for_perf(&mut product.object, header, unit.module, &placed)?;
         }
+        if let Some(symbol) = self.functions.get(&Symbol::Shim(Shim::Unload)).map(|&id| product.function_symbol(id)) {
+            loading::add_destructor(&mut product.object, symbol)?;
+        }
         Ok(product.emit()?)
     }
 
     fn define(&mut self, code: &Compiled) -> Outcome<()> {
         let id = self.function(code.symbol)?;
+        // Only an object with exports is of use in a shared library, where the runtime may be in another.
+        let may_be_shared = self.unit.needs.has_exports && self.unit.target.is_linux();
+        let mut bytes = code.bytes.clone();
         let mut relocations = Vec::with_capacity(code.relocations.len());
         for found in &code.relocations {
             let name = self.target(found.target)?;
-            relocations.push(ModuleReloc { offset: found.offset, kind: found.kind, name, addend: found.addend });
+            let mut relocation = ModuleReloc { offset: found.offset, kind: found.kind, name, addend: found.addend };
+            if may_be_shared && found.target == Symbol::Data(Data::Runs) {
+                loading::load_from_got(&mut bytes, &mut relocation);
+            }
+            relocations.push(relocation);
         }
-        Ok(self.object.define_function_bytes(id, code.alignment.into(), &code.bytes, &relocations)?)
+        Ok(self.object.define_function_bytes(id, code.alignment.into(), &bytes, &relocations)?)
+    }
+
+    fn define_trampolines(&mut self) -> Outcome<()> {
+        for (&trampoline, &callee) in &self.trampolines {
+            let offset = X86_TRAMPOLINE.len() as u32 - 4;
+            let jump = ModuleReloc { offset, kind: Reloc::X86CallPCRel4, name: callee.into(), addend: -4 };
+            self.object.define_function_bytes(trampoline, 8, &X86_TRAMPOLINE, &[jump])?;
+        }
+        Ok(())
     }
 
     fn target(&mut self, symbol: Symbol) -> Outcome<ModuleRelocTarget> {
         Ok(match symbol {
             Symbol::Data(data) => self.data(data)?.into(),
+            Symbol::Extern(_) if self.unit.target.is_x86() => {
+                let (name, callee) = (format!("jump.{}", self.unit.name_of(symbol)), self.function(symbol)?);
+                let trampoline = self.object.declare_function(&name, Linkage::Local, &self.unit.c_words(0, 0))?;
+                self.trampolines.insert(trampoline, callee);
+                trampoline.into()
+            }
             _ => self.function(symbol)?.into(),
         })
     }

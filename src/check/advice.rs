@@ -154,6 +154,9 @@ impl<'a> Checker<'a> {
             (_, "Vec" | "List" | "Array" | "list" | "array") => error.help("an array of `T` is written `[T]`"),
             (_, "Option" | "Optional") => error.help("an optional `T` is written `T?`"),
             (_, "HashMap" | "Dict" | "dict" | "HashSet") => error.help("`import \"std/map\";` gives `Map` and `Set`"),
+            (_, "c_int") => {
+                error.help("it stands only for a parameter or result of an `extern` or `export`: use `int`")
+            }
             (_, "Self") => error.help("write the name of the type"),
             _ if text.len() == 1 => {
                 error.help(format!("a type parameter is declared after the name: `fn name[{text}](…)`"))

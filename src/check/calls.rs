@@ -44,7 +44,7 @@ impl<'a> Checker<'a> {
         match self.meaning(name) {
             Meaning::Item(Item::Function(id)) => self.call_definition(id, Template::plain(Ty::UNIT), None, site),
             Meaning::Item(Item::Extern(id)) => {
-                let (params, result) = self.extern_signature(id);
+                let (params, result) = self.extern_signature(id, site.span);
                 let args = self.plain_args(&params, site);
                 site.finish(Callee::Extern(id), args, result)
             }

@@ -105,7 +105,7 @@ impl<'a> Checker<'a> {
             Meaning::Item(Item::Const(id)) => self.constant(id, name),
             Meaning::Item(Item::Function(id)) => self.function_value(id, expected, span),
             Meaning::Item(Item::Extern(id)) => {
-                let (params, result) = self.extern_signature(id);
+                let (params, result) = self.extern_signature(id, span);
                 Expr::new(ExprKind::Extern(id), self.function_type(&params, result, span), span)
             }
             Meaning::Type(template) if template.ty != Ty::ERROR => self.fail(self.type_as_value(name, template.ty)),
@@ -117,7 +117,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn extern_signature(&self, id: ExternId) -> (Vec<Ty>, Ty) {
+    pub(super) fn extern_signature(&mut self, id: ExternId, used_at: Span) -> (Vec<Ty>, Ty) {
+        self.body.uses.push((super::instances::Use::C, used_at));
         let Progress::Done(signature) = &self.items.externs[id].progress else {
             unreachable!("resolved before any body")
         };

@@ -19,7 +19,7 @@ impl Checker<'_> {
             let (value, uses) = self.outside_function(syntax.value, annotation);
             self.items.globals[id].progress = Progress::Done(annotation.unwrap_or(value.ty));
             self.instances.initializer_uses.push(uses);
-            globals.push(Global { name: syntax.name.name, span: syntax.name.span, value });
+            globals.push(Global { name: syntax.name.name, span: syntax.name.span, value, may_be_used_early: false });
         }
         globals
     }
@@ -60,12 +60,40 @@ impl Checker<'_> {
             for &(used, span) in uses {
                 match used {
                     Use::Global(global) if global >= initializing => return Some((global, span)),
-                    Use::Global(_) => {}
+                    Use::Global(_) | Use::C => {}
                     Use::Function(callee) => waiting.push(callee),
                 }
             }
         }
         None
+    }
+
+    /// C may call any export, or none, so what an initializer reaches through C is only known as it runs.
+    pub(super) fn find_early_uses(&self, globals: &mut PrimaryMap<GlobalId, Global>) {
+        let mut visited = EntitySet::new();
+        let first_to_call_c = self.instances.initializer_uses.iter().find(|(_, uses)| {
+            self.reached(uses.iter().map(|it| it.0), &mut visited).iter().any(|used| matches!(used, Use::C))
+        });
+        let Some((first, _)) = first_to_call_c else { return };
+        for used in self.reached(self.instances.exports().map(Use::Function), &mut EntitySet::new()) {
+            if let Use::Global(global) = used {
+                globals[global].may_be_used_early = global >= first;
+            }
+        }
+    }
+
+    /// These uses, and those in all the functions that they lead to and that are not yet visited.
+    fn reached(&self, uses: impl Iterator<Item = Use>, visited: &mut EntitySet<FunctionId>) -> Vec<Use> {
+        let (mut reached, mut next): (Vec<Use>, usize) = (uses.collect(), 0);
+        while let Some(&used) = reached.get(next) {
+            next += 1;
+            if let Use::Function(function) = used
+                && visited.insert(function)
+            {
+                reached.extend(self.instances.uses(function).iter().map(|it| it.0));
+            }
+        }
+        reached
     }
 
     fn used_too_early(&self, initializing: GlobalId, late: GlobalId, span: Span) -> Diagnostic {

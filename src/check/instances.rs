@@ -19,6 +19,8 @@ use crate::source::{Diagnostic, Span};
 pub enum Use {
     Function(FunctionId),
     Global(GlobalId),
+    /// Any `extern fn`.
+    C,
 }
 
 struct Instance {
@@ -50,6 +52,10 @@ impl Instances {
 
     pub fn uses(&self, function: FunctionId) -> &[(Use, Span)] {
         &self.requested[function.index()].uses
+    }
+
+    pub fn exports(&self) -> impl Iterator<Item = FunctionId> {
+        self.checked.iter().filter(|(_, function)| function.export.is_some()).map(|(id, _)| id)
     }
 
     pub fn count(&self) -> usize {
@@ -117,7 +123,7 @@ impl Checker<'_> {
     fn check_instance(&mut self, id: FunctionId) -> Function {
         let Instance { definition, ref type_args, .. } = self.instances.requested[id.index()];
         let mut args = type_args.clone();
-        let Definition { syntax, file, owner, is_export, yields, result, .. } = self.items.definitions[definition];
+        let Definition { syntax, file, owner, yields, result, .. } = self.items.definitions[definition];
         let span = syntax.name.span;
         self.instances.current = Some(id);
         self.enter(file, &self.items.definitions[definition].generics.clone(), &args);
@@ -129,7 +135,8 @@ impl Checker<'_> {
         let type_args = args.split_off(args.len() - syntax.generics.len());
         let owner = owner.map(|owner| self.nominal_type(owner, &args, span));
         let attributes = syntax.attributes.clone();
-        Function { name: syntax.name.name, span, owner, type_args, attributes, is_export, yields, code }
+        let export = self.items.definitions[definition].export.clone();
+        Function { name: syntax.name.name, span, owner, type_args, attributes, export, yields, code }
     }
 
     /// Names the use that made the instance, and the use outside any template that started the chain.

@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use super::modules::Module;
-use super::typed::{ExternId, GlobalId, Literal};
+use super::typed::{CFunction, ExternId, GlobalId, Literal};
 use super::types::{Nominal, NominalId};
 use super::{Checker, Shape, Ty};
 use crate::source::{Diagnostic, FileId, count};
@@ -72,6 +72,8 @@ pub struct Definition<'a> {
     pub file: FileId,
     pub owner: Option<NominalId>,
     pub is_export: bool,
+    /// Set once the export has been checked.
+    pub export: Option<CFunction>,
     /// Those of the `impl`, then its own.
     pub generics: Vec<Ident>,
     pub params: Vec<Ty>,
@@ -146,6 +148,7 @@ impl<'a> Checker<'a> {
             file: self.file,
             owner: owner.map(|(id, _)| id),
             is_export,
+            export: None,
             generics: [owner.map_or(&[][..], |(_, generics)| generics), &syntax.generics].concat(),
             params: Vec::new(),
             yields: None,
@@ -226,13 +229,14 @@ impl<'a> Checker<'a> {
     }
 
     fn resolve_definition(&mut self, id: DefinitionId) {
-        let Definition { syntax, file, owner, .. } = self.items.definitions[id];
+        let Definition { syntax, file, owner, is_export, .. } = self.items.definitions[id];
         let generics = self.enter_template(file, &self.items.definitions[id].generics.clone());
         let span = syntax.name.span;
         let receiver = owner.map(|id| self.nominal_type(id, &generics[..generics.len() - syntax.generics.len()], span));
-        let params = self.resolve_params(&syntax.code.params, receiver);
+        let resolve = if is_export { Self::resolve_for_c } else { Self::resolve };
+        let params = self.resolve_params_by(resolve, &syntax.code.params, receiver);
         let yields = syntax.is_coro.then(|| self.resolve_or_unit(syntax.yields));
-        let result = self.resolve_or_unit(syntax.code.result);
+        let result = syntax.code.result.map_or(Ty::UNIT, |ty| resolve(self, ty));
         let call_result = yields.map_or(result, |yields| self.make_type(Shape::Coro, &[yields, result], span));
         let definition = &mut self.items.definitions[id];
         (definition.params, definition.yields) = (params, yields);
@@ -240,9 +244,18 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn resolve_params(&mut self, params: &[tree::Param], receiver: Option<Ty>) -> Vec<Ty> {
+        self.resolve_params_by(Self::resolve, params, receiver)
+    }
+
+    pub(super) fn resolve_params_by(
+        &mut self,
+        resolve: fn(&mut Self, tree::TypeId) -> Ty,
+        params: &[tree::Param],
+        receiver: Option<Ty>,
+    ) -> Vec<Ty> {
         self.require_distinct(params.iter().filter(|param| param.ty.is_some()).map(|param| param.name));
         let types = params.iter().enumerate().map(|(index, param)| match (param.ty, receiver) {
-            (Some(ty), _) => self.resolve(ty),
+            (Some(ty), _) => resolve(self, ty),
             (None, Some(receiver)) if index == 0 => receiver,
             (None, _) => {
                 let message = "`self` can only be the first parameter of a function in an `impl`";

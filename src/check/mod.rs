@@ -109,9 +109,10 @@ impl<'a> Checker<'a> {
         self.evaluate_constants();
         self.request_plain_functions();
         let main = self.find_main(root, needs_main);
-        let globals = self.check_globals();
+        let mut globals = self.check_globals();
         self.check_instances();
         self.check_initialization_order();
+        self.find_early_uses(&mut globals);
         self.expand_nominal_types();
         if !self.errors.is_empty() {
             return Err(self.errors);

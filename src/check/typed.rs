@@ -15,7 +15,7 @@ pub struct Program {
     pub functions: PrimaryMap<FunctionId, Function>,
     /// In the order of initialization.
     pub globals: PrimaryMap<GlobalId, Global>,
-    pub externs: PrimaryMap<ExternId, Extern>,
+    pub externs: PrimaryMap<ExternId, CFunction>,
     pub main: Option<FunctionId>,
     /// In source order.
     pub warnings: Vec<Diagnostic>,
@@ -41,12 +41,33 @@ pub struct Global {
     pub name: Name,
     pub span: Span,
     pub value: Expr,
+    /// Whether an export may use it before its initializer has run, by way of C code that an initializer calls.
+    pub may_be_used_early: bool,
 }
 
-pub struct Extern {
+/// An `extern fn`, or the outside of an `export fn`.
+#[derive(Clone, PartialEq)]
+pub struct CFunction {
     pub name: Name,
-    pub params: Vec<Ty>,
-    pub result: Ty,
+    pub params: Vec<CType>,
+    pub result: CType,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum CType {
+    Same(Ty),
+    /// `c_int`
+    Int,
+}
+
+impl CType {
+    /// The type on Kelvin's side.
+    pub fn ty(self) -> Ty {
+        match self {
+            CType::Same(ty) => ty,
+            CType::Int => Ty::INT,
+        }
+    }
 }
 
 /// A function, a method, a coroutine or one instance of a generic one.
@@ -59,7 +80,7 @@ pub struct Function {
     /// The type arguments, apart from the owner's.
     pub type_args: Vec<Ty>,
     pub attributes: Vec<Attribute>,
-    pub is_export: bool,
+    pub export: Option<CFunction>,
     /// The yield type, if it is a coroutine.
     pub yields: Option<Ty>,
     pub code: Code,

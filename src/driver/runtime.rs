@@ -18,14 +18,16 @@ macro_rules! embed {
 
 const SOURCES: &[(&str, &str)] = embed! {
     "kelvin.h" "internal.h" "heap.h"
-    "blocks.c" "collect.c" "heap.c" "io.c" "number.c" "panic.c" "profile.c" "sample.c" "stack.c" "start.c" "text.c"
+    "blocks.c" "collect.c" "files.c" "heap.c" "io.c" "number.c" "panic.c" "profile.c" "sample.c" "stack.c" "start.c"
+    "streams.c" "text.c" "turns.c" "unload.c"
 };
 
 /// These come after the user's flags, which so cannot undo them.
-const REQUIRED_FLAGS: [&str; 6] = [
+const REQUIRED_FLAGS: [&str; 7] = [
     "-std=c11",
-    // It may go into a shared library.
+    // It may go into a shared library, which then offers only the names in `kelvin.h`.
     "-fPIC",
+    "-fvisibility=hidden",
     // The collector walks frame pointers through it, and reads stacks that AddressSanitizer would fence off.
     "-fno-omit-frame-pointer",
     "-fno-sanitize=address",

@@ -58,6 +58,8 @@ pub enum Type {
 pub enum Storage {
     Int,
     U32,
+    /// C's `int`, which is sign-extended. No field has it.
+    I32,
     Byte,
     Float,
     Bool,
@@ -68,7 +70,7 @@ pub enum Storage {
 impl Storage {
     pub fn ty(self) -> Type {
         match self {
-            Storage::Int | Storage::U32 | Storage::Byte => Type::Int,
+            Storage::Int | Storage::U32 | Storage::I32 | Storage::Byte => Type::Int,
             Storage::Float => Type::Float,
             Storage::Bool => Type::Bool,
             Storage::Ref => Type::Ref,
@@ -85,7 +87,7 @@ impl Storage {
     pub fn size(self) -> u32 {
         match self {
             Storage::Byte | Storage::Bool => 1,
-            Storage::U32 => 4,
+            Storage::U32 | Storage::I32 => 4,
             Storage::Int | Storage::Float | Storage::Ref | Storage::Code => 8,
         }
     }
@@ -169,6 +171,20 @@ pub struct CSignature {
     pub symbol: String,
     pub params: Vec<Storage>,
     pub result: Option<Storage>,
+}
+
+impl CSignature {
+    /// How many parameters come before the `...`, if this is one of the C library's variadic functions.
+    pub fn fixed_params(&self) -> Option<usize> {
+        Some(match &*self.symbol {
+            "printf" | "scanf" | "wprintf" | "wscanf" | "warn" | "warnx" | "syscall" | "ulimit" => 1,
+            "fprintf" | "sprintf" | "dprintf" | "asprintf" | "fscanf" | "sscanf" | "fwprintf" | "fwscanf"
+            | "swscanf" | "err" | "errx" | "syslog" | "open" | "fcntl" | "ioctl" | "execl" | "execle" | "execlp"
+            | "sem_open" | "shm_open" => 2,
+            "snprintf" | "swprintf" | "openat" | "semctl" | "strfmon" | "makecontext" => 3,
+            _ => return None,
+        })
+    }
 }
 
 /// A place in the source. Lines and columns count from 1.

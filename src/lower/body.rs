@@ -68,18 +68,6 @@ impl<'a, 'p> Body<'a, 'p> {
         self.code(&closure.code, &params[1..]);
     }
 
-    fn initializers(&mut self) {
-        let program = self.cx.program;
-        for (id, global) in &program.globals {
-            self.closures = (program.names[global.name].to_owned(), 0);
-            let value = self.expr(&global.value);
-            self.at(global.span);
-            let place = self.global(id);
-            self.write(&place, &value);
-        }
-        self.b.leave(Flow::Return, &[]);
-    }
-
     /// Splits the scalars of one value off the front of a list.
     pub fn take<'v>(&mut self, values: &mut &'v [Value], ty: Ty) -> &'v [Value] {
         values.split_off(..self.cx.layouts.of(ty).scalars.len()).expect("a scalar for each in the layout")

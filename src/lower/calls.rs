@@ -8,8 +8,10 @@ use smallvec::smallvec;
 use super::body::Body;
 use super::{Helper, Job, Lowering};
 use crate::check::Ty;
-use crate::check::typed::{self, Call, Closure, Expr, ExternId, FunctionId};
-use crate::ir::{Callee, Const, CoroType, Edge, Flow, Function, Op, Place, Suspend, Terminator, Type, Value, Values};
+use crate::check::typed::{self, CType, Call, Closure, Expr, ExternId, FunctionId};
+use crate::ir::{
+    Binary, Callee, Const, CoroType, Edge, Flow, Function, Op, Place, Suspend, Terminator, Type, Value, Values,
+};
 use crate::source::Span;
 
 impl<'p> Body<'_, 'p> {
@@ -68,8 +70,22 @@ impl<'p> Body<'_, 'p> {
     }
 
     pub fn call_extern(&mut self, id: ExternId, args: &[Value]) -> Values {
-        let results = self.cx.scalars(&[self.cx.program.externs[id].result]);
-        self.b.emit(Op::CallExtern(self.cx.external(id)), args, &results)
+        let callee = &self.cx.program.externs[id];
+        let (op, results) = (Op::CallExtern(self.cx.external(id)), self.cx.scalars(&[callee.result.ty()]));
+        if !self.cx.exported.contains(&callee.name) {
+            return self.b.emit(op, args, &results);
+        }
+        // The interpreter calls the program's own export directly, with no C in between to cut the values.
+        let args: Values = args.iter().zip(&callee.params).map(|(&arg, &ty)| self.cut_to(ty, arg)).collect();
+        self.b.emit(op, &args, &results).into_iter().map(|result| self.cut_to(callee.result, result)).collect()
+    }
+
+    fn cut_to(&mut self, ty: CType, value: Value) -> Value {
+        if ty != CType::Int {
+            return value;
+        }
+        let high = self.b.binary_int(Binary::Shl, value, 32);
+        self.b.binary_int(Binary::Shr, high, 32)
     }
 
     pub fn function_value(&mut self, id: FunctionId, ty: Ty) -> Values {

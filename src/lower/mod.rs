@@ -9,6 +9,7 @@ mod builtins;
 mod calls;
 mod control;
 mod expr;
+mod globals;
 mod layout;
 mod loops;
 mod names;
@@ -24,9 +25,9 @@ use std::collections::VecDeque;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::check::typed::{self, Attribute, ExternId, FunctionId, GlobalId};
+use crate::check::typed::{self, Attribute, CFunction, CType, ExternId, FunctionId, GlobalId};
 use crate::check::{Program, Ty};
 use crate::ir::{self, CSignature, CoroSignature, CoroType, Field, Func, Function, Pos, Signature, Storage, Type};
 use crate::source::{Sources, Span};
@@ -39,7 +40,7 @@ pub fn lower(program: &Program, sources: &Sources) -> ir::Module {
     if !program.globals.is_empty() {
         lowering.module.init = Some(lowering.synthetic("globals.init", Signature::default(), Job::Initializers));
     }
-    for (id, _) in program.functions.iter().filter(|(_, function)| function.is_export) {
+    for (id, _) in program.functions.iter().filter(|(_, function)| function.export.is_some()) {
         lowering.function(id);
     }
     while let Some((func, job)) = lowering.jobs.pop_front() {
@@ -84,7 +85,10 @@ struct Lowering<'p> {
     functions: SecondaryMap<FunctionId, Option<Func>>,
     helpers: FxHashMap<Helper, Func>,
     externs: SecondaryMap<ExternId, Option<ir::Extern>>,
+    exported: FxHashSet<Name>,
     globals: SecondaryMap<GlobalId, Vec<Field>>,
+    /// For a global whose uses are checked, the flag that says that it has been initialized.
+    ready_flags: SecondaryMap<GlobalId, Option<Field>>,
     jobs: VecDeque<(Func, Job<'p>)>,
 }
 
@@ -100,7 +104,9 @@ impl<'p> Lowering<'p> {
             functions: SecondaryMap::new(),
             helpers: FxHashMap::default(),
             externs: SecondaryMap::new(),
+            exported: program.functions.values().filter_map(|function| Some(function.export.as_ref()?.name)).collect(),
             globals: SecondaryMap::new(),
+            ready_flags: SecondaryMap::new(),
             jobs: VecDeque::new(),
         };
         for (_, file) in sources.files() {
@@ -146,7 +152,7 @@ impl<'p> Lowering<'p> {
         let signature = Signature { params: self.scalars(&params), results: self.scalars(&[code.result]) };
         let mut function = Function::new(self.names.of_function(id).to_owned(), signature, self.pos(source.span));
         function.coroutine = source.yields.map(|yields| self.coro_type(yields, code.result));
-        function.export = source.is_export.then(|| self.c_signature(source.name, &params, code.result));
+        function.export = source.export.as_ref().map(|export| self.c_signature(export));
         let has = |attribute| source.attributes.contains(&attribute);
         function.attributes.cold = has(Attribute::Cold);
         function.attributes.noinline = has(Attribute::NoInline);
@@ -160,15 +166,17 @@ impl<'p> Lowering<'p> {
         if let Some(external) = self.externs[id] {
             return external;
         }
-        let source = &self.program.externs[id];
-        let signature = self.c_signature(source.name, &source.params, source.result);
+        let signature = self.c_signature(&self.program.externs[id]);
         *self.externs[id].insert(self.module.decls.externs.push(signature))
     }
 
-    fn c_signature(&mut self, name: Name, params: &[Ty], result: Ty) -> CSignature {
-        let mut storage = |ty: Ty| -> Option<Storage> { self.layouts.of(ty).scalars.first().copied() };
-        let (result, params) = (storage(result), params.iter().filter_map(|&ty| storage(ty)).collect());
-        CSignature { symbol: self.program.names[name].to_owned(), params, result }
+    fn c_signature(&mut self, of: &CFunction) -> CSignature {
+        let mut storage = |ty: CType| match ty {
+            CType::Same(ty) => self.layouts.of(ty).scalars.first().copied(),
+            CType::Int => Some(Storage::I32),
+        };
+        let (result, params) = (storage(of.result), of.params.iter().filter_map(|&ty| storage(ty)).collect());
+        CSignature { symbol: self.program.names[of.name].to_owned(), params, result }
     }
 
     /// `describe` gives the helper's name and signature, the first time that it is needed.

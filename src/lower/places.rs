@@ -3,8 +3,8 @@
 use super::body::Body;
 use super::records::{ArrayRecord, Fields};
 use crate::check::Ty;
-use crate::check::typed::{Expr, ExprKind, GlobalId, LocalId};
-use crate::ir::{Const, Pos, Value, Values};
+use crate::check::typed::{Expr, ExprKind, LocalId};
+use crate::ir::{Pos, Value, Values};
 
 pub enum Place {
     Local(LocalId),
@@ -25,6 +25,7 @@ impl<'p> Body<'_, 'p> {
             ExprKind::Local(id) => Place::Local(*id),
             ExprKind::Global(id) => {
                 self.at(expr.span);
+                self.check_initialized(*id);
                 self.global(*id)
             }
             ExprKind::Field(object, field) => {
@@ -38,10 +39,6 @@ impl<'p> Body<'_, 'p> {
             ExprKind::Tuple(parts) => Place::Tuple(parts.iter().map(|part| (self.place(part), part.ty)).collect()),
             _ => unreachable!("the checker allows no other place"),
         }
-    }
-
-    pub fn global(&mut self, id: GlobalId) -> Place {
-        Place::Fields(self.constant(Const::Globals), self.cx.globals[id][..].into(), self.b.pos)
     }
 
     pub fn read_place(&mut self, expr: &'p Expr) -> Values {

@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Lowering;
-use super::names::Unique;
 use crate::check::Ty;
 use crate::ir::{ArrayParts, Field, Record, RecordKind};
 
@@ -30,16 +29,6 @@ pub struct ArrayRecord {
 }
 
 impl Lowering<'_> {
-    pub(super) fn declare_globals(&mut self) {
-        let mut names = Unique::default();
-        for (id, global) in &self.program.globals {
-            let mut scalars = Vec::new();
-            self.layouts.name_scalars(&names.claim(&self.program.names[global.name]), global.value.ty, &mut scalars);
-            let decls = &mut self.module.decls;
-            self.globals[id] = scalars.into_iter().map(|(name, storage)| decls.add_global(name, storage)).collect();
-        }
-    }
-
     /// Declares a record that holds these named values.
     pub(super) fn object(&mut self, name: &str, values: impl Iterator<Item = (impl AsRef<str>, Ty)>) -> Record {
         let mut fields = Vec::new();

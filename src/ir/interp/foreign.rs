@@ -15,8 +15,8 @@ const INTEGER_REGISTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 
 const FLOAT_REGISTERS: usize = 8;
 /// Integer registers and stack words together.
 const WORDS: usize = 40;
-/// Apple's ABI packs narrow arguments on the stack, which whole words cannot imitate.
-const PACKS_STACK: bool = cfg!(all(target_vendor = "apple", target_arch = "aarch64"));
+/// Its ABI packs narrow arguments on the stack, which whole words cannot imitate, and puts variadic ones there too.
+const IS_APPLE_AARCH64: bool = cfg!(all(target_vendor = "apple", target_arch = "aarch64"));
 const LIBM: &CStr = if cfg!(target_vendor = "apple") { c"libm.dylib" } else { c"libm.so.6" };
 
 pub struct Foreign<'m> {
@@ -49,7 +49,8 @@ impl<'m> Foreign<'m> {
                 format!("the extern function `{symbol}` is not in the C library, so the interpreter cannot call it")
             })?),
         };
-        let places = place_arguments(&signature.params)
+        let fixed = signature.fixed_params().filter(|_| IS_APPLE_AARCH64).unwrap_or(usize::MAX);
+        let places = place_arguments(&signature.params, fixed)
             .ok_or_else(|| format!("the extern function `{symbol}` has too many parameters for the interpreter"))?;
         Ok(Foreign { signature, target, places })
     }
@@ -66,16 +67,18 @@ fn look_up(symbol: &str) -> Option<*const c_void> {
     (!address.is_null()).then_some(address.cast_const())
 }
 
-fn place_arguments(params: &[Storage]) -> Option<Vec<Place>> {
+/// All but the first `fixed` go on the stack.
+fn place_arguments(params: &[Storage], fixed: usize) -> Option<Vec<Place>> {
     let (mut integers, mut floats, mut stack) = (0..INTEGER_REGISTERS, 0..FLOAT_REGISTERS, INTEGER_REGISTERS..WORDS);
-    let place = |&storage: &Storage| {
+    let place = |(index, &storage): (usize, &Storage)| {
         let register = match storage {
+            _ if index >= fixed => return stack.next().map(Place::Word),
             Storage::Float => floats.next().map(Place::Float),
             _ => integers.next().map(Place::Word),
         };
-        register.or_else(|| stack.next().filter(|_| !PACKS_STACK || storage.size() == 8).map(Place::Word))
+        register.or_else(|| stack.next().filter(|_| !IS_APPLE_AARCH64 || storage.size() == 8).map(Place::Word))
     };
-    params.iter().map(place).collect()
+    params.iter().enumerate().map(place).collect()
 }
 
 fn arrange(places: &[Place], args: impl Iterator<Item = u64>) -> ([f64; FLOAT_REGISTERS], [u64; WORDS]) {
@@ -94,6 +97,10 @@ fn arrange(places: &[Place], args: impl Iterator<Item = u64>) -> ([f64; FLOAT_RE
 unsafe fn call<R>(address: *const c_void, floats: [f64; FLOAT_REGISTERS], words: [u64; WORDS]) -> R {
     macro_rules! spread {
         ($($float:literal)*; $($word:literal)*) => {{
+            // As a variadic call it sets `al`, which any other function ignores.
+            #[cfg(target_arch = "x86_64")]
+            type Function<R> = unsafe extern "C" fn(f64, ...) -> R;
+            #[cfg(not(target_arch = "x86_64"))]
             type Function<R> = unsafe extern "C" fn($(spread!(@each $float f64),)* $(spread!(@each $word u64),)*) -> R;
             // SAFETY: see above, and the module's comment.
             unsafe { std::mem::transmute::<*const c_void, Function<R>>(address)($(floats[$float],)* $(words[$word],)*) }
@@ -108,6 +115,7 @@ unsafe fn call<R>(address: *const c_void, floats: [f64; FLOAT_REGISTERS], words:
 fn narrow(word: u64, storage: Storage) -> u64 {
     match storage {
         Storage::Bool => (word as u8 != 0).into(),
+        Storage::I32 => word as i32 as u64,
         _ => word & u64::MAX >> (64 - 8 * storage.size()),
     }
 }
@@ -165,9 +173,9 @@ mod tests {
         let params = [&[Storage::Int; 9][..], &[Storage::Float; 9], &[Storage::Int]].concat();
         let args =
             params.iter().zip(1..).map(|(&param, n)| if param == Storage::Float { (n as f64).to_bits() } else { n });
-        let (floats, words) = arrange(&place_arguments(&params).unwrap(), args);
+        let (floats, words) = arrange(&place_arguments(&params, usize::MAX).unwrap(), args);
         // SAFETY: these are its parameters and its result.
         assert_eq!(unsafe { call::<u64>(in_place as *const c_void, floats, words) }, 19);
-        assert!(place_arguments(&[Storage::Int; WORDS + 1]).is_none());
+        assert!(place_arguments(&[Storage::Int; WORDS + 1], usize::MAX).is_none());
     }
 }

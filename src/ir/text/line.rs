@@ -151,7 +151,7 @@ impl<'t> Line<'t> {
     }
 
     pub fn storage(&mut self) -> Parsed<Storage> {
-        self.word("`int`, `u32`, `byte`, `float`, `bool`, `ref` or `code`", storage_named)
+        self.word("`int`, `u32`, `c_int`, `byte`, `float`, `bool`, `ref` or `code`", storage_named)
     }
 
     pub fn ty(&mut self) -> Parsed<Type> {

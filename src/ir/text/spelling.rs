@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use crate::ir::{Attributes, Const, Storage, Type};
 
-pub const STORAGES: [(&str, Storage); 7] = [
+pub const STORAGES: [(&str, Storage); 8] = [
     ("int", Storage::Int),
     ("u32", Storage::U32),
+    ("c_int", Storage::I32),
     ("byte", Storage::Byte),
     ("float", Storage::Float),
     ("bool", Storage::Bool),

@@ -73,6 +73,7 @@ fn check_record(decls: &Declarations, record: Record) -> Checked {
         let (name, size) = (&field.name, field.storage.size());
         require!(field.record == record, "`{name}` belongs to another record");
         require!(field.offset.is_multiple_of(size) && data.size.is_multiple_of(size), "`{name}` is not aligned");
+        require!(field.storage != Storage::I32, "`{name}` is a `c_int`, which only a C signature may have");
         require!(field.offset < data.size, "`{name}` lies outside the record");
         require!(field.offset >= end || decls.is_frame(record), "`{name}` overlaps another field");
         end = field.offset + size;

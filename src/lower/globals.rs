@@ -1,0 +1,74 @@
+//! Globals: their fields, their initializers, and the check for a use that comes too early.
+
+use super::Lowering;
+use super::body::Body;
+use super::names::Unique;
+use super::places::Place;
+use crate::check::typed::{Expr, ExprKind, Global, GlobalId};
+use crate::ir::{Const, Flow, Routine, Sink, Storage};
+
+impl Lowering<'_> {
+    pub(super) fn declare_globals(&mut self) {
+        let mut names = Unique::default();
+        for (id, global) in &self.program.globals {
+            let (name, mut scalars) = (names.claim(&self.program.names[global.name]), Vec::new());
+            self.layouts.name_scalars(&name, global.value.ty, &mut scalars);
+            let decls = &mut self.module.decls;
+            self.globals[id] = scalars.into_iter().map(|(name, storage)| decls.add_global(name, storage)).collect();
+            if global.may_be_used_early && !comes_first(global) {
+                self.ready_flags[id] = Some(decls.add_global(format!("{name}#ready"), Storage::Bool));
+            }
+        }
+    }
+}
+
+/// A global that starts as a constant can be initialized before all others, and is then never used too early.
+fn comes_first(global: &Global) -> bool {
+    global.may_be_used_early && is_constant(&global.value)
+}
+
+fn is_constant(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Literal(_) | ExprKind::Nil => true,
+        ExprKind::Wrap(inner) | ExprKind::Unary(_, inner) => is_constant(inner),
+        ExprKind::Tuple(parts) | ExprKind::Array(parts) => parts.iter().all(is_constant),
+        _ => false,
+    }
+}
+
+impl Body<'_, '_> {
+    pub fn initializers(&mut self) {
+        let program = self.cx.program;
+        let (first, rest): (Vec<_>, Vec<_>) = program.globals.iter().partition(|(_, global)| comes_first(global));
+        for (id, global) in first.into_iter().chain(rest) {
+            self.closures = (program.names[global.name].to_owned(), 0);
+            let value = self.expr(&global.value);
+            self.at(global.span);
+            let place = self.global(id);
+            self.write(&place, &value);
+            if let Some(flag) = self.cx.ready_flags[id] {
+                let (globals, yes) = (self.constant(Const::Globals), self.constant(Const::Bool(true)));
+                self.b.store(flag, globals, yes);
+            }
+        }
+        self.b.leave(Flow::Return, &[]);
+    }
+
+    pub fn global(&mut self, id: GlobalId) -> Place {
+        Place::Fields(self.constant(Const::Globals), self.cx.globals[id][..].into(), self.b.pos)
+    }
+
+    pub fn check_initialized(&mut self, id: GlobalId) {
+        let Some(flag) = self.cx.ready_flags[id] else { return };
+        let (globals, early, ready) = (self.constant(Const::Globals), self.new_block(), self.new_block());
+        let is_ready = self.load_one(flag, globals);
+        self.branch(is_ready, ready, early);
+        self.enter(early);
+        let name = &self.cx.program.names[self.cx.program.globals[id].name];
+        let message = self.text(format!("global used before it is initialized: `{name}`").as_bytes());
+        let sink = self.int(Sink::Scratch as i64);
+        self.b.runtime(Routine::WriteText, &[sink, message[0], message[1]]);
+        self.b.leave(Flow::Panic, &[]);
+        self.enter(ready);
+    }
+}
