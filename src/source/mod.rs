@@ -3,7 +3,6 @@
 //! All the files of one compilation share one range of offsets, so a [`Span`] is two numbers and needs no file.
 
 mod diagnostic;
-mod encoding;
 mod file;
 mod library;
 mod loader;

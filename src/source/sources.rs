@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 
-use super::encoding::{NotUtf8, decode};
 use super::file::File;
 use super::library::STANDARD_LIBRARY;
 use super::loader::{Disk, Loader, MAX_FILE_BYTES, normalize, relative_to};
@@ -112,22 +111,23 @@ impl Sources {
             return Err(refuse(&format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
         }
         let stable = relative_to(&self.root_folder, &real).display().to_string();
-        match decode(bytes) {
+        match String::from_utf8(bytes) {
             Ok(text) => {
-                let file = self.add(display, stable, Some(real.clone()), text)?;
+                let file = self.add(display, stable, Some(real.clone()), tidy_source(text))?;
                 self.by_real_path.insert(real, file);
                 Ok(file)
             }
-            Err(NotUtf8::Encoding(name)) => {
-                Err(refuse(&format!("it is encoded as {name}")).help("save the file as UTF-8"))
-            }
-            Err(NotUtf8::Byte { repaired, .. }) if repaired.contains('\0') => Err(refuse("it is not a text file")),
-            Err(NotUtf8::Byte { byte, offset, repaired }) => {
-                let file = self.add(display, stable, Some(real), repaired)?;
-                let span = self.files[file].span(offset..offset + char::REPLACEMENT_CHARACTER.len_utf8());
-                Err(Diagnostic::error(span, "this file is not valid UTF-8")
-                    .label(format!("the byte 0x{byte:02X}"))
-                    .help("it may be in Latin-1 or Windows-1252; save it as UTF-8"))
+            Err(error) => {
+                // The message quotes the text up to the first bad byte.
+                let (valid, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
+                let mut text = tidy_source(String::from_utf8_lossy(valid).into_owned());
+                let start = text.len();
+                text.push(char::REPLACEMENT_CHARACTER);
+                let end = text.len();
+                let file = self.add(display, stable, Some(real), text)?;
+                Err(Diagnostic::error(self.files[file].span(start..end), "this file is not valid UTF-8")
+                    .label(format!("the byte 0x{:02X}", rest[0]))
+                    .help("it may be in Latin-1, Windows-1252 or UTF-16; save it as UTF-8"))
             }
         }
     }
@@ -179,6 +179,14 @@ impl Index<FileId> for Sources {
     fn index(&self, file: FileId) -> &File {
         &self.files[file]
     }
+}
+
+/// Drops a byte-order mark. Lines that end in a bare CR get an LF, or they would all be part of the first comment.
+fn tidy_source(mut text: String) -> String {
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    if text.contains('\n') { text } else { text.replace('\r', "\n") }
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -27,16 +27,16 @@ fn a_byte_order_mark_takes_no_column_and_crlf_ends_one_line() {
 }
 
 #[test]
-fn other_encodings_are_named() {
-    let little: Vec<u8> = "fn main".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let big: Vec<u8> = "fn main".encode_utf16().flat_map(u16::to_be_bytes).collect();
-    for bytes in [[b"\xff\xfe", &little[..]].concat(), [b"\xfe\xff", &big[..]].concat(), little, big] {
-        assert!(refusal(&bytes).starts_with("error: cannot read `a.kel`: it is encoded as UTF-16\n"));
+fn the_first_byte_that_is_not_utf8_is_named() {
+    let cases: [(&[u8], &str, &str); 3] = [
+        (b"\xff\xfef\0n\0", "a.kel:1:1", "0xFF"),
+        (b"fn main() {\n  // caf\xe9\n}", "a.kel:2:9", "0xE9"),
+        (b"\xef\xbb\xbf//\r// \x80", "a.kel:2:4", "0x80"),
+    ];
+    for (bytes, place, byte) in cases {
+        let text = refusal(bytes);
+        assert!(text.contains("not valid UTF-8") && text.contains(place) && text.contains(byte), "{text}");
     }
-    assert!(refusal(b"\xff\xfe\0\0f\0\0\0").contains("UTF-32"));
-    assert!(refusal(b"\x7fELF\x02\x01\0\0\xe9").contains("not a text file"));
-    let latin1 = refusal(b"fn main() {\n  // caf\xe9\n}");
-    assert!(latin1.contains("a.kel:2:9") && latin1.contains("0xE9") && latin1.contains("Latin-1"), "{latin1}");
 }
 
 #[test]

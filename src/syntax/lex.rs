@@ -91,6 +91,8 @@ fn explain(lexer: &mut Lexer<Kind>, file: &File) -> (Diagnostic, bool) {
         '−' | '–' | '—' => {
             Diagnostic::error(span, format!("`{first}` ({code}) is not a minus sign")).fix("use `-`", span, "-")
         }
+        '\0' => Diagnostic::error(span, format!("unexpected control character {code}"))
+            .help("the file may be in UTF-16; save it as UTF-8"),
         _ if first.is_control() => Diagnostic::error(span, format!("unexpected control character {code}")),
         '`' => Diagnostic::error(span, "unexpected backtick").help("a `str` has double quotes"),
         _ if first.is_ascii() => Diagnostic::error(span, format!("unexpected character `{first}`")),
