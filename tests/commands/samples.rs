@@ -22,6 +22,28 @@ fn the_log_summarizer_skips_what_is_no_request() {
 }
 
 #[test]
+fn the_log_summarizer_drops_no_request_in_silence() {
+    let folder = built("samples/logs/summarize.kel");
+    let line = "::1 - - [03/Mar/2025:23:59:59 +0000] \"GET / HTTP/1.1\" 200 7";
+    folder.write("log", format!("\u{feff}{line}\r{line}\r\n  {line}\n{line} \"-\" \"App [v1]\" \"-\"\r"));
+    let ran = folder.shell("./sample < log").ok();
+    assert!(ran.stdout.starts_with("requests: 4, clients: 1, bytes: 28\n") && ran.stderr.is_empty(), "{ran:?}");
+    for first in [&format!("{line} "), &format!("{line} \"-\" \"curl\""), &line[..20], &line[..44]] {
+        folder.write("log", format!("{line}\r{first}{line}\n"));
+        assert_eq!(folder.shell("./sample < log").ok().stderr, "warning: line 2 is not a request\n", "{first}");
+    }
+}
+
+#[test]
+fn the_interpreter_takes_any_line_end() {
+    let folder = built("samples/interpreter/main.kel");
+    for end in ["\n", "\r\n", "\r"] {
+        folder.write("script", ["# A comment.", "print(1);", "a = 1;"].join(end));
+        assert_eq!(folder.shell("./sample script").fails(1, "script:3: ").stdout, "1\n");
+    }
+}
+
+#[test]
 fn the_interpreter_names_the_line_of_an_error() {
     let folder = built("samples/interpreter/main.kel");
     folder.shell("./sample missing").fails(1, "cannot read missing");
