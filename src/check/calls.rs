@@ -108,7 +108,9 @@ impl<'a> Checker<'a> {
         }
         let result = self.substitute(signature.result, &answers, site.span);
         let function = self.instance(id, type_args, site.name);
-        site.finish(Callee::Function(function), receiver.into_iter().chain(args).collect(), result)
+        let mut call = site.finish(Callee::Function(function), receiver.into_iter().chain(args).collect(), result);
+        self.simplify_chains_in_call(&mut call);
+        call
     }
 
     fn make_struct(&mut self, template: Template, id: NominalId, site: Site<'a>) -> Expr {

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::instances::Use;
 use super::scope::{BindingKind, Body, Frame};
-use super::typed::{Closure, Code, Expr, ExprKind, StmtKind};
+use super::typed::{Closure, Code, Expr, ExprKind, LocalId, StmtKind};
 use super::{Checker, Shape, Ty};
 use crate::source::{Diagnostic, Span};
 use crate::syntax::Name;
@@ -20,6 +20,11 @@ pub struct ClosureCell(Arc<OnceLock<Closure>>);
 impl ClosureCell {
     pub fn get(&self) -> &Closure {
         self.0.get().expect("a checked program has all its closures")
+    }
+
+    /// The locals that it copies. None while its body waits to be checked.
+    pub fn captured(&self) -> impl Iterator<Item = LocalId> {
+        self.0.get().into_iter().flat_map(|closure| &closure.captures).map(|&(outer, _)| outer)
     }
 }
 

@@ -58,6 +58,14 @@ impl Instances {
         self.checked.iter().filter(|(_, function)| function.export.is_some()).map(|(id, _)| id)
     }
 
+    pub fn definition(&self, function: FunctionId) -> DefinitionId {
+        self.requested[function.index()].definition
+    }
+
+    pub fn type_args(&self, function: FunctionId) -> &[Ty] {
+        &self.requested[function.index()].type_args
+    }
+
     pub fn count(&self) -> usize {
         self.requested.len()
     }

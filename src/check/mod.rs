@@ -7,6 +7,7 @@ mod advice;
 mod builtins;
 mod c_interface;
 mod calls;
+mod chains;
 mod closures;
 mod constants;
 mod expr;

@@ -18,10 +18,11 @@ const LEAVES: Flow = Flow { reaches_end: false };
 impl Checker<'_> {
     pub(super) fn block(&mut self, block: &tree::Block) -> (Block, Flow) {
         let mut reaches_end = true;
-        let stmts = self.scoped(|checker| {
+        let mut stmts: Block = self.scoped(|checker| {
             let checked = block.stmts.iter().map(|&id| checker.stmt(id));
             checked.inspect(|(_, flow)| reaches_end &= flow.reaches_end).map(|(stmt, _)| stmt).collect()
         });
+        self.simplify_chains_in_block(&mut stmts);
         (stmts, Flow { reaches_end })
     }
 
@@ -112,7 +113,8 @@ impl Checker<'_> {
     }
 
     fn for_each(&mut self, binder: BinderId, source: ExprId, body: &tree::Block) -> StmtKind {
-        let source = self.whole(source, None);
+        let mut source = self.whole(source, None);
+        self.use_plain_chain(&mut source);
         let element = match self.types.shape(source.ty) {
             Shape::Array | Shape::Coro => self.types.parts(source.ty)[0],
             Shape::Str => Ty::BYTE,

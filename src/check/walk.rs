@@ -1,11 +1,22 @@
 //! A walk over the typed tree of one function.
 
-use super::typed::{Call, Callee, Condition, Expr, ExprKind, Stmt, StmtKind};
+use super::typed::{Call, Callee, Condition, Expr, ExprKind, LocalId, Stmt, StmtKind};
 
 #[derive(Clone, Copy)]
 pub enum Node<'p> {
     Stmt(&'p Stmt),
     Expr(&'p Expr),
+}
+
+impl Node<'_> {
+    /// The local that it names, or those that it captures.
+    pub fn locals_named(self) -> Vec<LocalId> {
+        match self {
+            Node::Expr(Expr { kind: ExprKind::Local(local), .. }) => vec![*local],
+            Node::Expr(Expr { kind: ExprKind::Closure(cell), .. }) => cell.captured().collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// The roots and all that is in them, each node before its parts. A closure's body is code of its own, and is left out.

@@ -93,9 +93,20 @@ fn misuse_panics_with_its_cause() {
         ("let c: Channel[int] = Channel.new(0); spawn(sleep(7)); run(c.receive());", "deadlock at time 7"),
         ("sleep(1).next();", "only a task can wait"),
         ("run(nested());", "`run` was called by a task"),
+        ("run(hurry(sleep(1)));", "a wait was stepped before it was over"),
+        ("run(hurry(spawn(sleep(1)).join()));", "a wait was stepped before it was over"),
+        ("run(hurry(channel().send(1)));", "a wait was stepped before it was over"),
+        ("run(hurry(channel().receive()));", "a wait was stepped before it was over"),
+        ("run(hurry(channel().receive_within(1)));", "a wait was stepped before it was over"),
+        ("let c = channel(); spawn(abandon(c.receive())); run(c.send(1)); run(sleep(1));", "a task abandoned"),
     ];
+    let helpers = "
+        coro nested() { run(sleep(1)); }
+        coro hurry[R](wait: coro[(), R]) { for _ in wait {} }
+        coro abandon[R](wait: coro[(), R]) { wait.next(); yield; }
+        fn channel() -> Channel[int] { return Channel.new(0); }";
     for (statements, message) in cases {
-        let folder = with_all(&format!("coro nested() {{ run(sleep(1)); }}\nfn main() {{ {statements} }}"));
+        let folder = with_all(&format!("{helpers}\nfn main() {{ {statements} }}"));
         folder.kelvin("run main.kel --interpret -O0").fails(101, &format!("panic: {message}"));
     }
 }
@@ -103,6 +114,7 @@ fn misuse_panics_with_its_cause() {
 #[test]
 fn hard_inputs_take_linear_time() {
     let filled = "let s: Set[int] = Set.new(); for i in 0..n { s.add(i); }";
+    let chained = |step| format!("var c = range(0, 0); for _ in 0..n {{ {step} }} assert(count(c) == n);");
     let cases = [
         "assert(!contains(repeat(\"a\", 2 * n), repeat(\"a\", n) + \"b\"));".to_owned(),
         // One key comes and goes.
@@ -110,6 +122,13 @@ fn hard_inputs_take_linear_time() {
         // The oldest key is evicted.
         format!("{filled} for i in n..3 * n {{ s.remove(s.items().next()!); s.add(i); }}"),
         "let c: Channel[int] = Channel.new(0); for _ in 0..n { run(c.receive_within(1)); }".to_owned(),
+        // A few keys are left, and are visited often.
+        format!("{filled} for i in 1..n - 1 {{ s.remove(i); }} for _ in 0..n {{ assert(count(s.items()) == 2); }}"),
+        chained("c = chain(c, range(0, 1));"),
+        chained("c = chain(range(0, 1), c);"),
+        chained("c = chain(c, range(0, 2)); c.next();"),
+        chained("c = chain(range(0, 2), c); c.next();"),
+        chained("let longer = chain(chain(range(0, 0), c), range(0, 1)); c = longer;"),
     ];
     for statements in cases {
         let folder = with_all(&format!("fn main() {{ let n = parse_int(args()[0])!; {statements} }}"));
@@ -117,6 +136,48 @@ fn hard_inputs_take_linear_time() {
             |n| folder.kelvin(&format!("run main.kel --interpret -O0 --count -- {n}")).ok().figure("instructions");
         let (small, large) = (cost(200), cost(800));
         assert!(large < 5 * small, "{small} and then {large} instructions for: {statements}");
+    }
+}
+
+/// The peak memory, in KiB, of each case in `tests/library/memory.kel` is about the same for a long run as for a short.
+#[test]
+fn memory_follows_what_is_alive() {
+    let folder = Folder::new();
+    folder.kelvin(&format!("build {} -o memory", quoted(&in_repository("tests/library/memory.kel")))).ok();
+    let cases = folder.shell("./memory").ok().stdout;
+    assert_eq!(cases.lines().count(), 9);
+    for case in cases.lines() {
+        let peak = |rounds| folder.shell(&format!("./memory {case} {rounds}")).ok().figure("peak");
+        let (short, long) = (peak(10), peak(100));
+        assert!(long < short + 8192, "{case}: {short} KiB and then {long}");
+    }
+}
+
+#[test]
+fn a_million_chains_can_be_joined() {
+    let folder = with_all(
+        "fn main() {
+             var c = range(0, 0);
+             for i in 0..1_000_000 { c = chain(c, range(i, i + 1)); }
+             println(sum(c));
+         }",
+    );
+    assert_eq!(folder.shell("ulimit -t 60; kelvin run main.kel -O0").ok().stdout, "499999500000\n");
+}
+
+#[test]
+fn a_chain_that_is_not_one_of_many_is_fused() {
+    for statements in [
+        "let (a, b) = (range(0, 5), range(5, 9)); println(sum(chain(a, b)));",
+        "let both = chain(numbers(), numbers()); println(sum(both));",
+        "var both = chain(range(0, 5), range(5, 9)); both = both; println(sum(both));",
+        "for x in chain(chain(numbers(), numbers()), numbers()) { println(x); }",
+    ] {
+        let folder =
+            with_all(&format!("fn numbers() -> coro[int] {{ return range(0, 9); }} fn main() {{ {statements} }}"));
+        let verdicts = folder.kelvin("explain main.kel --pass elide --json").ok().json_lines();
+        let has_chain = verdicts.iter().any(|it| it["callee"].as_str().unwrap().starts_with("chain"));
+        assert!(has_chain && verdicts.iter().all(|it| it["outcome"] == "fused"), "{verdicts:#?}");
     }
 }
 

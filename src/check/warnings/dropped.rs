@@ -188,16 +188,12 @@ fn assignments(body: Body<'_>) -> Vec<(LocalId, &Expr)> {
 fn count_reads(body: Body) -> SecondaryMap<LocalId, i64> {
     let mut reads = SecondaryMap::new();
     for node in body.nodes() {
-        match node {
-            Node::Expr(Expr { kind: ExprKind::Local(local), .. }) => reads[*local] += 1,
-            Node::Expr(Expr { kind: ExprKind::Closure(cell), .. }) => {
-                cell.get().captures.iter().for_each(|&(outer, _)| reads[outer] += 1);
-            }
-            // The walk meets the place as an expression too.
-            Node::Stmt(stmt) if let StmtKind::Assign(Expr { kind: ExprKind::Local(local), .. }, _) = stmt.kind => {
-                reads[local] -= 1;
-            }
-            _ => {}
+        node.locals_named().into_iter().for_each(|local| reads[local] += 1);
+        // The place of an assignment is named, but not read.
+        if let Node::Stmt(stmt) = node
+            && let StmtKind::Assign(Expr { kind: ExprKind::Local(local), .. }, _) = stmt.kind
+        {
+            reads[local] -= 1;
         }
     }
     reads
