@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::builder::{OsStringValueParser, PathBufValueParser, TypedValueParser};
 
 use crate::driver::{Foreign, files};
 
@@ -19,10 +19,10 @@ pub struct CFlags {
     #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     link: Vec<PathBuf>,
     /// Also link the library libNAME
-    #[arg(short = 'l', value_name = "NAME")]
+    #[arg(short = 'l', value_name = "NAME", value_parser = PathBufValueParser::new().map(OsString::from))]
     libraries: Vec<OsString>,
     /// Look for libraries in this folder
-    #[arg(short = 'L', value_name = "DIR")]
+    #[arg(short = 'L', value_name = "DIR", value_parser = PathBufValueParser::new().map(OsString::from))]
     library_folders: Vec<OsString>,
     /// Write NEW for OLD at the start of the paths in debug information and panics; the last match counts
     #[arg(long, value_name = "OLD=NEW", value_parser = OsStringValueParser::new().try_map(parse_mapping))]

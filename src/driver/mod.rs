@@ -121,8 +121,9 @@ pub fn front_end(sources: &mut Sources, path: &Path, needs_main: bool) -> Result
     let program = timed(&mut timings, "parse and check", || check_in(sources, path, needs_main))?;
     let module = timed(&mut timings, "lower", || lower::lower(&program, sources));
     limits::check_arguments(&module)?;
-    let inputs =
-        sources.files().filter(|(_, file)| file.real_path().is_some()).map(|(_, file)| file.display_path().into());
+    // A name that is not UTF-8 is shown with replacement characters, and so leads nowhere.
+    let path_of = |shown: &Path, real: &Path| if shown.exists() { shown.into() } else { real.into() };
+    let inputs = sources.files().filter_map(|(_, file)| Some(path_of(file.display_path().as_ref(), file.real_path()?)));
     let texts = sources.files().map(|(_, file)| file.text().into()).collect();
     Ok(Lowered { module, inputs: inputs.collect(), texts, warnings: program.warnings, timings })
 }

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -70,16 +70,23 @@ impl Toolchain {
         for (name, text) in SOURCES {
             files::write_atomically(&folder.path().join(name), text.as_bytes(), files::PLAIN)?;
         }
-        // The same flags then give the same bytes, even with `-g`.
-        let hide_folder = [OsStr::new("-ffile-prefix-map="), folder.path().as_ref(), "=runtime".as_ref()];
-        let hide_folder: OsString = hide_folder.into_iter().collect();
+        // The same flags then give the same bytes in any folder, even with `-g`.
+        let hide = |path: &Path| OsString::from_iter([OsStr::new("-ffile-prefix-map="), path.as_ref(), "=.".as_ref()]);
+        let hidden = [hide(&files::real_path(Path::new("."))), hide(folder.path())];
         let library = folder.path().join("runtime.a");
         let mut archive = self.archiver()?;
         archive.arg("rcs").arg(&library);
         for (name, _) in SOURCES.iter().filter(|(name, _)| name.ends_with(".c")) {
             let (source, mut command) = (folder.path().join(name), self.compiler());
             let object = source.with_extension("o");
-            command.args(self.runtime_flags()).arg(&hide_folder).arg("-c").arg(source).arg("-o").arg(&object);
+            command
+                .args(self.runtime_flags())
+                .args(&hidden)
+                .env_remove("PWD")
+                .arg("-c")
+                .arg(source)
+                .arg("-o")
+                .arg(&object);
             self.run(&mut command, TASK)?;
             archive.arg(object);
         }

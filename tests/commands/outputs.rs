@@ -93,6 +93,13 @@ fn what_the_c_compiler_reads_is_an_input() {
 }
 
 #[test]
+fn an_input_need_not_have_a_name_in_utf_8() {
+    let folder = Folder::with(HELLO);
+    let line = "name=$(printf 'caf\\351'); cp main.kel \"$name\"; kelvin build \"$name\" -o \"$name\"";
+    folder.shell(line).fails(2, "is an input");
+}
+
+#[test]
 fn two_outputs_never_share_a_file() {
     let folder = Folder::with(HELLO);
     folder.shell("ln -s app ahead && ln -s . here && echo 1 >one && ln one two").ok();
