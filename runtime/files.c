@@ -1,5 +1,5 @@
 /* Reading and writing whole files. src/ir/interp/files.rs writes them the same way. */
-#include "internal.h"
+#include "buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +34,7 @@ static int open_path(const char *path, int flags) {
 /* ---- Reading ---- */
 
 /* Reads until the buffer is full or the file ends. */
-static bool fill(int file, struct kelvin_buffer *buffer) {
+static bool fill(int file, struct buffer *buffer) {
     while (buffer->length < buffer->capacity) {
         size_t wanted = min_size(buffer->capacity - buffer->length, 1024 * MIB);
         ssize_t count = read(file, buffer->bytes + buffer->length, wanted);
@@ -45,27 +45,26 @@ static bool fill(int file, struct kelvin_buffer *buffer) {
     return true;
 }
 
-/* The buffer is outside the heap, where no collection can take it. */
-static struct kelvin_text read_unknown_size(int file, struct kelvin_buffer start) {
-    struct kelvin_buffer buffer = {NULL, 0, 0};
-    kelvin_reserve(&buffer, start.length + 4 * KIB);
-    kelvin_copy(buffer.bytes, start.bytes, buffer.length = start.length);
+/* `start` is in the heap, so it is copied before anything is allocated. */
+static struct kelvin_text read_unknown_size(int file, struct buffer start) {
+    struct buffer buffer = {NULL, 0, 0};
+    buffer_grow(&buffer, start.length + 4 * KIB);
+    buffer_append(&buffer, start.bytes, start.length);
     bool is_read;
     while ((is_read = fill(file, &buffer)) && buffer.length == buffer.capacity) {
         /* A file without end must meet the heap's limit, and panic, before the system kills the process. */
         if (buffer.length >= 32 * MIB) kelvin_allocate_text(2 * buffer.length);
-        kelvin_reserve(&buffer, 1);
+        buffer_grow(&buffer, 1);
     }
-    int64_t length = (int64_t)buffer.length;
-    struct kelvin_text text = is_read ? (struct kelvin_text){kelvin_text_from_bytes(buffer.bytes, length), length} : no_text;
-    free(buffer.bytes);
+    struct kelvin_text text = is_read ? buffer_take_text(&buffer) : no_text;
+    buffer_release(&buffer);
     return text;
 }
 
 /* Reads straight into a string if it can. The size is only a guess: the file may be growing. */
 static struct kelvin_text read_all(int file) {
     struct stat status;
-    struct kelvin_buffer text = {NULL, 0, 0};
+    struct buffer text = {NULL, 0, 0};
     if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
         text.capacity = (size_t)status.st_size + 1;
         text.bytes = kelvin_allocate_text(text.capacity);
@@ -147,7 +146,7 @@ static bool replace(const char *path, int old, const struct stat *status, struct
  * put back from a copy if it does. */
 static bool overwrite(const char *path, int file, size_t old_size, struct contents contents) {
     size_t common = min_size(old_size, contents.length), beyond = contents.length - common;
-    struct kelvin_buffer saved = {malloc(common + 1), 0, common};
+    struct buffer saved = {malloc(common + 1), 0, common};
     if (!saved.bytes) return false;
     int reader = common ? open_path(path, O_RDONLY) : -1;
     if (reader >= 0) {

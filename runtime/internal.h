@@ -45,6 +45,7 @@ static inline void copy_bytes(void *to, const void *from, size_t size) {
 struct started_program {
     const struct kelvin_program *program;
     struct started_program *next;
+    int profile; /* its file, or -1 */
 };
 
 extern struct started_program *kelvin_programs;
@@ -119,18 +120,16 @@ bool kelvin_has_chosen_buffering(FILE *stream);
 /* For a process that is about to call `_exit`. */
 void kelvin_flush_all_streams(void);
 
-/* ---- io.c ---- */
+/* ---- input.c ---- */
 
-/* Bytes outside the heap. */
-struct kelvin_buffer {
-    uint8_t *bytes;
-    size_t length, capacity;
-};
+void kelvin_release_input(void);
 
-/* At least doubles it, and makes room for this many more bytes. */
-void kelvin_reserve(struct kelvin_buffer *buffer, size_t room);
+/* ---- output.c ---- */
 
-void kelvin_release_buffers(void);
+void kelvin_release_scratch(void);
+
+/* Locks it if any C code could be using it. Says whether to unlock. */
+bool kelvin_lock_stream(FILE *stream);
 
 /* Sets standard output up for a Kelvin executable. */
 void kelvin_own_stdout(bool is_only_user);
@@ -160,12 +159,14 @@ void kelvin_print_allocation_stats(void);
 
 /* ---- profile.c ---- */
 
-/* Points `program->counters` into its profile file. */
-void kelvin_open_profile(struct kelvin_program *program);
+/* Points `program->counters` into its profile file, and gives the file. */
+int kelvin_open_profile(struct kelvin_program *program);
+void kelvin_close_profile(struct kelvin_program *program, int file);
 
 /* ---- sample.c ---- */
 
 /* From now on the calling thread is sampled, for every started program that has a table. */
 void kelvin_start_sampling(void);
+void kelvin_stop_sampling(void);
 
 #endif

@@ -128,9 +128,9 @@ struct rest {
     const uint8_t *next, *end;
 };
 
-static bool is_space(uint8_t byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+static bool is_space(uint8_t byte) { return byte <= ' ' && (byte == ' ' || (byte >= '\t' && byte <= '\r')); }
 
-static struct rest trimmed(const uint8_t *bytes, int64_t length) {
+static inline struct rest trimmed(const uint8_t *bytes, int64_t length) {
     struct rest rest = {bytes, bytes + length};
     while (rest.next < rest.end && is_space(*rest.next)) rest.next++;
     while (rest.next < rest.end && is_space(rest.end[-1])) rest.end--;
@@ -167,28 +167,86 @@ struct kelvin_parsed kelvin_parse_int(const uint8_t *bytes, int64_t length) {
     return (struct kelvin_parsed){1, value};
 }
 
-static bool is_float(struct rest rest) {
-    skip_sign(&rest);
-    if (!skip_digits(&rest) || (skip(&rest, '.') && !skip_digits(&rest))) return false;
-    if (skip(&rest, 'e') || skip(&rest, 'E')) {
-        skip_sign(&rest);
-        if (!skip_digits(&rest)) return false;
-    }
-    return rest.next == rest.end;
+/* Reads digits onto the end of a number, which wraps if there are too many. Gives how many. */
+static inline size_t read_digits(struct rest *rest, uint64_t *number) {
+    const uint8_t *start = rest->next;
+    for (uint64_t digit; rest->next < rest->end && (digit = *rest->next - (uint64_t)'0') < 10; rest->next++)
+        *number = 10 * *number + digit;
+    return (size_t)(rest->next - start);
 }
 
-struct kelvin_parsed kelvin_parse_float(const uint8_t *bytes, int64_t length) {
-    struct rest rest = trimmed(bytes, length);
-    if (!is_float(rest)) return invalid;
+/* digits * 10^exponent, as 5^exponent in 128-bit integers and 2^exponent in the float. Only the conversion rounds. */
+static double scale_exactly(uint64_t digits, int exponent) {
+    uint64_t power = 1;
+    for (int i = abs(exponent); i > 0; i--) power *= 5;
+    if (exponent >= 0 || digits == 0) return ldexp((double)((__uint128_t)digits * power), exponent);
+    int shift = 64 + __builtin_clzll(digits);
+    __uint128_t dividend = (__uint128_t)digits << shift, quotient = dividend / power;
+    /* The quotient has bits to spare, so its lowest can stand for the remainder. */
+    return ldexp((double)(quotient | (quotient * power != dividend)), exponent - shift);
+}
+
+static double parse_by_library(struct rest rest) {
     locale_t previous = use_c_locale();
     char *terminated = strndup((const char *)rest.next, (size_t)(rest.end - rest.next));
     if (!terminated) kelvin_out_of_memory();
     double value = strtod(terminated, NULL);
     free(terminated);
     uselocale(previous);
+    return value;
+}
+
+static inline struct kelvin_parsed parsed_float(bool is_negative, double magnitude) {
     struct kelvin_parsed parsed = {1, 0};
-    memcpy(&parsed.value, &value, sizeof value);
+    memcpy(&parsed.value, &(double){is_negative ? -magnitude : magnitude}, sizeof magnitude);
     return parsed;
+}
+
+/* The powers of ten that a double holds exactly. */
+static const double exact_powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                      1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+/* Reads digits, and perhaps a point and more. Gives how many there are in all, or 0 if they are malformed. */
+static inline size_t read_significand(struct rest *rest, uint64_t *digits, size_t *fraction) {
+    size_t whole = read_digits(rest, digits);
+    if (!whole || (skip(rest, '.') && !(*fraction = read_digits(rest, digits)))) return 0;
+    return whole + *fraction;
+}
+
+__attribute__((noinline)) static struct kelvin_parsed parse_any_float(const uint8_t *bytes, int64_t length) {
+    enum { DIGITS_IN_WORD = 19, FIVES_IN_WORD = 27, MAX_EXACT_POWER = 22 };
+    struct rest rest = trimmed(bytes, length);
+    bool is_negative = skip_sign(&rest);
+    struct rest number = rest;
+    uint64_t digits = 0, written_exponent = 0;
+    size_t fraction = 0, count = read_significand(&rest, &digits, &fraction);
+    if (!count) return invalid;
+    bool fits = count <= DIGITS_IN_WORD;
+    if (skip(&rest, 'e') || skip(&rest, 'E')) {
+        bool divides = skip_sign(&rest);
+        if (!(count = read_digits(&rest, &written_exponent))) return invalid;
+        fits = fits && count < DIGITS_IN_WORD;
+        if (divides) written_exponent = -written_exponent;
+    }
+    if (rest.next != rest.end) return invalid;
+    int64_t exponent = (int64_t)(written_exponent - fraction);
+    if (!fits || llabs(exponent) > FIVES_IN_WORD) return parsed_float(is_negative, parse_by_library(number));
+    if (digits > (uint64_t)1 << DBL_MANT_DIG || llabs(exponent) > MAX_EXACT_POWER)
+        return parsed_float(is_negative, scale_exactly(digits, (int)exponent));
+    /* Both operands are exact, so the one operation rounds correctly (Clinger, 1990). */
+    double exact = (double)(int64_t)digits, power = exact_powers[llabs(exponent)];
+    return parsed_float(is_negative, exponent < 0 ? exact / power : exact * power);
+}
+
+/* The everyday case is apart, where it saves no registers: no spaces, no exponent, and digits that are exact. */
+struct kelvin_parsed kelvin_parse_float(const uint8_t *bytes, int64_t length) {
+    struct rest rest = {bytes, bytes + length};
+    bool is_negative = skip(&rest, '-');
+    uint64_t digits = 0;
+    size_t fraction = 0;
+    if (length > DBL_DIG || !read_significand(&rest, &digits, &fraction) || rest.next != rest.end)
+        return parse_any_float(bytes, length);
+    return parsed_float(is_negative, (double)(int64_t)digits / exact_powers[fraction]);
 }
 
 double kelvin_sin(double x) { return sin(x); }

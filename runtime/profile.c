@@ -189,7 +189,7 @@ static size_t claim_slot(const struct profile *profile) {
     return start;
 }
 
-void kelvin_open_profile(struct kelvin_program *program) {
+int kelvin_open_profile(struct kelvin_program *program) {
     struct profile profile = {
         .header = program->profile_header,
         .header_size = program->profile_header_size,
@@ -214,6 +214,14 @@ void kelvin_open_profile(struct kelvin_program *program) {
     uint64_t *slot = (uint64_t *)(pages + skipped);
     slot[0]++;
     program->counters = slot + 1;
-    /* The file stays open, and so the slot locked, until the process ends. */
+    /* The file stays open, and so the slot locked, until the process ends or the object is unloaded. */
     lock(&profile, F_OFD_SETLK, F_UNLCK, 0, 1);
+    return profile.file;
+}
+
+void kelvin_close_profile(struct kelvin_program *program, int file) {
+    char *slot = (char *)(program->counters - 1), *end = (char *)(program->counters + program->counter_count);
+    char *pages = slot - (uintptr_t)slot % (uintptr_t)sysconf(_SC_PAGESIZE);
+    munmap(pages, (size_t)(end - pages));
+    close(file);
 }

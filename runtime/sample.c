@@ -49,9 +49,12 @@ static void on_tick(int signal, siginfo_t *info, void *context) {
     }
 }
 
+static bool started;
+static int timer;
+static struct sigaction previous_action;
+
 /* By system calls, since older C libraries keep the timer functions in a library of their own. */
 void kelvin_start_sampling(void) {
-    static bool started;
     if (started) return;
     started = true;
     struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
@@ -62,15 +65,24 @@ void kelvin_start_sampling(void) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
     event.sigev_notify_thread_id = (pid_t)syscall(SYS_gettid);
     struct itimerspec period = {.it_interval.tv_nsec = SAMPLE_NANOSECONDS, .it_value.tv_nsec = SAMPLE_NANOSECONDS};
-    int timer;
-    if (sigaction(SIGPROF, &action, NULL) != 0 || pthread_sigmask(SIG_UNBLOCK, &ticks, NULL) != 0 ||
+    if (sigaction(SIGPROF, &action, &previous_action) != 0 || pthread_sigmask(SIG_UNBLOCK, &ticks, NULL) != 0 ||
         syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) != 0 ||
         syscall(SYS_timer_settime, timer, 0, &period, NULL) != 0)
         kelvin_fail("cannot start the timer for sampling: %s", strerror(errno));
 }
 
+void kelvin_stop_sampling(void) {
+    if (!started) return;
+    started = false;
+    syscall(SYS_timer_delete, timer);
+    /* Ignoring the signal discards a tick that is still on its way. */
+    signal(SIGPROF, SIG_IGN);
+    sigaction(SIGPROF, &previous_action, NULL);
+}
+
 #else
 
+void kelvin_stop_sampling(void) {}
 void kelvin_start_sampling(void) { kelvin_fail("sampling needs Linux"); }
 
 #endif

@@ -61,11 +61,11 @@ void kelvin_register(struct kelvin_program *program) {
     require_stack();
     /* Fails now, and not at some later collection, if the stack cannot be found. */
     kelvin_stack_top();
-    if (program->profile_header) kelvin_open_profile(program);
+    int profile = program->profile_header ? kelvin_open_profile(program) : -1;
     struct started_program *started = malloc(sizeof *started);
     if (!started || (!has_handler && atexit(finish_at_exit) != 0)) kelvin_out_of_memory();
     has_handler = true;
-    *started = (struct started_program){program, kelvin_programs};
+    *started = (struct started_program){program, kelvin_programs, profile};
     kelvin_programs = started;
     if (program->code_table) kelvin_start_sampling();
 }
@@ -74,8 +74,14 @@ void kelvin_unregister(struct kelvin_program *program) {
     struct started_program **link = &kelvin_programs;
     while ((*link)->program != program) link = &(*link)->next;
     struct started_program *started = *link;
+    /* The sampler reads the list from a signal handler. */
+    if (program->code_table) kelvin_stop_sampling();
     *link = started->next;
+    if (started->profile >= 0) kelvin_close_profile(program, started->profile);
     free(started);
+    for (started = kelvin_programs; started; started = started->next) {
+        if (started->program->code_table) kelvin_start_sampling();
+    }
 }
 
 /* Exits from its own thread, which is the one that signals reach while the output is flushed. */

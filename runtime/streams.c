@@ -1,7 +1,7 @@
-/* Writing to one of C's streams so that nothing is lost when a signal interrupts it, or a pipe is full and does not block.
+/* Writing to one of C's streams without loss when a signal comes, or a pipe is full and does not block.
  *
- * glibc drops its whole buffer when a write fails, for those reasons too. So there the runtime fills the stream's buffer
- * and empties it itself. That keeps Kelvin's output in order with C's, and in the mode that C has chosen. */
+ * stdio drops its whole buffer when a write fails, for those reasons too. So with glibc the runtime fills the stream's
+ * buffer and empties it itself. That keeps Kelvin's output in order with C's, and in the mode that C has chosen. */
 #include "internal.h"
 
 #include <errno.h>
@@ -23,26 +23,6 @@ bool kelvin_write_all(int file, const void *bytes, size_t length) {
     return true;
 }
 
-static bool retry_stream(FILE *stream) {
-    if (!kelvin_can_retry(fileno(stream), POLLOUT)) return false;
-    clearerr(stream);
-    return true;
-}
-
-static bool flush_by_stdio(FILE *stream) {
-    while (fflush(stream) != 0) {
-        if (!retry_stream(stream)) return false;
-    }
-    return true;
-}
-
-static bool put_by_stdio(FILE *stream, const char *bytes, size_t length) {
-    for (size_t done = 0; (done += fwrite(bytes + done, 1, length - done, stream)) < length;) {
-        if (!retry_stream(stream)) return false;
-    }
-    return true;
-}
-
 #ifdef __GLIBC__
 
 #include <stdio_ext.h>
@@ -57,7 +37,7 @@ bool kelvin_is_unbuffered(FILE *stream) { return __fbufsize(stream) == 1; }
 bool kelvin_flush_stream(FILE *stream) {
     size_t pending = __fpending(stream);
     if (pending == 0) return true;
-    if (!is_plain(stream)) return flush_by_stdio(stream);
+    if (!is_plain(stream)) return fflush(stream) == 0;
     bool written = kelvin_write_all(fileno_unlocked(stream), stream->_IO_write_base, pending);
     __fpurge(stream);
     if (!written) stream->_flags |= _IO_ERR_SEEN;
@@ -65,7 +45,7 @@ bool kelvin_flush_stream(FILE *stream) {
 }
 
 bool kelvin_put(FILE *stream, const void *bytes, size_t length) {
-    if (!is_plain(stream)) return put_by_stdio(stream, bytes, length);
+    if (!is_plain(stream)) return fwrite(bytes, 1, length, stream) == length;
     /* With nothing to write, this only makes the buffer ready. */
     if (__fpending(stream) == 0 && __overflow(stream, EOF) == EOF) return false;
     if (length >= (size_t)(stream->_IO_buf_end - stream->_IO_write_ptr)) {
@@ -87,16 +67,17 @@ void kelvin_flush_all_streams(void) { fcloseall(); }
 
 #include <stdlib.h>
 
-bool kelvin_is_unbuffered(FILE *stream) {
 #ifdef __APPLE__
-    return stream->_flags & __SNBF;
+bool kelvin_is_unbuffered(FILE *stream) { return stream->_flags & __SNBF; }
 #else
-    return (void)stream, true;
+#include <stdio_ext.h>
+bool kelvin_is_unbuffered(FILE *stream) { return __fbufsize(stream) == 0; }
 #endif
-}
 
-bool kelvin_flush_stream(FILE *stream) { return flush_by_stdio(stream); }
-bool kelvin_put(FILE *stream, const void *bytes, size_t length) { return put_by_stdio(stream, bytes, length); }
+/* The buffer is out of reach, and may be gone after a failure. Trying again would hide the loss. */
+bool kelvin_flush_stream(FILE *stream) { return fflush(stream) == 0; }
+bool kelvin_put(FILE *stream, const void *bytes, size_t length) { return fwrite(bytes, 1, length, stream) == length; }
+
 bool kelvin_has_chosen_buffering(FILE *stream) { return stream == stdout && getenv("_STDBUF_O"); }
 void kelvin_flush_all_streams(void) { fflush(NULL); }
 

@@ -1,7 +1,7 @@
 /* What happens when `dlclose` takes a Kelvin object out of the process, and perhaps the runtime with it.
  *
- * The loader runs the same destructors at exit, when other threads may still be calling exports, so then they do nothing.
- * The order tells the two apart: only at exit has the runtime's `atexit` handler run before the first destructor. */
+ * The loader runs the same destructors at exit, when other threads may still be calling exports, so then they do
+ * nothing. The order tells the two apart: only at exit does the runtime's `atexit` handler run before any destructor. */
 #include "internal.h"
 
 static bool is_runtime_unloading;
@@ -30,7 +30,8 @@ __attribute__((destructor)) static void begin_unloading(void) {
 /* The last destructor of the library. It keeps the turn for good. */
 __attribute__((destructor(101))) static void finish_unloading(void) {
     if (!is_runtime_unloading || !kelvin_try_turn() || kelvin_programs || kelvin_c_calls) return;
-    kelvin_release_buffers();
+    kelvin_release_input();
+    kelvin_release_scratch();
 }
 
 #endif

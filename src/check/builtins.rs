@@ -9,7 +9,7 @@ use crate::syntax::Name;
 #[rustfmt::skip]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Builtin {
-    Print, Println, Eprintln, Str, Panic, Fixed,
+    Print, Println, Eprintln, Flush, Str, Panic, Fixed,
     Int, Float, Byte, ParseInt, ParseFloat, FromBytes,
     Abs, Min, Max, Sqrt, Floor, Ceil, Sin, Cos, Exp, Log, Pow,
     Popcount, LeadingZeros, TrailingZeros, Hash,
@@ -28,7 +28,7 @@ pub const FUNCTIONS: &[(&str, Builtin)] = {
         ("sqrt", Sqrt), ("floor", Floor), ("ceil", Ceil), ("sin", Sin), ("cos", Cos), ("exp", Exp), ("log", Log),
         ("pow", Pow), ("popcount", Popcount), ("leading_zeros", LeadingZeros), ("trailing_zeros", TrailingZeros),
         ("hash", Hash), ("args", Args), ("read_line", ReadLine), ("read_file", ReadFile), ("write_file", WriteFile),
-        ("clock", Clock), ("assert", Assert), ("exit", Exit),
+        ("clock", Clock), ("assert", Assert), ("exit", Exit), ("flush", Flush),
     ]
 };
 
@@ -80,6 +80,7 @@ impl<'a> Checker<'a> {
             ReadLine => (&[], of(Shape::Optional, Ty::STR)),
             ReadFile => (&[Ty::STR], of(Shape::Optional, Ty::STR)),
             WriteFile => (&[Ty::STR, Ty::STR], Ty::BOOL),
+            Flush => (&[], Ty::UNIT),
             Clock => (&[], Ty::FLOAT),
             Assert => (&[Ty::BOOL], Ty::UNIT),
             Exit => (&[Ty::INT], Ty::UNIT),

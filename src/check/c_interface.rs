@@ -56,6 +56,11 @@ impl Checker<'_> {
             None if syntax.is_coro => "a `coro` cannot be exported",
             None if !syntax.generics.is_empty() => "a generic function cannot be exported",
             None if self.name(name.name) == "main" => "`main` cannot be exported: a C program has its own",
+            None if is_used_by_c_library(self.name(name.name)) => {
+                let message = format!("`{}` cannot be exported: it is a name of the C library", self.name(name.name));
+                let note = "the runtime or the library itself would use this function in place of that one";
+                return self.report(Diagnostic::error(name.span, message).note(note).help("choose another name"));
+            }
             None => {
                 self.enter(file, &[], &[]);
                 let export = self.declare_symbol(name, &syntax.code.params, syntax.code.result, &types, symbols);
@@ -132,6 +137,21 @@ impl Checker<'_> {
 }
 
 fn is_runtime_symbol(name: &str) -> bool {
-    let mut words = include_str!("../../runtime/kelvin.h").split(|it: char| !it.is_alphanumeric() && it != '_');
+    let headers = [
+        include_str!("../../runtime/kelvin.h"),
+        include_str!("../../runtime/internal.h"),
+        include_str!("../../runtime/heap.h"),
+    ];
+    let mut words = headers.iter().flat_map(|header| header.split(|it: char| !it.is_alphanumeric() && it != '_'));
     name.starts_with("kelvin_") && words.any(|word| word == name)
+}
+
+/// Whether the runtime, or the C library itself, would call an export of this name in place of the library's own.
+fn is_used_by_c_library(name: &str) -> bool {
+    let is_reserved = name.strip_prefix('_').is_some_and(|rest| {
+        rest.starts_with(|it: char| it == '_' || it.is_ascii_uppercase())
+            || ["dl_", "nl_", "nss_", "thread_db_"].iter().any(|it| rest.starts_with(it))
+    });
+    let lines = include_str!("c_library.txt").lines().filter(|line| !line.starts_with('#'));
+    is_reserved || lines.flat_map(str::split_whitespace).any(|word| word == name)
 }

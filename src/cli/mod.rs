@@ -13,6 +13,7 @@ mod pgo;
 mod profile;
 mod report;
 mod run;
+mod streams;
 
 use std::process::ExitCode;
 

@@ -1,7 +1,6 @@
 //! `kelvin run`
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
@@ -10,7 +9,7 @@ use std::process::ExitStatus;
 use clap::Args;
 
 use super::flags::{Flags, default_output};
-use super::output;
+use super::{output, streams};
 use crate::driver::{self, Error, Optimized, files};
 use crate::ir::{self, Host, InterpretError, Module, Outcome};
 use crate::profile::encode_slot;
@@ -91,8 +90,7 @@ fn path_from_environment() -> Option<PathBuf> {
 
 /// Runs a module on this process's standard streams.
 pub fn interpret(module: &Module, args: &[OsString]) -> Result<Outcome, Error> {
-    let (stdin, stdout, stderr) =
-        (&mut io::stdin().lock(), &mut BufWriter::new(io::stdout().lock()), &mut io::stderr());
+    let (stdin, stdout, stderr) = (&mut streams::stdin(), &mut streams::stdout(), &mut streams::stderr());
     ir::interpret(module, Host { args, stdin, stdout, stderr, step_limit: None }).map_err(|error| match error {
         InterpretError::Unrunnable(reason) => Error::Input(reason),
         error => Error::internal("the interpreter", error.to_string()),

@@ -47,6 +47,8 @@ spelled! {
         Exp "exp",
         Log "log",
         Pow "pow",
+        /// Passes on what standard output has buffered.
+        Flush "flush",
     }
 }
 
@@ -75,6 +77,7 @@ impl Routine {
             TextCompare | WriteFile => (&[Ref, Int, Ref, Int], &[Int]),
             TextHash => (&[Ref, Int], &[Int]),
             ParseInt | ParseFloat => (&[Ref, Int], &[Int, Int]),
+            Flush => (&[], &[]),
             ArgCount => (&[], &[Int]),
             Arg => (&[Int], &[Ref, Int]),
             ReadFile => (&[Ref, Int], &[Ref, Int]),
@@ -89,7 +92,7 @@ impl Routine {
         use Routine::*;
         match self {
             WriteInt | WriteFloat | WriteByte | WriteText | WriteFixed | TakeText | ReadLine | ReadFile | WriteFile
-            | Clock => Effect::Acts,
+            | Clock | Flush => Effect::Acts,
             Concat | TextEqual | TextCompare | TextHash | ParseInt | ParseFloat | ArgCount | Arg | Sin | Cos | Exp
             | Log | Pow => Effect::Guarded,
         }

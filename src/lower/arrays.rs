@@ -88,6 +88,13 @@ impl<'p> Body<'_, 'p> {
     /// Lengthens an array by `count` elements, which `fill` writes given the buffer and the first new index.
     fn grow(&mut self, array: Value, record: ArrayRecord, count: Value, fill: impl FnOnce(&mut Self, Value, Value)) {
         let length = self.load_one(record.parts.len, array);
+        // Memory runs out long before any other array's length could wrap.
+        if self.cx.module.decls.records[record.parts.element].size == 0 {
+            let most = self.int(i64::MAX);
+            let room = self.b.binary(Binary::Sub, most, length);
+            let fits = self.b.binary(Binary::Le, count, room);
+            self.panic_unless(fits, "out of memory");
+        }
         let total = self.b.binary(Binary::Add, length, count);
         self.b.act(Op::Reserve(record.record), &[array, total]);
         let buffer = self.load_one(record.parts.data, array);

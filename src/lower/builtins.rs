@@ -172,6 +172,7 @@ fn routine(builtin: Builtin) -> Option<Routine> {
         Builtin::Pow => Routine::Pow,
         Builtin::ReadLine => Routine::ReadLine,
         Builtin::ReadFile => Routine::ReadFile,
+        Builtin::Flush => Routine::Flush,
         Builtin::Clock => Routine::Clock,
         _ => return None,
     })

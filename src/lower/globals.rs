@@ -5,7 +5,7 @@ use super::body::Body;
 use super::names::Unique;
 use super::places::Place;
 use crate::check::typed::{Expr, ExprKind, Global, GlobalId};
-use crate::ir::{Const, Flow, Routine, Sink, Storage};
+use crate::ir::{Const, Flow, Storage};
 
 impl Lowering<'_> {
     pub(super) fn declare_globals(&mut self) {
@@ -60,15 +60,8 @@ impl Body<'_, '_> {
 
     pub fn check_initialized(&mut self, id: GlobalId) {
         let Some(flag) = self.cx.ready_flags[id] else { return };
-        let (globals, early, ready) = (self.constant(Const::Globals), self.new_block(), self.new_block());
-        let is_ready = self.load_one(flag, globals);
-        self.branch(is_ready, ready, early);
-        self.enter(early);
-        let name = &self.cx.program.names[self.cx.program.globals[id].name];
-        let message = self.text(format!("global used before it is initialized: `{name}`").as_bytes());
-        let sink = self.int(Sink::Scratch as i64);
-        self.b.runtime(Routine::WriteText, &[sink, message[0], message[1]]);
-        self.b.leave(Flow::Panic, &[]);
-        self.enter(ready);
+        let (program, globals) = (self.cx.program, self.constant(Const::Globals));
+        let (name, is_ready) = (&program.names[program.globals[id].name], self.load_one(flag, globals));
+        self.panic_unless(is_ready, &format!("global used before it is initialized: `{name}`"));
     }
 }

@@ -40,6 +40,16 @@ impl<'p> Body<'_, 'p> {
         self.write_literal(sink, ending);
     }
 
+    /// For a fault that is too rare to be a [`Fault`](crate::ir::Fault).
+    pub fn panic_unless(&mut self, condition: Value, message: &str) {
+        let (failed, passed, sink) = (self.new_block(), self.new_block(), self.int(Sink::Scratch as i64));
+        self.branch(condition, passed, failed);
+        self.enter(failed);
+        self.write_literal(sink, message);
+        self.b.leave(Flow::Panic, &[]);
+        self.enter(passed);
+    }
+
     fn write_value(&mut self, sink: Value, ty: Ty, value: &[Value]) {
         let op = match ty {
             Ty::INT => Op::Runtime(Routine::WriteInt),

@@ -169,3 +169,23 @@ fn a_chain_of_10000_calls() {
     let functions = lines(10_000, |n| format!("fn f{n}(x: int) -> int {{ return f{}(x) + 1; }}", n + 1));
     prints(&(functions + "fn f10000(x: int) -> int { return x; }" + &main_of("println(f0(x));")), 10_001);
 }
+
+#[test]
+fn an_array_of_units_stops_at_the_largest_length() {
+    for growth in ["units.push(((), ()));", "units.extend(units);"] {
+        let folder = Folder::with(&format!(
+            "fn main() {{
+                 let units = [((), ()); 0];
+                 units.push(((), ()));
+                 for i in 0..62 {{ units.extend(units); if i == 61 {{ units.extend(units.slice(1, units.len())); }} }}
+                 println(units.len());
+                 {growth}
+                 println(units.len());
+             }}"
+        ));
+        for how in ["-O0", "-O2", "--interpret"] {
+            let ran = folder.kelvin(&format!("run main.kel {how}")).fails(101, "out of memory\n  at main.kel:6:");
+            assert_eq!(ran.stdout, format!("{}\n", i64::MAX));
+        }
+    }
+}

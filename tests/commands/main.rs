@@ -12,6 +12,8 @@ mod ecosystem;
 mod edits;
 mod files;
 mod flags;
+mod guest;
+mod input_output;
 mod layers;
 mod library;
 mod limits;

@@ -6,6 +6,7 @@
 mod calls;
 mod code;
 mod coroutines;
+mod files;
 mod foreign;
 mod heap;
 mod machine;
@@ -84,6 +85,7 @@ enum Stop {
     Panic(Vec<u8>, Pos),
     Trap(String),
     WriteFailed(io::Error),
+    ReadFailed(io::Error),
     StepLimit,
 }
 
@@ -131,6 +133,10 @@ fn report(stop: Stop, machine: &mut Machine) -> Result<u8, InterpretError> {
                 return Ok(BROKEN_PIPE_STATUS);
             }
             _ = writeln!(stderr, "error: cannot write to standard output: {error}");
+            Ok(1)
+        }
+        (Stop::ReadFailed(error), _) => {
+            _ = writeln!(stderr, "error: cannot read standard input: {error}");
             Ok(1)
         }
         (Stop::Panic(message, pos), _) => {

@@ -3,10 +3,11 @@
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use super::code::{Register, Step};
 use super::machine::Machine;
-use super::{Run, Stop, numbers, out_of_memory, trap};
+use super::{Run, Stop, files, numbers, out_of_memory, trap};
 use crate::ir::{Routine, Sink};
 
 const STDOUT: u64 = Sink::Stdout as u64;
@@ -58,11 +59,8 @@ impl Machine<'_, '_> {
             },
             Routine::ReadLine => self.read_line(),
             Routine::ReadFile => self.read_file(args),
-            Routine::WriteFile => {
-                written(self.host.stdout.flush())?;
-                let path = OsStr::from_bytes(self.text(args[0], args[1])?);
-                one(std::fs::write(path, self.text(args[2], args[3])?).is_ok().into())
-            }
+            Routine::WriteFile => one(self.write_file(args)?.into()),
+            Routine::Flush => written(self.host.stdout.flush()).map(|()| [0; 2]),
             Routine::Clock => one(self.started.elapsed().as_secs_f64().to_bits()),
             Routine::Sin => one(float(0).sin().to_bits()),
             Routine::Cos => one(float(0).cos().to_bits()),
@@ -106,12 +104,21 @@ impl Machine<'_, '_> {
     fn read_line(&mut self) -> Run<[u64; 2]> {
         written(self.host.stdout.flush())?;
         let mut line = Vec::new();
-        // As in C, input that cannot be read has ended.
-        _ = self.host.stdin.read_until(b'\n', &mut line);
+        self.host.stdin.read_until(b'\n', &mut line).map_err(Stop::ReadFailed)?;
         if line.is_empty() {
             return Ok([0; 2]);
         }
         self.string(line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(&line))
+    }
+
+    fn write_file(&mut self, args: &[Register]) -> Run<bool> {
+        written(self.host.stdout.flush())?;
+        let (path, contents) =
+            (Path::new(OsStr::from_bytes(self.text(args[0], args[1])?)), self.text(args[2], args[3])?);
+        let Some(sink) = files::stream_behind(path) else { return Ok(files::write(path, contents).is_ok()) };
+        let contents = contents.to_vec();
+        let stream: &mut dyn io::Write = if sink == Sink::Stdout { self.host.stdout } else { self.host.stderr };
+        Ok(stream.write_all(&contents).and_then(|()| stream.flush()).is_ok())
     }
 
     fn read_file(&mut self, args: &[Register]) -> Run<[u64; 2]> {
