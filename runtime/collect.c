@@ -1,17 +1,12 @@
 /* The collector: marks what the roots reach, then sorts the blocks into empty, partly free and full.
  *
- * It is conservative. Any word that points into a cell keeps that cell alive, so the compiler needs no stack maps and
- * a string may point into the middle of another. Free cells are found later, as heap.c needs them. */
+ * Its roots are exact, and roots.c finds them. Inside an object it is conservative: any word that points into a cell keeps
+ * that cell alive, so frames may overlay their slots, and a string may point into the middle of another. An object on the
+ * stack is scanned only if something points to it, as in Go. Free cells are found later, as heap.c needs them. */
 #include "heap.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#if __has_include(<valgrind/memcheck.h>)
-#include <valgrind/memcheck.h>
-#else
-#define VALGRIND_MAKE_MEM_DEFINED(start, size) 0
-#endif
 
 /* As a pointer it faults, and as a length it is negative. */
 #define POISON 0xdb
@@ -27,13 +22,67 @@ struct range {
     const word *start, *end;
 };
 
-static struct range *mark_stack;
-static size_t mark_stack_capacity;
+/* Both lists last for one collection. */
+struct list {
+    struct range *ranges;
+    size_t length, capacity;
+};
 
-static void grow_mark_stack(void) {
-    mark_stack_capacity = max_size(2 * mark_stack_capacity, 4 * SLICE_WORDS);
-    mark_stack = realloc(mark_stack, mark_stack_capacity * sizeof *mark_stack);
-    if (!mark_stack) kelvin_out_of_memory();
+static struct list mark_stack;
+
+/* In address order. One that has been marked is made empty. */
+static struct list stack_objects;
+static uintptr_t stack_objects_start, stack_objects_size;
+
+size_t kelvin_peak_live_bytes;
+
+/* How many bytes of roots this collection has looked at. */
+static size_t root_bytes;
+
+static void grow(struct list *list) {
+    list->capacity = max_size(2 * list->capacity, 4 * SLICE_WORDS);
+    list->ranges = realloc(list->ranges, list->capacity * sizeof *list->ranges);
+    if (!list->ranges) kelvin_out_of_memory();
+}
+
+static void discard(struct list *list) {
+    free(list->ranges);
+    *list = (struct list){NULL, 0, 0};
+}
+
+static void add_stack_object(const void *start, size_t size) {
+    if (stack_objects.length == stack_objects.capacity) grow(&stack_objects);
+    stack_objects.ranges[stack_objects.length++] = (struct range){start, (const word *)start + size / sizeof(word)};
+}
+
+static int compare_starts(const void *a, const void *b) {
+    uintptr_t left = (uintptr_t)((const struct range *)a)->start, right = (uintptr_t)((const struct range *)b)->start;
+    return (left > right) - (left < right);
+}
+
+static void find_stack_objects(void) {
+    kelvin_visit_stack_objects(add_stack_object);
+    struct range *objects = stack_objects.ranges;
+    size_t count = stack_objects.length, sorted = 1;
+    if (count == 0) return;
+    /* Those of one stack come in order. */
+    while (sorted < count && compare_starts(&objects[sorted - 1], &objects[sorted]) < 0) sorted++;
+    if (sorted < count) qsort(objects, count, sizeof *objects, compare_starts);
+    stack_objects_start = (uintptr_t)objects[0].start;
+    stack_objects_size = (uintptr_t)objects[count - 1].end - stack_objects_start;
+}
+
+/* The words of the stack object that holds this address, or none if there is no such object or it has been marked. */
+static struct range mark_stack_object(uintptr_t address) {
+    struct range *last = stack_objects.ranges;
+    for (size_t count = stack_objects.length; count > 1; count -= count / 2) {
+        if ((uintptr_t)last[count / 2].start <= address) last += count / 2;
+    }
+    struct range found = *last;
+    if (address >= (uintptr_t)found.end) return (struct range){NULL, NULL};
+    last->end = last->start;
+    root_bytes += (size_t)(found.end - found.start) * sizeof(word);
+    return found;
 }
 
 /* Sets a mark, and says whether it was clear. */
@@ -44,54 +93,65 @@ static inline bool set_mark(struct marks *marks, size_t cell) {
     return true;
 }
 
-/* Marks everything that these words reach. */
-static void mark_from(const void *start, size_t size) {
+/* Marks everything that these words reach. There are two copies, so that a program pays for the test of stack objects
+ * only while it has some. */
+__attribute__((always_inline)) static inline void mark_from(struct range range, bool has_stack_objects) {
     /* Copies, which the compiler can keep in registers while marks are written. */
     const uintptr_t base = (uintptr_t)kelvin_heap.base, heap_size = (uintptr_t)kelvin_heap.top << BLOCK_SHIFT;
     const struct block *const blocks = kelvin_heap.blocks;
     struct marks *const marks = kelvin_heap.marks;
 
-    struct range range = {start, (const word *)start + size / sizeof(word)};
-    for (size_t depth = 0;; range = mark_stack[--depth]) {
-        if (UNLIKELY(depth + SLICE_WORDS >= mark_stack_capacity)) grow_mark_stack();
+    for (size_t depth = 0;; range = mark_stack.ranges[--depth]) {
+        if (UNLIKELY(depth + SLICE_WORDS >= mark_stack.capacity)) grow(&mark_stack);
         if (UNLIKELY(range.end - range.start > SLICE_WORDS)) {
-            mark_stack[depth++] = (struct range){range.start + SLICE_WORDS, range.end};
+            mark_stack.ranges[depth++] = (struct range){range.start + SLICE_WORDS, range.end};
             range.end = range.start + SLICE_WORDS;
         }
-        for (const word *slot = range.start; slot < range.end; slot++) {
+        for (const word *slot = range.start; slot != range.end; slot++) {
             uintptr_t offset = *slot - base;
-            if (offset >= heap_size) continue;
-            size_t index = offset >> BLOCK_SHIFT, cell = 0, cell_size;
+            if (offset >= heap_size) {
+                if (has_stack_objects && UNLIKELY(*slot - stack_objects_start < stack_objects_size))
+                    mark_stack.ranges[depth++] = mark_stack_object(*slot);
+                continue;
+            }
+            size_t index = offset >> BLOCK_SHIFT, cell, size;
             const struct block *block = &blocks[index];
             if (block->kind == BLOCK_SMALL) {
                 cell = (offset % BLOCK_SIZE) * block->reciprocal >> 32;
                 if (cell >= block->used) continue;
-                cell_size = block->cell_size;
+                size = cell_size(block);
             } else {
                 if (block->kind == BLOCK_FREE) continue;
                 if (block->kind == BLOCK_CONTINUED) block = &blocks[index = block->first];
-                cell_size = (size_t)block->length << BLOCK_SHIFT;
+                size = block->kind == BLOCK_LARGE ? (size_t)block->length << BLOCK_SHIFT : cell_size(block);
+                cell = (offset - (index << BLOCK_SHIFT)) / size;
+                if (block->kind == BLOCK_SMALL && cell >= block->used) continue;
             }
             if (!set_mark(&marks[index], cell) || !block->scanned) continue;
-            const word *object = (const word *)(base + (index << BLOCK_SHIFT) + cell * cell_size);
+            const word *object = (const word *)(base + (index << BLOCK_SHIFT) + cell * size);
             __builtin_prefetch(object);
-            mark_stack[depth++] = (struct range){object, object + cell_size / sizeof(word)};
+            mark_stack.ranges[depth++] = (struct range){object, object + size / sizeof(word)};
         }
         if (depth == 0) return;
     }
 }
 
-/* Not inlined, so that its frame is below the registers that its caller has saved. Gives the size of the roots. */
-__attribute__((noinline)) static size_t mark_roots(void) {
-    const char *stack = __builtin_frame_address(0);
-    size_t size = (size_t)(kelvin_stack_top() - stack);
-    (void)VALGRIND_MAKE_MEM_DEFINED(stack, size);
-    mark_from(stack, size);
-    for (const struct started_program *started = kelvin_programs; started; started = started->next) {
-        if (started->program->globals_size) mark_from(started->program->globals, started->program->globals_size);
-        size += started->program->globals_size;
-    }
-    return size;
+static void mark_roots(const void *start, size_t size) {
+    /* Finding a frame's roots takes as long as scanning several words. */
+    enum { FRAME_WORK = 64 };
+    struct range range = {start, (const word *)start + size / sizeof(word)};
+    root_bytes += FRAME_WORK + size;
+    stack_objects.length ? mark_from(range, true) : mark_from(range, false);
+}
+
+static void mark(void) {
+    root_bytes = 0;
+    find_stack_objects();
+    kelvin_visit_roots(mark_roots);
+    for (const struct started_program *started = kelvin_programs; started; started = started->next)
+        mark_roots(started->program->globals, started->program->globals_size);
+    discard(&mark_stack);
+    discard(&stack_objects);
 }
 
 /* Leaves every mark clear, which a free block's already are. */
@@ -107,7 +167,7 @@ static void poison_unmarked(uint32_t index) {
     const struct block *block = &kelvin_heap.blocks[index];
     for (size_t cell = 0; cell < block->used; cell++) {
         if (!(kelvin_heap.marks[index].words[cell / 64] >> cell % 64 & 1))
-            memset(block_start(index) + cell * block->cell_size, POISON, block->cell_size);
+            memset(block_start(index) + cell * cell_size(block), POISON, cell_size(block));
     }
 }
 
@@ -121,15 +181,15 @@ static size_t sweep_small(uint32_t index) {
         uint64_t bits = kelvin_heap.marks[index].words[i];
         if (bits) cells += (size_t)__builtin_popcountll(bits);
     }
-    size_t live = cells * block->cell_size;
-    if (live == 0) {
-        kelvin_free_blocks(index, 1);
-    } else if (live + block->cell_size <= BLOCK_SIZE) {
+    struct size_class size_class = kelvin_classes[block->size_class];
+    if (cells == 0) {
+        kelvin_free_blocks(index, size_class.blocks);
+    } else if (cells < size_class.cells) {
         uint32_t *partial = &kelvin_heap.partial[block->scanned][block->size_class];
         block->next = *partial;
         *partial = index;
     }
-    return live;
+    return cells * size_class.size;
 }
 
 static size_t sweep_large(uint32_t index) {
@@ -154,9 +214,9 @@ static size_t sweep(void) {
 }
 
 size_t kelvin_mark_and_sweep(void) {
-    /* Saves every callee-saved register in this frame. `setjmp` would scramble some. */
-    __builtin_unwind_init();
     clear_marks();
-    size_t roots = mark_roots();
-    return roots + sweep() + kelvin_heap.top * sizeof(struct block);
+    mark();
+    size_t live = sweep();
+    kelvin_peak_live_bytes = max_size(kelvin_peak_live_bytes, live);
+    return root_bytes + live + kelvin_heap.top * sizeof(struct block);
 }

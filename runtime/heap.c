@@ -15,16 +15,8 @@
 /* No machine has more, and sums of such sizes do not overflow. */
 #define MAX_SIZE ((uint64_t)1 << 56)
 
-/* Roughly geometric, each stretched so that its cells fill a block. */
-static const uint16_t outer_sizes[CLASSES - INLINE_CLASSES] = {
-    320, 384, 448, 528, 648, 776, 904, 1088, 1360, 1632, 2048, 2336, 2728, 3272, 4096, 5456, SMALL_LIMIT,
-};
-
 struct kelvin_run kelvin_runs[2][INLINE_CLASSES];
-static struct kelvin_run outer_runs[2][CLASSES - INLINE_CLASSES];
-
-/* The class for each size in words. */
-static uint8_t outer_classes[SMALL_LIMIT / 8 + 1];
+static struct kelvin_run outer_runs[2][OUTER_CLASSES];
 
 /* Where each class goes on looking for free cells. */
 static struct sweeper {
@@ -42,10 +34,6 @@ static size_t budget = MIN_BUDGET;
 /* Stands for every object without bytes. */
 static uint64_t nothing;
 
-static size_t class_size(size_t size_class) {
-    return size_class < INLINE_CLASSES ? 8 * (size_class + 1) : outer_sizes[size_class - INLINE_CLASSES];
-}
-
 static struct kelvin_run *run_of(bool scanned, size_t size_class) {
     return size_class < INLINE_CLASSES ? &kelvin_runs[scanned][size_class]
                                        : &outer_runs[scanned][size_class - INLINE_CLASSES];
@@ -57,7 +45,7 @@ static void retire_runs(void) {
         for (size_t size_class = 0; size_class < CLASSES; size_class++) {
             struct kelvin_run *run = run_of(scanned, size_class);
             if (run->next != run->end) {
-                size_t unused = (size_t)(run->end - run->next), cells = unused / class_size(size_class);
+                size_t unused = (size_t)(run->end - run->next), cells = unused / kelvin_classes[size_class].size;
                 total.bytes -= unused;
                 total.allocations -= cells;
                 struct sweeper sweeper = sweepers[scanned][size_class];
@@ -77,6 +65,7 @@ static void start_heap(void) {
         if (stress[strspn(stress, "0123456789")]) kelvin_fail("KELVIN_GC_STRESS is `%s`, not a number", stress);
         kelvin_heap.stress = strtoull(stress, NULL, 10);
     }
+    kelvin_start_classes();
     kelvin_reserve_heap();
     memset(kelvin_heap.partial, 0xff, sizeof kelvin_heap.partial);
     retire_runs();
@@ -114,10 +103,11 @@ static bool take_run(struct sweeper *sweeper, struct kelvin_run *run) {
     if (sweeper->block == NO_BLOCK) return false;
     struct block *block = &kelvin_heap.blocks[sweeper->block];
     const struct marks *marks = &kelvin_heap.marks[sweeper->block];
-    uint32_t size = block->cell_size, cells = (uint32_t)((uint64_t)BLOCK_SIZE * block->reciprocal >> 32);
+    uint32_t size = kelvin_classes[block->size_class].size, cells = kelvin_classes[block->size_class].cells;
     uint32_t first = find_mark(marks, sweeper->cell, cells, false);
     if (first == cells) return false;
-    uint32_t end = kelvin_heap.stress ? first + 1 : find_mark(marks, first, cells, true);
+    /* A run counts against the budget, so large cells go one by one. */
+    uint32_t end = kelvin_heap.stress || size > BLOCK_SIZE / 2 ? first + 1 : find_mark(marks, first, cells, true);
     sweeper->cell = end;
     if (block->used < end) block->used = (uint16_t)end;
     char *start = block_start(sweeper->block);
@@ -127,19 +117,19 @@ static bool take_run(struct sweeper *sweeper, struct kelvin_run *run) {
     return true;
 }
 
-/* A block of the class that has free cells, or else a fresh one, or else NO_BLOCK. */
+/* A span of the class that has free cells, or else a fresh one, or else NO_BLOCK. */
 static uint32_t next_block(bool scanned, size_t size_class) {
     uint32_t *partial = &kelvin_heap.partial[scanned][size_class];
     uint32_t block = *partial;
     if (block != NO_BLOCK) {
         *partial = kelvin_heap.blocks[block].next;
-    } else if ((block = kelvin_take_blocks(1)) != NO_BLOCK) {
-        uint32_t size = (uint32_t)class_size(size_class);
+    } else if ((block = kelvin_take_blocks(kelvin_classes[size_class].blocks)) != NO_BLOCK) {
+        uint32_t size = kelvin_classes[size_class].size;
         kelvin_heap.blocks[block] = (struct block){
             .kind = BLOCK_SMALL,
             .scanned = scanned,
             .size_class = (uint8_t)size_class,
-            .cell_size = (uint16_t)size,
+            .cell_words = (uint16_t)(size / 8),
             .reciprocal = UINT32_MAX / size + 1,
         };
     }
@@ -164,21 +154,13 @@ void kelvin_refill(struct kelvin_run *run) {
     refill(index / INLINE_CLASSES, index % INLINE_CLASSES);
 }
 
-static size_t outer_class(size_t size) {
-    uint8_t *known = &outer_classes[(size + 7) / 8];
-    if (UNLIKELY(*known == 0)) {
-        for (*known = INLINE_CLASSES; class_size(*known) < size;) ++*known;
-    }
-    return *known;
-}
-
 /* A cell, and its whole size. */
 struct cell {
     char *start;
     size_t size;
 };
 
-/* Where a large object starts in its blocks, given the bytes to spare. If all started on a page, `a[i]` and `b[i]` would
+/* Where a large object starts in its cell, given the bytes to spare. If all started on a page, `a[i]` and `b[i]` would
  * compete for one set of the cache, and a load from one would wait for a store to the other. */
 static size_t stagger(size_t spare) {
     enum { LINE = 64, LINES_IN_PAGE = 64, STEP = 25 };
@@ -190,35 +172,45 @@ static size_t stagger(size_t spare) {
 static struct cell allocate_large(size_t size, bool scanned, bool zeroed) {
     if (size > MAX_SIZE) kelvin_out_of_memory();
     collect_if_due(size);
-    size_t count = round_up(size, BLOCK_SIZE) / BLOCK_SIZE;
+    size_t count = round_up(size + SPAN_MARGIN, BLOCK_SIZE) / BLOCK_SIZE;
     uint32_t first = kelvin_take_blocks(count);
     if (first == NO_BLOCK) {
         collect();
         if ((first = kelvin_take_blocks(count)) == NO_BLOCK) kelvin_out_of_memory();
     }
-    for (uint32_t block = first; block < first + count; block++) {
-        if (zeroed && kelvin_heap.blocks[block].dirty) memset(block_start(block), 0, BLOCK_SIZE);
-        kelvin_heap.blocks[block] = (struct block){.kind = BLOCK_CONTINUED, .first = first};
+    for (uint32_t block = first; zeroed && block < first + count; block++) {
+        if (kelvin_heap.blocks[block].dirty) memset(block_start(block), 0, BLOCK_SIZE);
     }
     kelvin_heap.blocks[first] = (struct block){.kind = BLOCK_LARGE, .scanned = scanned, .length = (uint32_t)count};
     total.allocations++;
     total.bytes += count * BLOCK_SIZE;
-    size_t offset = stagger(count * BLOCK_SIZE - size);
-    return (struct cell){block_start(first) + offset, count * BLOCK_SIZE - offset};
+    return (struct cell){block_start(first), count * BLOCK_SIZE - SPAN_MARGIN};
 }
 
-/* The size is not 0. A scanned cell must be zeroed, or what it held before would keep garbage alive. */
-static inline struct cell allocate(size_t size, bool scanned, bool zeroed) {
-    if (UNLIKELY(size > SMALL_LIMIT)) return allocate_large(size, scanned, zeroed);
-    size_t size_class = size <= KELVIN_INLINE_LIMIT ? (size - 1) / 8 : outer_class(size);
+static inline struct cell allocate_in_class(size_t size_class, bool scanned, bool zeroed) {
     struct kelvin_run *run = run_of(scanned, size_class);
     if (UNLIKELY(run->next == run->end)) refill(scanned, size_class);
-    struct cell cell = {run->next, class_size(size_class)};
+    struct cell cell = {run->next, size_class < INLINE_CLASSES ? 8 * (size_class + 1) : kelvin_classes[size_class].size};
     run->next += cell.size;
     /* Hides the size's range, for which GCC would choose a string instruction that is slow to start. */
     __asm__("" : "+r"(cell.size));
     if (zeroed) memset(cell.start, 0, cell.size);
     return cell;
+}
+
+__attribute__((noinline)) static struct cell allocate_outer(size_t size, bool scanned, bool zeroed) {
+    if (UNLIKELY(!kelvin_heap.base)) start_heap();
+    size_t size_class = kelvin_outer_class(size);
+    struct cell cell = size_class < CLASSES ? allocate_in_class(size_class, scanned, zeroed)
+                                            : allocate_large(size, scanned, zeroed);
+    size_t offset = size > BLOCK_SIZE / 2 ? stagger(cell.size - size) : 0;
+    return (struct cell){cell.start + offset, cell.size - offset};
+}
+
+/* The size is not 0. A scanned cell must be zeroed, or what it held before would keep garbage alive. */
+static inline struct cell allocate(size_t size, bool scanned, bool zeroed) {
+    if (UNLIKELY(size > KELVIN_INLINE_LIMIT)) return allocate_outer(size, scanned, zeroed);
+    return allocate_in_class((size - 1) / 8, scanned, zeroed);
 }
 
 void *kelvin_allocate(uint64_t size, uint64_t scanned) {
@@ -229,11 +221,10 @@ uint8_t *kelvin_allocate_text(size_t length) {
     return length == 0 ? (uint8_t *)&nothing : (uint8_t *)allocate(length, false, false).start;
 }
 
-/* A buffer has a byte to spare, so that a pointer just past its last element still keeps it alive. */
 static inline struct cell allocate_buffer(uint64_t count, uint64_t layout, bool zeroed) {
     uint64_t size;
     if (UNLIKELY(__builtin_mul_overflow(count, layout >> 1, &size) || size > MAX_SIZE)) kelvin_out_of_memory();
-    return allocate(size + 1, layout & 1, zeroed);
+    return allocate(size, layout & 1, zeroed);
 }
 
 void *kelvin_new_buffer(int64_t count, uint64_t layout) {
@@ -241,7 +232,7 @@ void *kelvin_new_buffer(int64_t count, uint64_t layout) {
 }
 
 void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout) {
-    enum { MIN_CAPACITY = 4, MIN_BYTES = 15 };
+    enum { MIN_CAPACITY = 4, MIN_BYTES = 16 };
     uint64_t stride = layout >> 1;
     if (stride == 0) {
         array->data = (char *)&nothing;
@@ -253,7 +244,7 @@ void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout) {
     struct cell buffer = allocate_buffer(count, layout, layout & 1);
     kelvin_copy(buffer.start, array->data, (uint64_t)array->len * stride);
     array->data = buffer.start;
-    array->cap = (int64_t)((buffer.size - 1) / stride);
+    array->cap = (int64_t)(buffer.size / stride);
 }
 
 void kelvin_copy(void *to, const void *from, uint64_t size) {

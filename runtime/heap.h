@@ -1,8 +1,8 @@
 /* The heap's layout, shared by blocks.c (address space), heap.c (allocation) and collect.c (marking and sweeping).
  *
- * The heap is one range of addresses cut into blocks. A block holds cells of one size class, or part of one large
- * object. What is known about a block is in tables on the side, so finding the cell for a pointer takes a subtraction,
- * a shift and a multiplication. */
+ * The heap is one range of addresses cut into blocks. A span of adjacent blocks holds cells of one size class, or one
+ * large object; for all but the largest classes it is one block. What is known about a block is in tables on the side,
+ * so finding the cell for a pointer takes a subtraction, a shift and a multiplication. */
 #ifndef KELVIN_HEAP_H
 #define KELVIN_HEAP_H
 
@@ -12,10 +12,12 @@ enum {
     BLOCK_SHIFT = 14,
     BLOCK_SIZE = 1 << BLOCK_SHIFT,
     MARK_WORDS = BLOCK_SIZE / 8 / 64,
-    /* Larger objects get whole blocks. */
-    SMALL_LIMIT = BLOCK_SIZE / 2,
+    /* The end of a span is left empty. An empty string may point just past a cell, and must not keep the next span's
+     * object alive, with all that it reaches. */
+    SPAN_MARGIN = 8,
     INLINE_CLASSES = KELVIN_INLINE_LIMIT / 8,
-    CLASSES = INLINE_CLASSES + 17,
+    OUTER_CLASSES = 39,
+    CLASSES = INLINE_CLASSES + OUTER_CLASSES,
 };
 
 #define NO_BLOCK UINT32_MAX
@@ -27,13 +29,13 @@ struct block {
     bool scanned;
     bool dirty; /* it may hold bytes other than zero */
     uint8_t size_class;
-    uint16_t cell_size;
+    uint16_t cell_words;
     uint16_t used;       /* the cells from this one on have never held an object */
-    uint32_t reciprocal; /* 2^32 / cell_size, rounded up */
+    uint32_t reciprocal; /* 2^32 / the size of a cell, rounded up */
     union {
         uint32_t next;   /* small: the next block of its class that has free cells */
         uint32_t length; /* large: in blocks */
-        uint32_t first;  /* continued: the block where the object starts */
+        uint32_t first;  /* continued: the block where the span starts */
     };
 };
 
@@ -57,11 +59,33 @@ extern struct heap kelvin_heap;
 
 static inline char *block_start(uint32_t block) { return kelvin_heap.base + ((size_t)block << BLOCK_SHIFT); }
 
+static inline size_t cell_size(const struct block *block) { return 8 * (size_t)block->cell_words; }
+
+/* ---- classes.c ---- */
+
+struct size_class {
+    uint32_t size;
+    uint16_t cells;
+    uint16_t blocks; /* in each span */
+};
+
+extern struct size_class kelvin_classes[CLASSES];
+
+void kelvin_start_classes(void);
+
+/* For a size above KELVIN_INLINE_LIMIT: its class, or CLASSES if whole blocks waste less. */
+size_t kelvin_outer_class(size_t size);
+
+/* ---- memory.c ---- */
+
+size_t kelvin_available_memory(void);
+
 /* ---- blocks.c ---- */
 
 void kelvin_reserve_heap(void);
 
-/* The first of `count` adjacent free blocks, as low as may be, or NO_BLOCK. The caller gives them a kind. */
+/* The first of `count` adjacent free blocks, as low as may be, or NO_BLOCK. The caller gives the first its kind; the
+ * others continue it. Each is left `dirty` if it was. */
 uint32_t kelvin_take_blocks(size_t count);
 
 void kelvin_free_blocks(uint32_t first, uint32_t count);
@@ -69,7 +93,19 @@ void kelvin_free_blocks(uint32_t first, uint32_t count);
 /* After a sweep: starts again from the lowest block, and returns free memory beyond `keep` bytes to the system. */
 void kelvin_trim_blocks(size_t keep);
 
+/* ---- roots.c ---- */
+
+/* Memory of a stack frame. */
+typedef void kelvin_visitor(const void *start, size_t size);
+
+/* For each Kelvin frame of each thread: the words that hold its live pointers; the objects that lie in it. */
+void kelvin_visit_roots(kelvin_visitor *visit);
+void kelvin_visit_stack_objects(kelvin_visitor *visit);
+
 /* ---- collect.c ---- */
+
+/* The most that any collection has found. src/differential/dispatch.c reports it. */
+extern size_t kelvin_peak_live_bytes;
 
 /* Frees what cannot be reached. Gives about how many bytes it had to look at: the live objects, roots and tables. */
 size_t kelvin_mark_and_sweep(void);

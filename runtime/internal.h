@@ -82,9 +82,6 @@ void kelvin_abandon_turn(void);
 /* Runs `body` on a stack of the size that the language promises. */
 void kelvin_run_on_own_stack(void (*body)(void));
 
-/* The upper end of the calling thread's stack. */
-const char *kelvin_stack_top(void);
-
 /* Just above the guard region; 0 in a library. */
 extern uintptr_t kelvin_stack_limit;
 
@@ -156,6 +153,11 @@ struct kelvin_text kelvin_scratch(void);
 uint8_t *kelvin_allocate_text(size_t length);
 
 void kelvin_print_allocation_stats(void);
+
+/* ---- blocks.c ---- */
+
+/* Gives all of the heap back to the system. Nothing may allocate afterwards. */
+void kelvin_release_heap(void);
 
 /* ---- profile.c ---- */
 

@@ -50,6 +50,29 @@ struct kelvin_code_table {
     } ranges[];
 };
 
+/* Bytes of a stack frame. A list of them ends with a size of 0. */
+struct kelvin_range {
+    int32_t offset; /* from the frame pointer */
+    uint32_t size;
+};
+
+/* A call in which the collector may run. Each list is named by the index of its first range. */
+struct kelvin_safepoint {
+    uint32_t return_address; /* from `code` */
+    uint32_t roots;          /* the words that hold live pointers */
+    uint32_t objects;        /* the objects that lie in the frame, dead or alive */
+};
+
+/* Stands for both lists in a frame that C has called. */
+#define KELVIN_OUTERMOST UINT32_MAX
+
+struct kelvin_stack_maps {
+    const char *code;
+    uint32_t count;
+    uint32_t has_objects;
+    struct kelvin_safepoint safepoints[]; /* in rising order, but for those with nothing to list; then all the ranges */
+};
+
 /* One for each object file, in writable memory. */
 struct kelvin_program {
     uint64_t state;     /* set by the runtime */
@@ -59,6 +82,7 @@ struct kelvin_program {
     int64_t (*main)(void); /* null in a library */
     void *globals;         /* roots for the collector */
     uint64_t globals_size;
+    const struct kelvin_stack_maps *stack_maps;
     const struct kelvin_site *sites;
     const char *paths; /* each ends in a NUL */
     /* The rest is 0 unless the program is instrumented or sampled. */
@@ -83,6 +107,7 @@ void kelvin_leave(void);
 struct kelvin_c_call {
     struct kelvin_c_call *next, **link;
     const void *thread;
+    const void *frame; /* the shim's frame pointer */
 };
 
 /* A C function runs between these two, without the turn. */

@@ -1,4 +1,4 @@
-/* The program's stack: making one of the promised size, catching its overflow, and finding its end. */
+/* The program's stack: making one of the promised size, and catching its overflow. */
 #include "internal.h"
 
 #include <pthread.h>
@@ -80,27 +80,4 @@ void kelvin_run_on_own_stack(void (*body)(void)) {
         pthread_create(&thread, &attributes, run_thread, NULL) != 0)
         kelvin_fail("cannot start the program's thread");
     pthread_join(thread, NULL);
-}
-
-static char *stack_bottom;
-static size_t stack_size;
-
-static void find_stack(void) {
-#ifdef __APPLE__
-    stack_size = pthread_get_stacksize_np(pthread_self());
-    stack_bottom = (char *)pthread_get_stackaddr_np(pthread_self()) - stack_size;
-#else
-    pthread_attr_t attributes;
-    void *bottom;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return;
-    if (pthread_attr_getstack(&attributes, &bottom, &stack_size) == 0) stack_bottom = bottom;
-    pthread_attr_destroy(&attributes);
-#endif
-}
-
-const char *kelvin_stack_top(void) {
-    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    if (here - (uintptr_t)stack_bottom >= stack_size) find_stack();
-    if (here - (uintptr_t)stack_bottom >= stack_size) kelvin_fail("Kelvin code must run on its thread's own stack");
-    return stack_bottom + stack_size;
 }

@@ -59,8 +59,6 @@ void kelvin_exit(int64_t status) {
 void kelvin_register(struct kelvin_program *program) {
     static bool has_handler;
     require_stack();
-    /* Fails now, and not at some later collection, if the stack cannot be found. */
-    kelvin_stack_top();
     int profile = program->profile_header ? kelvin_open_profile(program) : -1;
     struct started_program *started = malloc(sizeof *started);
     if (!started || (!has_handler && atexit(finish_at_exit) != 0)) kelvin_out_of_memory();

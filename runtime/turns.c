@@ -119,7 +119,8 @@ void kelvin_leave(void) {
 }
 
 void kelvin_call_c(struct kelvin_c_call *call) {
-    *call = (struct kelvin_c_call){.next = kelvin_c_calls, .link = &kelvin_c_calls, .thread = &this_thread};
+    const void *caller = *(const void **)__builtin_frame_address(0);
+    *call = (struct kelvin_c_call){kelvin_c_calls, &kelvin_c_calls, &this_thread, caller};
     if (call->next) call->next->link = &call->next;
     kelvin_c_calls = call;
     give_turn();

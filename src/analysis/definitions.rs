@@ -38,6 +38,11 @@ impl<'a> Definitions<'a> {
         self.places[value].map(|(block, _)| block)
     }
 
+    /// The first place at which the value exists. `None` for a constant.
+    pub fn site_after(&self, value: Value) -> Option<Site> {
+        self.places[value].map(|(block, index)| Site { block, index: index.map_or(0, |index| index as usize + 1) })
+    }
+
     /// `None` for a constant or a parameter.
     pub fn inst(&self, value: Value) -> Option<&'a Inst> {
         let (block, index) = self.places[value]?;

@@ -1,4 +1,4 @@
-//! Which fields each function may write, through all that it calls, and whether it can return.
+//! Which fields each function may write, through all that it calls, and whether it can return or collect garbage.
 
 use std::ops::BitOrAssign;
 
@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
 use super::CallGraph;
-use crate::ir::{Callee, Declarations, Effect, Field, Flow, Func, Function, Module, Op, in_parallel};
+use crate::ir::{Callee, Declarations, Effect, Field, Flow, Func, Function, Module, Op, Place, Type, in_parallel};
 
 /// A set of classes of fields. It has a fixed size, so that the analysis is linear: in a program that writes more
 /// fields than there are classes, some share one and are taken to alias.
@@ -46,6 +46,7 @@ pub struct Effects {
     classes: SecondaryMap<Field, Option<u8>>,
     /// For each node of the call graph.
     writes: Vec<FieldSet>,
+    collects: Vec<bool>,
     returns: SecondaryMap<Func, bool>,
 }
 
@@ -55,14 +56,18 @@ impl Effects {
         let mut classes: SecondaryMap<Field, Option<u8>> = SecondaryMap::new();
         let mut next_class = 0u8;
         let mut writes = vec![FieldSet::default(); calls.successors.len()];
+        let mut collects = vec![false; calls.successors.len()];
+        // C may call an export of any object in the process, and they all share one heap.
+        collects[calls.c_node()] = true;
         let mut returns = SecondaryMap::new();
         let scan = |(func, function): (Func, &Function)| {
             let acting = function.insts().filter(|inst| inst.op.effect() == Effect::Acts);
             let fields: Vec<Field> = acting.flat_map(|inst| written_fields(&module.decls, inst.op)).collect();
             let mut flows = function.blocks.values().map(|block| &block.terminator.flow);
-            (func, fields, flows.any(|flow| matches!(flow, Flow::Return | Flow::TailCall(_))))
+            let can_return = flows.any(|flow| matches!(flow, Flow::Return | Flow::TailCall(_)));
+            (func, fields, can_return, function.insts().any(|inst| allocates(inst.op)))
         };
-        for (func, fields, can_return) in in_parallel(&module.functions).map(scan).collect::<Vec<_>>() {
+        for (func, fields, can_return, allocates) in in_parallel(&module.functions).map(scan).collect::<Vec<_>>() {
             for field in fields {
                 let class = *classes[field].get_or_insert_with(|| {
                     next_class = next_class.wrapping_add(1);
@@ -70,16 +75,17 @@ impl Effects {
                 });
                 writes[func.index()].insert(class.into());
             }
-            returns[func] = can_return;
+            (returns[func], collects[func.index()]) = (can_return, allocates);
         }
         for members in &calls.components.members {
-            let mut union = FieldSet::default();
+            let (mut union, mut any_collects) = (FieldSet::default(), false);
             for &node in members.iter().flat_map(|member| calls.successors[*member].iter().chain([member])) {
                 union |= writes[node];
+                any_collects |= collects[node];
             }
-            members.iter().for_each(|&member| writes[member] = union);
+            members.iter().for_each(|&member| (writes[member], collects[member]) = (union, any_collects));
         }
-        Effects { calls, classes, writes, returns }
+        Effects { calls, classes, writes, collects, returns }
     }
 
     /// `None` if nothing writes the field after its object is made.
@@ -103,8 +109,28 @@ impl Effects {
         }
     }
 
+    /// Whether the instruction is a safepoint: the collector may run before it ends.
+    pub fn may_collect(&self, op: Op) -> bool {
+        match op {
+            Op::Call(callee) => self.collects[self.calls.node(callee)],
+            Op::Resume(ty) => self.collects[self.calls.coroutine_node(ty)],
+            Op::CallExtern(_) => self.collects[self.calls.c_node()],
+            _ => allocates(op),
+        }
+    }
+
     pub fn never_returns(&self, op: Op) -> bool {
         matches!(op, Op::Call(Callee::Direct(callee)) if !self.returns[callee])
+    }
+}
+
+/// Whether the instruction itself may take memory from the heap.
+fn allocates(op: Op) -> bool {
+    match op {
+        Op::New(_, place) | Op::Start(_, place) => place == Place::Heap,
+        Op::NewBuffer(_) | Op::Reserve(_) | Op::TextFromBytes(_) => true,
+        Op::Runtime(routine) => routine.types().1.contains(&Type::Ref),
+        _ => false,
     }
 }
 

@@ -17,6 +17,7 @@ mod interval;
 mod liveness;
 mod loops;
 mod ranges;
+mod stale;
 #[cfg(test)]
 mod tests;
 mod textbook;
@@ -38,3 +39,4 @@ pub use interval::Interval;
 pub use liveness::{Liveness, peak_live_values};
 pub use loops::Loops;
 pub use ranges::visit_with_facts;
+pub use stale::{Access, Clears, Phase, find_clears, pointer_accesses};

@@ -17,7 +17,7 @@ pub const CALLS_C: u64 = 2;
 /// `KELVIN_HAS_EXPORTS`
 pub const HAS_EXPORTS: u64 = 4;
 /// The size of `struct kelvin_c_call`.
-pub const C_CALL_SIZE: u32 = 24;
+pub const C_CALL_SIZE: u32 = 32;
 
 /// The words of `struct kelvin_program`.
 #[derive(Clone, Copy)]
@@ -29,6 +29,7 @@ pub enum ProgramField {
     Main,
     Globals,
     GlobalsSize,
+    StackMaps,
     Sites,
     Paths,
     CounterCount,
@@ -68,6 +69,7 @@ pub enum Data {
     Globals,
     Program,
     Runs,
+    StackMaps,
     Sites,
     Paths,
     ProfileHeader,

@@ -23,7 +23,7 @@ impl Lowering<'_, '_> {
     }
 
     pub fn call_with(&mut self, destination: Destination, args: &[clif::Value]) -> Words {
-        let calls = &self.emit.unit.calls;
+        let calls = &self.emit.unit.effects.calls;
         // The shim's frame is large, so it must not be part of a recursion.
         let may_recurse = match destination {
             Destination::Func(func) => calls.closes_cycle(self.func, Callee::Direct(func)),
@@ -34,7 +34,7 @@ impl Lowering<'_, '_> {
         if self.is_detour && !may_recurse {
             self.call_preserving(destination, args)
         } else {
-            self.emit.call(destination, args)
+            self.with_roots(|this| this.emit.call(destination, args))
         }
     }
 
@@ -53,7 +53,7 @@ impl Lowering<'_, '_> {
         let inner = self.emit.ins().func_addr(types::I64, inner);
         self.emit.ins().store(TRUSTED, inner, scratch, 0);
         let shim = self.emit.function(Symbol::Shim(Shim::Preserving));
-        self.emit.ins().call(shim, &[scratch]);
+        self.with_roots(|this| this.emit.ins().call(shim, &[scratch]));
         (8..).step_by(8).zip(results).map(|(offset, ty)| self.emit.ins().load(ty, TRUSTED, scratch, offset)).collect()
     }
 

@@ -14,6 +14,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use super::abi::{Symbol, library_symbol};
 use super::emitter::Emitter;
 use super::spans::{Span, Tags};
+use super::stack_maps::{self, StackMap};
 use super::{Error, Listing, Unit, control, shims};
 use crate::passes::panic_message;
 
@@ -26,6 +27,7 @@ pub struct Compiled {
     pub alignment: u32,
     pub relocations: Vec<Relocation>,
     pub unwind: Option<UnwindInfo>,
+    pub stack_maps: Vec<StackMap>,
     /// Empty for a shim, and unless the program wants them.
     pub spans: Vec<Span>,
     pub listing: String,
@@ -98,6 +100,7 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
             .map(|it| relocation(it, &function, &symbols))
             .collect::<Result<_, _>>()?,
         unwind: code.create_unwind_info(isa).map_err(|error| error.to_string())?,
+        stack_maps: stack_maps::of_function(symbol, &code),
         spans: match symbol {
             Symbol::Func(func) => tags.spans(&unit.module.functions[func], code.buffer.get_srclocs_sorted()),
             _ => Vec::new(),

@@ -13,8 +13,9 @@ use super::abi::{Data, Destination, Helper, ProgramField, clif_type};
 use super::deferred::Deferred;
 use super::emitter::{Emitter, Words};
 use super::memory::Addresses;
+use super::roots::Roots;
 use super::spans::Tags;
-use crate::analysis::{Definitions, Loops};
+use crate::analysis::{Definitions, Loops, Site};
 use crate::ir::{Block, Cfg, Dominators, Edge, Flow, Func, Function, Op, Storage, Terminator, Value};
 
 pub struct Lowering<'a, 'b> {
@@ -28,6 +29,7 @@ pub struct Lowering<'a, 'b> {
     pub on_stack: FxHashMap<Value, StackSlot>,
     pub addresses: Addresses,
     pub deferred: Deferred<'a>,
+    pub roots: Roots,
     /// The values that are used outside the block that defines them.
     pub shared: EntitySet<Value>,
     /// Some block runs many times as often as the current one.
@@ -59,6 +61,7 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         on_stack: FxHashMap::default(),
         addresses: Addresses::new(function),
         deferred: Deferred::new(function, &emit.unit.module.decls),
+        roots: Roots::plan(function, &cfg, &dominators, &emit.unit.effects),
         shared: shared_values(function),
         has_hotter_code: false,
         counters: None,
@@ -92,14 +95,17 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
             let program = lowering.emit.address(Data::Program);
             lowering.counters = Some(lowering.emit.load(Storage::Ref, program, ProgramField::Counters.offset() as i32));
         }
-        for inst in &data.insts {
+        for (index, inst) in data.insts.iter().enumerate() {
             tags.enter(&mut lowering.emit.builder, block, inst.pos);
+            lowering.reach(Site { block, index });
             lowering.lower_or_defer(inst);
         }
         lowering.make_waiting_loads();
         tags.enter(&mut lowering.emit.builder, block, data.terminator.pos);
+        lowering.reach(Site { block, index: data.insts.len() });
         lowering.terminator(block, &data.terminator);
     }
+    lowering.map_local_objects();
 }
 
 fn shared_values(function: &Function) -> EntitySet<Value> {

@@ -50,7 +50,7 @@ impl Unit<'_> {
         let decls = &self.module.decls;
         let paths = || decls.files.values().map(|file| file.path.as_bytes());
         Some(match data {
-            Data::Runs | Data::CodeTable => return None,
+            Data::Runs | Data::StackMaps | Data::CodeTable => return None,
             Data::Program => self.program_descriptor(),
             Data::Text(text) => Contents::constant(decls.texts[text].clone(), 1),
             Data::Globals => {
@@ -90,6 +90,7 @@ impl Unit<'_> {
             (ProgramField::Init, Symbol::Shim(Shim::Init), module.init.is_some()),
             (ProgramField::Main, Symbol::Shim(Shim::Main), module.main.is_some()),
             (ProgramField::Globals, Symbol::Data(Data::Globals), true),
+            (ProgramField::StackMaps, Symbol::Data(Data::StackMaps), true),
             (ProgramField::Sites, Symbol::Data(Data::Sites), true),
             (ProgramField::Paths, Symbol::Data(Data::Paths), true),
             (ProgramField::ProfileHeader, Symbol::Data(Data::ProfileHeader), program.profile_header.is_some()),

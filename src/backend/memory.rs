@@ -34,7 +34,7 @@ impl Addresses {
         Addresses { sums: sums.collect(), multiples: FxHashMap::default(), elements: FxHashMap::default() }
     }
 
-    /// At the start of a block, and wherever the collector may run: an address may lie outside its buffer.
+    /// At the start of a block, and after a call, across which an address would tie up a register.
     pub fn forget(&mut self) {
         if !self.multiples.is_empty() || !self.elements.is_empty() {
             (self.multiples, self.elements) = Default::default();
@@ -145,6 +145,7 @@ impl<'a> Lowering<'a, '_> {
         let (object, is_zeroed) = if place == Place::Local {
             let slot =
                 self.emit.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 3));
+            self.roots.add_object(slot);
             (self.emit.ins().stack_addr(types::I64, slot, 0), false)
         } else if size <= INLINE_LIMIT && !self.prefers_size() {
             (self.allocate_inline(size, is_scanned), false)
@@ -225,11 +226,10 @@ impl<'a> Lowering<'a, '_> {
     }
 
     pub fn new_buffer(&mut self, element: Record, count: Value) -> clif::Value {
-        // With a byte to spare, as `allocate_buffer` in `runtime/heap.c` has.
         let bytes =
             self.function.as_int(count).and_then(|count| count.checked_mul(self.decls().records[element].size.into()));
         if let Some(bytes @ 1..MAX_INLINE_BUFFER) = bytes.filter(|_| !self.prefers_size()) {
-            let size = (bytes as u32 + 1).next_multiple_of(8);
+            let size = (bytes as u32).next_multiple_of(8);
             let buffer = self.allocate_inline(size, self.decls().holds_refs(element));
             for offset in (0..size).step_by(8) {
                 let zero = self.emit.int(0);

@@ -18,10 +18,12 @@ mod loading;
 mod memory;
 mod needs;
 mod object;
+mod roots;
 mod samples;
 mod sections;
 mod shims;
 mod spans;
+mod stack_maps;
 mod switch;
 mod target;
 mod vectors;
@@ -36,7 +38,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::analysis::CallGraph;
+use crate::analysis::Effects;
 use crate::ir::{Func, Module};
 use crate::progress;
 use abi::Symbol;
@@ -87,7 +89,7 @@ struct Unit<'a> {
     module: &'a Module,
     target: &'a Target,
     program: &'a Program,
-    calls: CallGraph,
+    effects: Effects,
     needs: Needs,
     sites: Sites,
     listing: Option<Listing>,
@@ -106,8 +108,8 @@ pub fn emit_listing(module: &Module, target: &Target, program: &Program, listing
 
 impl<'a> Unit<'a> {
     fn new(module: &'a Module, target: &'a Target, program: &'a Program, listing: Option<Listing>) -> Unit<'a> {
-        let (calls, needs) = (CallGraph::new(module), Needs::new(module, program));
-        Unit { module, target, program, calls, needs, sites: Sites::new(module), listing }
+        let (effects, needs) = (Effects::new(module), Needs::new(module, program));
+        Unit { module, target, program, effects, needs, sites: Sites::new(module), listing }
     }
 
     /// The program's functions, and then the shims that C or those functions call.

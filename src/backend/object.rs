@@ -12,7 +12,7 @@ use super::abi::{Data, Shim, Symbol};
 use super::c_calls::X86_TRAMPOLINE;
 use super::compile::Compiled;
 use super::sections::{self, Placed};
-use super::{Unit, dwarf, loading, samples};
+use super::{Unit, dwarf, loading, samples, stack_maps};
 
 pub type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -52,7 +52,10 @@ impl Writer<'_> {
             sections::add_dwarf(&mut product.object, &dwarf::describe(unit.module, folder, &placed)?)?;
         }
         if let Some(symbol) = self.data.get(&Data::CodeTable).map(|&id| product.data_symbol(id)) {
-            samples::add_for_runtime(&mut product.object, symbol, unit.module, &placed)?;
+            samples::table(unit.module, &placed)?.define(&mut product.object, symbol)?;
+        }
+        if let Some(symbol) = self.data.get(&Data::StackMaps).map(|&id| product.data_symbol(id)) {
+            stack_maps::table(&placed)?.define(&mut product.object, symbol)?;
         }
         if let Some(header) = unit.program.sample_header.as_ref().filter(|_| unit.target.is_linux()) {
             samples::add_for_perf(&mut product.object, header, unit.module, &placed)?;

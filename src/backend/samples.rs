@@ -2,8 +2,7 @@
 //!
 //! A `--profile-sample` build reads it as it runs. A `-g` build keeps it in its file, for `kelvin profile import-perf`.
 
-use cranelift_object::object::write::{Object, StandardSection, SymbolId};
-use cranelift_object::object::{SymbolKind, SymbolScope};
+use cranelift_object::object::write::Object;
 use gimli::write::Writer;
 
 use super::abi::Symbol;
@@ -12,7 +11,7 @@ use super::sections::{DwarfSections, Placed, Section, debug_section, in_text};
 use crate::ir::Module;
 use crate::profile::{SAMPLE_SECTION, sample_counters};
 
-fn table(module: &Module, functions: &[Placed]) -> Outcome<Section> {
+pub fn table(module: &Module, functions: &[Placed]) -> Outcome<Section> {
     let (first_counters, _) = sample_counters(module);
     let mut ranges: Vec<(u64, u32)> = Vec::new();
     for placed in functions {
@@ -32,16 +31,6 @@ fn table(module: &Module, functions: &[Placed]) -> Outcome<Section> {
         section.write_u32(counter)?;
     }
     Ok(section)
-}
-
-/// Gives the table to the symbol that the program's descriptor points to.
-pub fn add_for_runtime(object: &mut Object, id: SymbolId, module: &Module, functions: &[Placed]) -> Outcome<()> {
-    let section = object.add_subsection(StandardSection::ReadOnlyDataWithRel, b"kelvin");
-    table(module, functions)?.add_to(object, section, &DwarfSections::default())?;
-    let symbol = object.symbol_mut(id);
-    (symbol.kind, symbol.scope) = (SymbolKind::Data, SymbolScope::Compilation);
-    object.set_symbol_data(id, section, 0, object.section(section).data().len() as u64);
-    Ok(())
 }
 
 pub fn add_for_perf(object: &mut Object, header: &[u8], module: &Module, functions: &[Placed]) -> Outcome<()> {

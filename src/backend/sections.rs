@@ -2,8 +2,10 @@
 
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::isa::unwind::UnwindInfo;
-use cranelift_object::object::write::{self, Object, SectionId, StandardSection, StandardSegment};
-use cranelift_object::object::{BinaryFormat, RelocationEncoding, RelocationFlags, RelocationKind, SectionKind};
+use cranelift_object::object::write::{self, Object, SectionId, StandardSection, StandardSegment, SymbolId};
+use cranelift_object::object::{
+    BinaryFormat, RelocationEncoding, RelocationFlags, RelocationKind, SectionKind, SymbolKind, SymbolScope,
+};
 use gimli::write::{Address, EhFrame, EndianVec, FrameTable, RelocateWriter, Relocation, RelocationTarget, Sections};
 use gimli::{DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe, LittleEndian};
 use rustc_hash::FxHashMap;
@@ -62,6 +64,20 @@ impl Section {
         // A reader takes padding between the DWARF of two objects for more DWARF.
         object.set_section_data(id, bytes, if others.is_empty() { 8 } else { 1 });
         Ok(relocations.into_iter().try_for_each(|relocation| object.add_relocation(id, relocation))?)
+    }
+
+    /// Makes these the contents of a symbol that the program's descriptor points to.
+    pub fn define(&self, object: &mut Object, id: SymbolId) -> Outcome<()> {
+        let (segment, name) = match object.format() {
+            BinaryFormat::MachO => ("__DATA", "__kelvin"),
+            _ => ("", ".data.rel.ro.kelvin"),
+        };
+        let section = object.add_section(segment.into(), name.into(), SectionKind::ReadOnlyDataWithRel);
+        self.add_to(object, section, &DwarfSections::default())?;
+        let symbol = object.symbol_mut(id);
+        (symbol.kind, symbol.scope) = (SymbolKind::Data, SymbolScope::Compilation);
+        object.set_symbol_data(id, section, 0, self.bytes.slice().len() as u64);
+        Ok(())
     }
 }
 

@@ -75,6 +75,12 @@ impl Log {
         }
     }
 
+    /// Turns decisions that were applied into refusals, since a later pass has reversed them.
+    pub fn undo(&mut self, is_undone: impl Fn(&Decision) -> bool, outcome: &'static str, reason: &str) {
+        let undone: Vec<Decision> = self.applied.extract_if(.., |decision| is_undone(decision)).collect();
+        undone.into_iter().for_each(|decision| self.record(decision.refused(outcome, reason)));
+    }
+
     /// Drops a pass's refusals in a function that it is about to look at again.
     pub fn reconsider(&mut self, func: Func, pass: &'static str) {
         self.refused.remove(&(func, pass));

@@ -175,7 +175,7 @@ fn check_interpreted(Case { subject, config }: &Case, module: &Module) -> Result
         {
             Err("the counters are not those of unoptimized code".into())
         }
-        None => Ok(()),
+        None => subject.leak(outcome.peak_bytes).filter(|_| config.frees_promptly()).map_or(Ok(()), Err),
     }
 }
 
@@ -205,5 +205,6 @@ fn check_run(Case { subject, config }: &Case, run: &Run) -> Option<String> {
     let profile = (config.counts == Counts::Instrumented).then(|| subject.profile(&subject.own_counters));
     let wrong_profile =
         (run.profile != profile && subject.counts_exactly()).then(|| "the profile is not the interpreter's".into());
-    run.behaviour.difference_from(&subject.expected).or(wrong_profile)
+    let leak = run.live_bytes.filter(|_| config.frees_promptly()).and_then(|bytes| subject.leak(bytes));
+    run.behaviour.difference_from(&subject.expected).or(wrong_profile).or(leak)
 }

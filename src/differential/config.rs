@@ -86,6 +86,11 @@ impl Config {
         config
     }
 
+    /// Whether the build has the passes that clean up after those which leave dead pointers in use.
+    pub fn frees_promptly(&self) -> bool {
+        !self.disabled.iter().any(|pass| ["dce", "forget"].contains(pass))
+    }
+
     pub fn options(&self) -> Options {
         let mut knobs = Knobs::default();
         for (name, value) in &self.knobs {

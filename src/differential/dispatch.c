@@ -1,5 +1,5 @@
 /* Runs many programs from one executable, each in a process of its own. Run N leaves its output in the files N.out
- * and N.err, and its status on line N of standard output. */
+ * and N.err, its status on line N of standard output, and unless it panics, the most bytes that it kept alive in N.live. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,11 +28,18 @@ static const char *file_name(int index, const char *ending) {
     return name;
 }
 
+extern size_t kelvin_peak_live_bytes;
+static int live_file;
+
+static void report_live_bytes(void) { dprintf(live_file, "%zu", kelvin_peak_live_bytes); }
+
 static void limit(int resource, rlim_t amount) { setrlimit(resource, &(struct rlimit){amount, 2 * amount}); }
 
 static _Noreturn void run(int index, int argc, char **argv) {
     dup2(creat(file_name(index, "out"), 0600), STDOUT_FILENO);
     dup2(creat(file_name(index, "err"), 0600), STDERR_FILENO);
+    live_file = creat(file_name(index, "live"), 0600);
+    atexit(report_live_bytes);
     setenv("KELVIN_PROFILE", file_name(index, "kprof"), 1);
     setenv("KELVIN_GC_STRESS", runs[index].stress, 1);
     /* A wrongly compiled program may loop or print without end. */

@@ -21,6 +21,8 @@ pub struct Run {
     pub behaviour: Behaviour,
     /// The file, if it wrote one.
     pub profile: Option<Vec<u8>>,
+    /// The most that a collection found, unless it ended in a panic.
+    pub live_bytes: Option<u64>,
 }
 
 pub fn target(is_cross: bool) -> Target {
@@ -58,9 +60,11 @@ pub fn run_all(target: &Target, objects: &[&Object]) -> Result<Vec<Run>, String>
 
     let collect = |(index, status): (usize, &str)| {
         let read = |ending: &str| fs::read(folder.path().join(format!("{index}.{ending}"))).ok();
-        let [stdout, stderr] = ["out", "err"].map(|ending| read(ending).expect("each run leaves its output"));
+        let [stdout, stderr, live] =
+            ["out", "err", "live"].map(|ending| read(ending).expect("each run leaves its output"));
         let status = status.parse().expect("a status is a number");
-        Run { behaviour: Behaviour { stdout, stderr, status }, profile: read("kprof") }
+        let live_bytes = String::from_utf8_lossy(&live).parse().ok();
+        Run { behaviour: Behaviour { stdout, stderr, status }, profile: read("kprof"), live_bytes }
     };
     Ok(String::from_utf8_lossy(&output.stdout).lines().enumerate().map(collect).collect())
 }

@@ -11,6 +11,8 @@ use crate::source::Sources;
 pub const FILE_NAME: &str = "main.kel";
 /// Far above what a generated program needs, and too few to fill the stack.
 pub const STEP_LIMIT: u64 = 2_000_000;
+/// The interpreter collects after this many bytes, so its peak is at most that far above what was alive.
+const COLLECT_EVERY: u64 = 8 << 10;
 
 #[derive(Clone, PartialEq, Debug)]
 pub struct Behaviour {
@@ -82,6 +84,14 @@ impl Subject {
         self.expected.stderr.is_empty() && blocks.all(|block| block.terminator.flow != ir::Flow::Exit)
     }
 
+    /// Says so if a build kept much more alive than the reference did. Some more is fair, since builds lay out frames and
+    /// round sizes in their own ways.
+    pub fn leak(&self, live_bytes: u64) -> Option<String> {
+        let needed = self.outcome.peak_bytes;
+        (live_bytes > 2 * needed + 2 * COLLECT_EVERY)
+            .then(|| format!("it keeps {live_bytes} bytes alive, not {needed}"))
+    }
+
     /// A value for `KELVIN_GC_STRESS`: every allocation, unless that would take long.
     pub fn stress(&self) -> u64 {
         1 + self.outcome.allocations / 200
@@ -101,7 +111,7 @@ pub fn describe(error: Error) -> String {
 pub fn interpret(module: &Module, input: &str, step_limit: u64) -> Result<(Behaviour, Outcome), InterpretError> {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let (args, stdin, step_limit) = (&[input.into()], &mut &b""[..], Some(step_limit));
-    let outcome =
-        ir::interpret(module, ir::Host { args, stdin, stdout: &mut stdout, stderr: &mut stderr, step_limit })?;
+    let host = ir::Host { args, stdin, stdout: &mut stdout, stderr: &mut stderr, step_limit };
+    let outcome = ir::interpret_collecting(module, host, Some(COLLECT_EVERY))?;
     Ok((Behaviour { stdout, stderr, status: outcome.status.into() }, outcome))
 }

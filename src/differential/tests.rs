@@ -64,7 +64,7 @@ fn generated_programs_check_and_end_and_mostly_run() {
 /// A change to the generator changes this number. Nothing else may.
 #[test]
 fn a_seed_means_the_same_program_everywhere() {
-    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 739527917924041689);
+    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 18365627494647854961);
 }
 
 #[test]
@@ -97,6 +97,25 @@ fn each_kind_of_difference_is_found() {
         let finding = findings(spoiled, config.clone()).expect(message);
         assert!(finding.message.starts_with(message), "{finding:?}");
     }
+}
+
+#[test]
+fn a_leak_is_found_in_the_interpreter_and_natively() {
+    let program = "fn main() { let all: [[int]] = []; for _ in 0..100 { all.push([0; 200]); } println(all.len()); }";
+    let mut subject = Subject::new(program, 10_000).unwrap();
+    assert!((160_000..180_000).contains(&subject.outcome.peak_bytes), "{}", subject.outcome.peak_bytes);
+    subject.outcome.peak_bytes = 20_000;
+    let finding = findings(subject, Config::new("2", Counts::Estimated)).unwrap();
+    assert!(finding.stage == Stage::Interpreter && finding.message.contains("alive, not 20000"), "{finding:?}");
+
+    // Only a native run, which has a process of its own, keeps the rows.
+    let keeps = format!("if getpid() != {} {{ all.push(row); }}", std::process::id());
+    let program = format!(
+        "extern fn getpid() -> int;
+         fn main() {{ let all: [[int]] = []; for _ in 0..100 {{ let row = [0; 200]; {keeps} }} println(all.len() < 0); }}"
+    );
+    let finding = findings(Subject::new(&program, 10_000).unwrap(), Config::new("0", Counts::Estimated)).unwrap();
+    assert!(finding.stage == Stage::Host && finding.message.contains("bytes alive"), "{finding:?}");
 }
 
 /// The interpreter's process id is not that of a native run, which stands in for a bug in the back end.

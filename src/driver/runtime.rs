@@ -18,8 +18,8 @@ macro_rules! embed {
 
 const SOURCES: &[(&str, &str)] = embed! {
     "kelvin.h" "internal.h" "heap.h" "buffer.h"
-    "blocks.c" "collect.c" "files.c" "heap.c" "input.c" "number.c" "output.c" "panic.c" "profile.c" "sample.c"
-    "stack.c" "start.c" "streams.c" "text.c" "turns.c" "unload.c"
+    "blocks.c" "classes.c" "collect.c" "files.c" "heap.c" "input.c" "memory.c" "number.c" "output.c" "panic.c"
+    "profile.c" "roots.c" "sample.c" "stack.c" "start.c" "streams.c" "text.c" "turns.c" "unload.c"
 };
 
 /// These come after the user's flags, which so cannot undo them.

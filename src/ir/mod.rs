@@ -27,6 +27,8 @@ pub use builder::Builder;
 pub use cfg::{Cfg, Incoming};
 pub use dominators::Dominators;
 pub use function::*;
+#[cfg(test)]
+pub use interp::interpret_collecting;
 pub use interp::{Host, InterpretError, Outcome, interpret};
 pub use module::*;
 pub use op::*;

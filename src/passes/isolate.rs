@@ -71,6 +71,8 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     chosen.iter().for_each(|it| it.copy_in(function));
     chosen.iter().for_each(|it| it.copy_out(function, &loops, &dominators, &leaving[it.blocks[0]]));
     restore_ssa(function);
+    // A copy that nothing needs would keep its object alive.
+    super::dce::run(function, local);
     true
 }
 

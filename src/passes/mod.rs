@@ -7,6 +7,7 @@ mod context;
 mod dce;
 mod elide;
 mod fold;
+mod forget;
 mod growth;
 mod gvn;
 mod history;
@@ -93,6 +94,7 @@ passes! {
     PROPAGATE "propagate", O 2, Module(propagate::run), "Propagate constants through calls, fields and globals";
     SPECIALIZE "specialize", O 2, Module(specialize::run), "Copy a function for the function values that it is given";
     FUSE "fuse" of "elide", O 2, Module(elide::fuse), "Merge a coroutine into the code that steps or awaits it";
+    FORGET "forget" of "elide", O 2, Function(forget::run), "Drop the pointers that a fused coroutine is done with";
     ELIDE "elide", O 1, Module(elide::place), "Put frames on the stack or inside the awaiting frame";
     SPLIT "split", O 0, Module(split::run), "Turn each coroutine into a frame and a function that resumes it";
     CHUNK "chunk", O 0, Module(chunk::run), "Cut a huge function into pieces";
@@ -135,6 +137,8 @@ pub const PIPELINE: &[Step] = &[
     PROMOTE,
     CLEAN_UP,
     EXPAND,
+    FORGET,
+    CLEAN_UP,
     ELIDE,
     SPLIT,
     CLEAN_UP,

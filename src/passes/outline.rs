@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use super::splice::Splicer;
-use crate::analysis::{CallGraph, block_size, peak_counts_below};
+use crate::analysis::{Effects, block_size, peak_counts_below};
 use crate::decide::Decision;
 use crate::ir::{
     Block, Builder, Callee, Cfg, Dominators, Edge, Flow, Func, Function, Module, Op, Signature, Terminator, Type,
@@ -43,9 +43,9 @@ struct Region {
 }
 
 pub fn run(module: &mut Module, context: &mut Context) {
-    let calls = CallGraph::new(module);
+    let effects = Effects::new(module);
     let mut names: FxHashSet<String> = module.functions.values().map(|function| function.name.clone()).collect();
-    let search = |(func, _)| (func, find_regions(module, context, &calls, func));
+    let search = |(func, _)| (func, find_regions(module, context, &effects, func));
     for (func, regions) in in_parallel(&module.functions).map(search).collect::<Vec<_>>() {
         if regions.is_empty() {
             continue;
@@ -70,7 +70,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
     }
 }
 
-fn find_regions(module: &Module, context: &Context, calls: &CallGraph, func: Func) -> Vec<Region> {
+fn find_regions(module: &Module, context: &Context, effects: &Effects, func: Func) -> Vec<Region> {
     let (function, hotness) = (&module.functions[func], &context.hotness);
     let cfg = Cfg::new(function);
     let dominators = Dominators::new(&cfg);
@@ -85,15 +85,36 @@ fn find_regions(module: &Module, context: &Context, calls: &CallGraph, func: Fun
         let outputs = if let Exit::To(target) = region.exit { function.blocks[target].params.len() } else { 0 };
         let insts = || region.blocks.iter().flat_map(|&block| &function.blocks[block].insts);
         // Another frame in a recursion could overflow the stack, and a tail call would end the life of a local object.
-        let recurses = || insts().any(|inst| matches!(inst.op, Op::Call(callee) if calls.closes_cycle(func, callee)));
+        let recurses =
+            || insts().any(|inst| matches!(inst.op, Op::Call(callee) if effects.calls.closes_cycle(func, callee)));
         region.size
             >= context.knobs.size_outline.saturating_add(COST_PER_VALUE * (region.inputs.len() + outputs) as u32)
             && if region.exit == Exit::Returns { !is_pinned } else { !recurses() }
             && !insts().any(|inst| inst.op.is_local())
+            && !may_stay_for_good(function, &cfg, effects, region)
     };
     let roots =
         cfg.order().iter().filter(|&&block| is_cold(block) && dominators.parent(block).is_some_and(|up| !is_cold(up)));
     roots.filter_map(|&root| region_at(function, &dominators, root)).filter(is_worth).collect()
+}
+
+/// Whether the region may go on allocating where it can no longer reach its way out. The caller would keep alive, all
+/// that time, what it needs after the call.
+fn may_stay_for_good(function: &Function, cfg: &Cfg, effects: &Effects, region: &Region) -> bool {
+    let Exit::To(target) = region.exit else { return false };
+    let mut stranded: FxHashSet<Block> = region.blocks.iter().copied().collect();
+    let leaves = |block: &Block| function.blocks[*block].successors().any(|next| next == target);
+    let mut pending: Vec<Block> = region.blocks.iter().copied().filter(leaves).collect();
+    while let Some(block) = pending.pop() {
+        if stranded.remove(&block) {
+            pending.extend(cfg.predecessors(block));
+        }
+    }
+    stranded.iter().any(|&block| {
+        let data = &function.blocks[block];
+        data.successors().any(|next| cfg.retreats(block, next))
+            || data.insts.iter().any(|inst| matches!(inst.op, Op::Call(_)) && effects.may_collect(inst.op))
+    })
 }
 
 /// `None` if there is more than one way out.

@@ -186,7 +186,7 @@ fn tidy_source(mut text: String) -> String {
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }
-    if text.contains('\n') { text } else { text.replace('\r', "\n") }
+    if text.contains('\n') || !text.contains('\r') { text } else { text.replace('\r', "\n") }
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -17,6 +17,7 @@ mod input_output;
 mod layers;
 mod library;
 mod limits;
+mod memory;
 mod outputs;
 mod pgo;
 mod profile_tools;

@@ -18,9 +18,10 @@ use super::body::{Body, Callable, Form};
 use super::scalars::{ACCUMULATING, COMPARING};
 use super::types::{Type, UNIT};
 
-const FILES: [&str; 4] = [
+const FILES: [&str; 5] = [
     include_str!("scenarios/calls.txt"),
     include_str!("scenarios/coroutines.txt"),
+    include_str!("scenarios/garbage.txt"),
     include_str!("scenarios/loops.txt"),
     include_str!("scenarios/memory.txt"),
 ];

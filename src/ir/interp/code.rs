@@ -17,6 +17,8 @@ pub struct Code<'m> {
     pub steps: Box<[Step<'m>]>,
     /// By function number.
     pub bodies: Box<[Body]>,
+    /// By function number: which of its registers hold references.
+    pub is_pointer: Box<[Box<[bool]>]>,
     pub constants: Vec<Const>,
     /// The position of each statement marker.
     pub statements: Vec<Pos>,
@@ -29,6 +31,8 @@ pub struct Code<'m> {
 #[derive(Clone, Copy, Default)]
 pub struct Body {
     pub entry: usize,
+    /// The step after its last.
+    pub end: usize,
     pub sites: usize,
     pub registers: usize,
 }
@@ -122,11 +126,16 @@ impl<'m> Code<'m> {
     pub fn new(module: &'m Module) -> Result<Code<'m>, String> {
         let mut translator = Translator::new(module);
         let mut bodies = vec![Body::default(); module.functions.len()];
+        let mut is_pointer: Box<[Box<[bool]>]> = vec![Box::default(); bodies.len()].into();
         for (func, function) in module.defined() {
-            bodies[func.index()] = translator.function(function)?;
+            let body = translator.function(function)?;
+            let values = function.blocks.values().flat_map(|block| block.definitions());
+            let of_values = values.map(|value| function.ty(value) == Type::Ref);
+            is_pointer[func.index()] = std::iter::repeat_n(false, body.sites).chain(of_values).collect();
+            bodies[func.index()] = body;
         }
         let Translator { steps, constants, statements, widest_transfer, .. } = translator;
-        Ok(Code { steps: steps.into(), bodies: bodies.into(), constants, statements, widest_transfer })
+        Ok(Code { steps: steps.into(), bodies: bodies.into(), is_pointer, constants, statements, widest_transfer })
     }
 }
 
@@ -180,11 +189,10 @@ impl<'m> Translator<'m> {
     fn lay_out(&mut self, function: &Function) -> Body {
         let is_site = |inst: &&Inst| matches!(inst.op, Op::New(_, Place::Local) | Op::Start(_, Place::Local));
         let sites = function.insts().filter(is_site).count();
-        let mut body = Body { entry: self.steps.len(), sites, registers: sites };
-        let mut start = body.entry;
+        let mut body = Body { entry: self.steps.len(), end: self.steps.len(), sites, registers: sites };
         for (block, data) in function.blocks.iter() {
-            self.block_starts[block] = start;
-            start += data.insts.len() + 1;
+            self.block_starts[block] = body.end;
+            body.end += data.insts.len() + 1;
             for value in data.definitions() {
                 self.registers[value] = body.registers as Register;
                 body.registers += 1;

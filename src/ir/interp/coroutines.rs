@@ -144,6 +144,7 @@ impl Machine<'_, '_> {
     }
 
     fn save(&mut self) -> Run {
+        self.clear_dead_pointers();
         let Frame { next, base, end, coroutine, .. } = self.frame;
         let words = self.heap.coroutine(coroutine)?;
         words[NEXT_STEP] = next as u64;

@@ -1,11 +1,12 @@
-//! The interpreter's memory: numbered objects with checked access, and a conservative collector for them.
+//! The interpreter's memory: numbered objects with checked access, and a collector for them.
 //!
 //! A reference is a word of 4 tag bits, a 28-bit object number and a 32-bit byte offset. Like the native collector,
-//! this one takes any word that looks like a reference for one, so overlaid frames need no maps.
+//! this one takes any word of an object that looks like a reference for one, so overlaid frames need no maps.
 
 use std::alloc::{Layout, alloc_zeroed};
 use std::ops::Range;
 
+use super::memory::available_memory;
 use super::{Run, out_of_memory, trap};
 
 const _: () = assert!(cfg!(target_endian = "little"), "objects are viewed both as words and as bytes");
@@ -48,14 +49,23 @@ pub struct Heap {
     in_use: u64,
     collect_at: u64,
     limit: u64,
+    /// The bytes to allocate between two collections, if that is not to grow with the heap.
+    fixed_budget: Option<u64>,
+    /// The most that was in use before any collection.
+    peak: u64,
     pub collections: u64,
 }
 
 impl Heap {
-    pub fn new(step_limit: Option<u64>) -> Heap {
+    pub fn new(step_limit: Option<u64>, fixed_budget: Option<u64>) -> Heap {
         let earned = step_limit.map_or(u64::MAX, |steps| steps.saturating_mul(BYTES_PER_STEP));
-        let limit = earned.max(4 * MIN_BUDGET).min(physical_memory() / 2);
-        Heap { objects: Box::default(), cursor: 0, in_use: 0, collect_at: MIN_BUDGET, limit, collections: 0 }
+        let limit = earned.max(4 * MIN_BUDGET).min(available_memory() / 2);
+        let collect_at = limit.min(fixed_budget.unwrap_or(MIN_BUDGET));
+        Heap { objects: Box::default(), cursor: 0, in_use: 0, collect_at, limit, fixed_budget, peak: 0, collections: 0 }
+    }
+
+    pub fn peak_bytes(&self) -> u64 {
+        self.peak.max(self.in_use)
     }
 
     pub fn wants_collection(&self, size: u64) -> bool {
@@ -96,9 +106,10 @@ impl Heap {
         Ok(())
     }
 
-    pub fn collect(&mut self, roots: &[u64], more_roots: &[u64]) {
+    pub fn collect(&mut self, roots: &[u64]) {
+        self.peak = self.peak_bytes();
         let mut pending = Vec::new();
-        for &word in roots.iter().chain(more_roots) {
+        for &word in roots {
             self.mark(word, &mut pending);
         }
         while let Some(number) = pending.pop() {
@@ -117,7 +128,7 @@ impl Heap {
         }
         // The next collection waits for as much allocation as this one was work.
         let work = self.in_use + 8 * (roots.len() + self.objects.len()) as u64;
-        self.collect_at = self.limit.min(self.in_use + work.max(MIN_BUDGET));
+        self.collect_at = self.limit.min(self.in_use + self.fixed_budget.unwrap_or(work.max(MIN_BUDGET)));
         self.cursor = 0;
         self.collections += 1;
     }
@@ -269,10 +280,4 @@ fn as_bytes(words: &[u64]) -> &[u8] {
 fn as_bytes_mut(words: &mut [u64]) -> &mut [u8] {
     // SAFETY: as above, and any bytes make a valid word.
     unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), 8 * words.len()) }
-}
-
-fn physical_memory() -> u64 {
-    // SAFETY: `sysconf` has no preconditions.
-    let (pages, page_size) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
-    if pages > 0 { pages as u64 * page_size as u64 } else { 8 << 30 }
 }

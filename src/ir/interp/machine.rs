@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::calls::{Frame, code_word};
 use super::code::{Action, CONSTANT, Code, Jump, Register, Slot, Step};
 use super::heap::{Heap, Kind};
+use super::roots::LivePointers;
 use super::{Host, Outcome, Run, Stop, panic, trap};
 use crate::ir::{Const, Fault, Func, Module, Paired};
 
@@ -15,6 +16,7 @@ pub struct Machine<'a, 'h> {
     pub code: &'a Code<'a>,
     pub host: Host<'h>,
     pub heap: Heap,
+    pub live: LivePointers,
     /// The constants, then the program's arguments, then the registers of each activation.
     pub stack: Box<[u64]>,
     pub frame: Frame,
@@ -31,12 +33,13 @@ pub struct Machine<'a, 'h> {
 }
 
 impl<'a, 'h> Machine<'a, 'h> {
-    pub fn new(module: &'a Module, code: &'a Code<'a>, host: Host<'h>) -> Machine<'a, 'h> {
+    pub fn new(module: &'a Module, code: &'a Code<'a>, host: Host<'h>, heap: Heap) -> Machine<'a, 'h> {
         let permanent = code.constants.len() + host.args.len();
         Machine {
             module,
             code,
-            heap: Heap::new(host.step_limit),
+            heap,
+            live: LivePointers::default(),
             host,
             stack: vec![0; permanent].into(),
             frame: Frame::outermost(permanent),
@@ -74,6 +77,7 @@ impl<'a, 'h> Machine<'a, 'h> {
             allocations,
             bytes_allocated,
             collections: heap.collections,
+            peak_bytes: heap.peak_bytes(),
             counters,
             statements,
         }

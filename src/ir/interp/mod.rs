@@ -10,8 +10,10 @@ mod files;
 mod foreign;
 mod heap;
 mod machine;
+mod memory;
 mod numbers;
 mod objects;
+mod roots;
 mod routines;
 #[cfg(test)]
 mod tests;
@@ -22,6 +24,7 @@ use std::fmt;
 use std::io::{self, BufRead, Write};
 
 use self::code::Code;
+use self::heap::Heap;
 use self::machine::Machine;
 use super::{Module, Pos};
 
@@ -47,6 +50,8 @@ pub struct Outcome {
     pub allocations: u64,
     pub bytes_allocated: u64,
     pub collections: u64,
+    /// The most that the objects took at any time: those that a collection found alive, and those made before the next.
+    pub peak_bytes: u64,
     pub counters: Vec<u64>,
     /// How often the statement markers at each position ran, even if never.
     pub statements: BTreeMap<Pos, u64>,
@@ -110,9 +115,16 @@ const BROKEN_PIPE_STATUS: u8 = 141;
 
 /// Runs `init` and then `main` of a module that has passed [`verify`](super::verify).
 pub fn interpret(module: &Module, host: Host) -> Result<Outcome, InterpretError> {
+    interpret_collecting(module, host, None)
+}
+
+/// The same, but perhaps with a collection whenever this many bytes have been allocated, which makes `peak_bytes` a close
+/// measure of what is alive.
+pub fn interpret_collecting(module: &Module, host: Host, every: Option<u64>) -> Result<Outcome, InterpretError> {
     let main = module.main.ok_or_else(|| InterpretError::Unrunnable("there is no `main` function to run".into()))?;
     let code = Code::new(module).map_err(InterpretError::Unrunnable)?;
-    let mut machine = Machine::new(module, &code, host);
+    let heap = Heap::new(host.step_limit, every);
+    let mut machine = Machine::new(module, &code, host, heap);
     let stop = machine.run_program(main).map_or_else(|stop| *stop, Stop::Exit);
     let status = report(stop, &mut machine)?;
     Ok(machine.into_outcome(status))

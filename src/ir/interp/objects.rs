@@ -28,7 +28,7 @@ impl Machine<'_, '_> {
         self.index(index) * slot.stride as i128 + slot.offset as i128
     }
 
-    /// Whatever must survive has to be in a register.
+    /// Whatever must survive has to be an operand of this step, or needed after it.
     pub fn allocate(&mut self, size: u64, kind: Kind, site: Site) -> Run<u64> {
         self.prepare_allocation(size);
         let object = self.heap.allocate(size, kind)?;
@@ -50,9 +50,7 @@ impl Machine<'_, '_> {
 
     fn prepare_allocation(&mut self, size: u64) {
         if self.heap.wants_collection(size) {
-            let frames = self.callers.iter().chain([&self.frame]).filter(|frame| frame.coroutine != 0);
-            let running: Vec<u64> = frames.flat_map(|frame| [frame.coroutine, frame.root]).collect();
-            self.heap.collect(&self.stack[..self.frame.end], &running);
+            self.collect();
         }
     }
 

@@ -238,3 +238,20 @@ fn parses_and_hashes_as_the_c_runtime_does() {
     let hashes = [&b""[..], b"12", b" -9223372036854775808 "].map(|text| hash(text) as i64);
     assert_eq!(hashes, [-3902240664710422443, 4006429020895763572, 5334570046109051927]);
 }
+
+#[test]
+fn the_lowest_limit_of_the_groups_above_the_process_counts() {
+    let root = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| {
+        let path = root.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+        super::memory::group_limit(root.path())
+    };
+    assert_eq!(write("proc/self/cgroup", "5:cpu:/other\n4:cpuset,memory:/old\n0::/pod/app\n"), None);
+    assert_eq!(write("sys/fs/cgroup/pod/app/memory.max", "max\n"), None);
+    assert_eq!(write("sys/fs/cgroup/memory.max", "9000\n"), Some(9000));
+    assert_eq!(write("sys/fs/cgroup/pod/memory.max", "8000\n"), Some(8000));
+    assert_eq!(write("sys/fs/cgroup/memory/other/memory.limit_in_bytes", "10\n"), Some(8000));
+    assert_eq!(write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "7000\n"), Some(7000));
+}

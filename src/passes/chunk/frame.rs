@@ -1,10 +1,10 @@
-//! The frame that a function's pieces share: a slot for each colour of values, and room for its local objects.
+//! The frame that a function's pieces share: a slot for each colour of values.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::cuts::Cuts;
-use crate::analysis::{Colouring, Crossing, Definitions, Wish};
+use crate::analysis::{Clears, Colouring, Crossing, Definitions, Effects, Wish, find_clears, pointer_accesses};
 use crate::ir::{Block, Declarations, Field, Function, Record, RecordKind, Storage, Type, Value};
 
 pub struct Frame<'a> {
@@ -14,14 +14,16 @@ pub struct Frame<'a> {
     pub crossing: Crossing,
     /// The block that defines each value that is stored at its definition.
     pub homes: SecondaryMap<Value, Option<Block>>,
-    /// Of those values, and of the parameters of the doors.
+    /// The slots of pointers, where they are to be cleared.
+    pub clears: Clears,
+    /// Of the values with a home, and of the parameters of the doors.
     colours: SecondaryMap<Value, Option<u32>>,
     fields: FxHashMap<(u32, Type), Field>,
     end: u32,
 }
 
 impl<'a> Frame<'a> {
-    pub fn plan(function: &Function, cuts: &Cuts, decls: &'a mut Declarations) -> Frame<'a> {
+    pub fn plan(function: &Function, cuts: &Cuts, effects: &Effects, decls: &'a mut Declarations) -> Frame<'a> {
         let definitions = Definitions::new(function);
         let crossing = Crossing::new(function, &cuts.cfg, |block| cuts.doors[block].is_some());
         let is_reload = |value, block| definitions.block(value).is_some_and(|home| crossing.crosses(home, block));
@@ -35,9 +37,11 @@ impl<'a> Frame<'a> {
             (homes[value].is_some() || is_passed).then(|| Wish::Shared(function.ty(value) as u8))
         };
         let colours = Colouring::new(function, &cuts.cfg, &definitions, wish, is_reload).of;
+        let accesses = pointer_accesses(function, &colours, is_reload);
+        let clears = find_clears(function, &cuts.cfg, accesses, |op| effects.may_collect(op));
         let kind = RecordKind::Frame { header: None };
         let record = decls.add_record(format!("stack of {}", function.name), kind, Vec::new());
-        Frame { record, decls, crossing, homes, colours, fields: FxHashMap::default(), end: 0 }
+        Frame { record, decls, crossing, homes, clears, colours, fields: FxHashMap::default(), end: 0 }
     }
 
     pub fn field_of(&mut self, function: &Function, value: Value) -> Field {
@@ -50,21 +54,10 @@ impl<'a> Frame<'a> {
             return field;
         }
         let (name, storage) = (self.fields.len().to_string(), Storage::from(ty));
-        let offset = self.reserve(storage.size(), storage.size());
+        let offset = self.end.next_multiple_of(storage.size());
+        self.end = offset + storage.size();
         let field = self.decls.add_field(self.record, name, storage, offset);
         self.fields.insert((number, ty), field);
         field
-    }
-
-    /// The offset of new room for an object.
-    pub fn room_for(&mut self, object: Record) -> u32 {
-        self.reserve(self.decls.records[object].size, 8)
-    }
-
-    fn reserve(&mut self, bytes: u32, alignment: u32) -> u32 {
-        let offset = self.end.next_multiple_of(alignment);
-        self.end = offset + bytes;
-        self.decls.records[self.record].size = self.end.next_multiple_of(8);
-        offset
     }
 }

@@ -9,8 +9,8 @@
 //!
 //! It is coroutine splitting with other suspends: a value that crosses from piece to piece is stored where it is
 //! defined and loaded where it is used, and values that are never alive together share a slot. The frame is on the
-//! function's stack and holds its local objects too, so they live as long as before. Pieces go on to each other by tail
-//! calls, and leave a `become` for the function itself to make, so neither needs more stack each time round.
+//! function's stack, and its dead pointers are cleared. Pieces go on to each other by tail calls, and leave a `become`
+//! for the function itself to make, so neither needs more stack each time round.
 //!
 //! `cuts.rs` chooses the pieces, `frame.rs` lays out the frame, and `rewrite.rs` makes the functions.
 
@@ -22,8 +22,10 @@ use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
+use super::elide::{ON_HEAP, ON_STACK};
+use crate::analysis::Effects;
 use crate::decide::Decision;
-use crate::ir::{Callee, Const, Flow, Func, Function, Module, Op, Sig};
+use crate::ir::{Callee, Const, Flow, Func, Function, Module, Op, Place, Sig};
 use cuts::Cuts;
 use frame::Frame;
 
@@ -39,6 +41,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
     if huge.is_empty() {
         return;
     }
+    let effects = Effects::new(module);
     let mut names: FxHashSet<String> = module.functions.values().map(|function| function.name.clone()).collect();
     for (func, size) in huge {
         let function = &module.functions[func];
@@ -48,11 +51,12 @@ pub fn run(module: &mut Module, context: &mut Context) {
         if !context.decide(module, decision) {
             continue;
         }
+        move_local_objects_to_heap(&mut module.functions[func], func, context);
         make_tail_calls_indirect(module, func);
         let first = module.functions.len();
         let Module { decls, functions, .. } = &mut *module;
         let cuts = Cuts::make(&mut functions[func], (limit / PIECES_AT_LIMIT).max(1), limit);
-        let frame = Frame::plan(&functions[func], &cuts, decls);
+        let frame = Frame::plan(&functions[func], &cuts, &effects, decls);
         let base = functions[func].name.clone();
         let free_names = (1..).map(|number| format!("{base}.piece{number}")).filter(|name| names.insert(name.clone()));
         for piece in rewrite::run(&mut functions[func], &cuts, frame, Func::new(first), free_names) {
@@ -66,6 +70,19 @@ pub fn run(module: &mut Module, context: &mut Context) {
 /// Only where `split` is disabled, and such IR never reaches the back end.
 fn has_coroutines(function: &Function) -> bool {
     function.coroutine.is_some() || function.insts().any(|inst| matches!(inst.op, Op::Start(..)))
+}
+
+/// No piece lives long enough to hold them, and inside the frame they would keep their contents alive after their death.
+fn move_local_objects_to_heap(function: &mut Function, func: Func, context: &mut Context) {
+    let mut places = FxHashSet::default();
+    for inst in function.blocks.values_mut().flat_map(|block| &mut block.insts) {
+        if let Op::New(_, place @ Place::Local) = &mut inst.op {
+            *place = Place::Heap;
+            places.insert(inst.pos);
+        }
+    }
+    let is_undone = |it: &Decision| it.func == func && it.outcome == ON_STACK && places.contains(&it.pos);
+    context.log.undo(is_undone, ON_HEAP, "its caller is cut into pieces (chunk.size)");
 }
 
 /// Then the function needs one way out for each signature, however many callees there are.

@@ -137,24 +137,30 @@ impl Rewriter<'_> {
         piece.blocks[copy].insts.reserve(2 * insts.len());
         let mut builder = Builder::new(piece, copy, Pos::NONE);
         self.keep(&mut builder, &params);
-        for mut inst in insts {
+        let mut clears = std::mem::take(&mut self.frame.clears[block]).into_iter().peekable();
+        for (index, mut inst) in insts.into_iter().enumerate() {
             let defined = inst.results.clone();
             inst.args.iter_mut().for_each(|arg| *arg = self.fetch(&mut builder, block, *arg));
             inst.results.iter_mut().for_each(|result| *result = self.rename(builder.function, *result));
-            if let Op::New(record, Place::Local) = inst.op {
-                inst.op = Op::NewInside(record, self.frame.room_for(record));
-                inst.args.insert(0, builder.function.params()[0]);
-            }
+            self.clear(&mut builder, std::iter::from_fn(|| clears.next_if(|next| next.0 == index)));
             builder.push(inst);
             self.keep(&mut builder, &defined);
         }
         terminator.uses_mut().for_each(|used| *used = self.fetch(&mut builder, block, *used));
+        self.clear(&mut builder, clears);
         for edge in &mut terminator.edges {
             let stays = self.cuts.piece_of(edge.target) == self.cuts.piece_of(block);
             edge.target = if stays { self.copy_of(edge.target) } else { self.departure(builder.function, edge.target) };
         }
         self.name_way_out(&mut builder, &mut terminator);
         piece.blocks[copy].terminator = terminator;
+    }
+
+    fn clear(&mut self, builder: &mut Builder, clears: impl Iterator<Item = (usize, u32)>) {
+        for (_, slot) in clears {
+            let null = builder.function.zero(Type::Ref);
+            store(builder, self.frame.slot(slot, Type::Ref), null);
+        }
     }
 
     fn rename(&mut self, piece: &mut Function, value: Value) -> Value {

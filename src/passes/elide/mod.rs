@@ -19,3 +19,4 @@ mod worth;
 
 pub use fuse::fuse;
 pub use place::place;
+pub use worth::{ON_HEAP, ON_STACK};

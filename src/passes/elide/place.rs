@@ -5,12 +5,12 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::worth::{ON_HEAP, weigh};
+use super::worth::{ON_HEAP, ON_STACK, weigh};
 use crate::analysis::{CallGraph, Components, Escapes, Site};
 use crate::decide::Decision;
 use crate::ir::{Flow, Func, Module, Op, Place};
 use crate::passes::Context;
-use crate::passes::split::{MAX_HEADER_BYTES, estimate_frame_bytes};
+use crate::passes::split::{MAX_HEADER_BYTES, estimate_frame_bytes, lent_handles};
 
 struct Candidate {
     site: Site,
@@ -44,7 +44,7 @@ pub fn place(module: &mut Module, context: &mut Context) {
                     MAX_HEADER_BYTES + estimate_frame_bytes(&module.functions[callee], |child| sizes[child]);
             }
             let growth = sizes[callee].saturating_sub(if is_brief { brief_bytes } else { 0 });
-            let outcome = if is_on_stack { "put on the stack" } else { "put in its caller's frame" };
+            let outcome = if is_on_stack { ON_STACK } else { "put in its caller's frame" };
             let mut decision = weigh(module, context, decision, outcome, (sizes[callee], growth), 0.0);
             if decision.applied && added + growth > limit {
                 decision = decision
@@ -69,6 +69,7 @@ fn find_candidates(module: &Module, context: &mut Context) -> Vec<Vec<Candidate>
     let mut candidates: Vec<Vec<Candidate>> = module.functions.keys().map(|_| Vec::new()).collect();
     for (func, function) in module.defined() {
         let counts = function.block_counts();
+        let lent = function.coroutine.map(|_| lent_handles(module, function)).unwrap_or_default();
         for (block, data) in &function.blocks {
             for (index, inst) in data.insts.iter().enumerate() {
                 let Op::Start(callee, Place::Heap) = inst.op else { continue };
@@ -79,6 +80,12 @@ fn find_candidates(module: &Module, context: &mut Context) -> Vec<Vec<Candidate>
                         let path = &module.decls.files[escape.pos.file].path;
                         reason += &format!(" at {path}:{}:{}", escape.pos.line, escape.pos.column);
                     }
+                    context.log.record(decision.refused(ON_HEAP, reason));
+                    continue;
+                }
+                if lent.contains(inst.results[0]) {
+                    let reason =
+                        "other code has its handle, so its caller's frame could not tell when to drop its pointers";
                     context.log.record(decision.refused(ON_HEAP, reason));
                     continue;
                 }

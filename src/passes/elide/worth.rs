@@ -6,6 +6,7 @@ use crate::passes::Context;
 use crate::passes::splice::share;
 
 pub const ON_HEAP: &str = "stays on the heap";
+pub const ON_STACK: &str = "put on the stack";
 
 /// Fills in the verdict, with `outcome` if it is yes. The frame has `bytes`, and the caller would grow by `growth`,
 /// which is less where it can overlay another. `steps` is how often the coroutine ran, if that is more than it started.

@@ -159,7 +159,7 @@ impl<'a> Simplifier<'a> {
             }
         }
         match (op, args) {
-            (Op::Unary(unary), &[operand]) => self.unary(unary, operand),
+            (Op::Unary(unary), &[operand]) => self.unary(function, unary, operand),
             (Op::Binary(op), &[a, b]) => self.binary(function, op, a, b),
             (Op::Select, &[condition, a, b]) => self.select(function, condition, a, b),
             (Op::Check(_), _) if function.as_const(args[0]) == Some(Const::Bool(true)) => Some(Rewrite::Nothing),
@@ -176,13 +176,15 @@ impl<'a> Simplifier<'a> {
         }
     }
 
-    fn unary(&self, op: Unary, operand: Value) -> Option<Rewrite> {
+    fn unary(&self, function: &Function, op: Unary, operand: Value) -> Option<Rewrite> {
         use Unary::*;
         match (op, self.definitions[operand]?) {
             (Not, (Op::Unary(Not), inner, _))
             | (FNeg, (Op::Unary(FNeg), inner, _))
             | (FloatToBits, (Op::Unary(BitsToFloat), inner, _))
             | (BitsToFloat, (Op::Unary(FloatToBits), inner, _)) => Some(Rewrite::Value(inner)),
+            // Comparing two pointers again here would keep their objects alive until then.
+            (Not, (Op::Binary(_), a, _)) if function.ty(a) == Type::Ref => None,
             (Not, (Op::Binary(comparison), a, b)) => inverse(comparison, a, b).and_then(|(op, a, b)| binary(op, a, b)),
             _ => None,
         }

@@ -9,7 +9,7 @@ use super::{ResumePoints, recompute};
 use crate::analysis::{Colouring, Definitions, Wish};
 use crate::decide::{Decision, Slot};
 use crate::ir::{
-    Block, Cfg, Declarations, Field, Flow, Func, Function, Module, Op, Place, Pos, Record, RecordKind, Type, Value,
+    Block, Cfg, Declarations, Field, Func, Function, Module, Op, Place, Pos, Record, RecordKind, Type, Value,
 };
 
 use crate::source::count;
@@ -20,14 +20,12 @@ pub struct Frame {
     /// The values that are stored at their definition.
     pub crossing: EntitySet<Value>,
     /// Those, and the parameters of the blocks where the coroutine resumes.
-    slots: Colouring,
+    pub slots: Colouring,
     /// The colours of `slots`, busiest first.
     order: Vec<usize>,
     /// The handles of the frames inside this one, and the size of each of their colours.
     regions: Colouring,
     region_bytes: Vec<u32>,
-    /// For a block that suspends or returns, a value of each slot that may hold a pointer that is no longer needed.
-    pub dead_pointers: SecondaryMap<Block, Vec<Value>>,
     /// For each value, a suspend that it is kept for.
     kept_by: SecondaryMap<Value, Option<Pos>>,
 }
@@ -74,7 +72,6 @@ impl Frame {
                 .map(|handles| handles.iter().map(bytes_of).max().unwrap_or(0))
                 .collect(),
             regions,
-            dead_pointers: find_dead_pointers(function, cfg, &slots),
             kept_by: find_keepers(function, &slots),
             slots,
         }
@@ -224,39 +221,4 @@ fn find_keepers(function: &Function, slots: &Colouring) -> SecondaryMap<Value, O
             .for_each(|value| _ = kept_by[value].get_or_insert(terminator.pos));
     }
     kept_by
-}
-
-/// A forward dataflow of which pointer slots may not be null, as bits. Only the first 128 slots are followed, which
-/// keeps it linear; a pointer in a later one is merely kept alive for longer.
-fn find_dead_pointers(function: &Function, cfg: &Cfg, slots: &Colouring) -> SecondaryMap<Block, Vec<Value>> {
-    let is_followed =
-        |value: Value| function.ty(value) == Type::Ref && slots.liveness.unknown.binary_search(&value).is_err();
-    let followed: Vec<Value> =
-        slots.members.iter().map(|values| values[0]).filter(|&v| is_followed(v)).take(128).collect();
-    let bit_of: FxHashMap<Option<u32>, u128> =
-        (0..).zip(&followed).map(|(bit, &value)| (slots.of[value], 1 << bit)).collect();
-    let bits = |values: &mut dyn Iterator<Item = Value>| {
-        values.fold(0, |bits, v| bits | bit_of.get(&slots.of[v]).unwrap_or(&0))
-    };
-    let mut dead = SecondaryMap::new();
-    let mut set_at_start: SecondaryMap<Block, u128> = SecondaryMap::new();
-    let mut changed = !followed.is_empty();
-    while std::mem::take(&mut changed) {
-        for &block in cfg.order() {
-            let data = &function.blocks[block];
-            let mut set = set_at_start[block] | bits(&mut data.definitions());
-            let suspends = ResumePoints::suspends(function, block);
-            if suspends || data.terminator.flow == Flow::Return {
-                let kept = bits(&mut data.successors().flat_map(|target| kept_at(function, slots, target)));
-                dead[block] =
-                    (0..).zip(&followed).filter(|(bit, _)| (set & !kept) >> bit & 1 != 0).map(|(_, &v)| v).collect();
-                set = kept;
-            }
-            for successor in data.successors() {
-                changed |= set & !set_at_start[successor] != 0 && cfg.retreats(block, successor);
-                set_at_start[successor] |= set;
-            }
-        }
-    }
-    dead
 }

@@ -14,15 +14,18 @@
 //! A value that crosses a suspend is stored where it is defined and loaded where it is used. Sound because its slot is
 //! shared only with values that are never alive at the same time.
 //!
-//! `points.rs` finds where a coroutine resumes, `frame.rs` lays out its frame, `rewrite.rs` makes the resume function,
-//! and `protocol.rs` has the frame's header and what `resume` and `await` do with it.
+//! `points.rs` finds where a coroutine resumes, `frame.rs` lays out its frame, `clear.rs` keeps dead pointers out of
+//! it, `rewrite.rs` makes the resume function, and `protocol.rs` has the frame's header and what `resume` and `await` do
+//! with it.
 
+mod clear;
 mod frame;
 mod points;
 mod protocol;
 mod recompute;
 mod rewrite;
 
+pub use clear::lent_handles;
 pub use frame::estimate_frame_bytes;
 pub use points::ResumePoints;
 pub use protocol::MAX_HEADER_BYTES;
@@ -32,8 +35,9 @@ use rustc_hash::FxHashMap;
 
 use super::Context;
 use super::splice::Splicer;
-use crate::analysis::{CallGraph, Components};
+use crate::analysis::{Components, Effects};
 use crate::ir::{Builder, Func, Function, Inst, Module, Op, Place, Record, Value};
+use clear::Pointers;
 use frame::Frame;
 use protocol::Protocol;
 
@@ -44,6 +48,7 @@ struct Ramp {
     record: Record,
     /// Where in this frame each frame inside it lies, by the value of its `Start`.
     children: FxHashMap<Value, u32>,
+    pointers: Pointers,
 }
 
 pub fn run(module: &mut Module, context: &mut Context) {
@@ -52,8 +57,8 @@ pub fn run(module: &mut Module, context: &mut Context) {
     }
     let order = children_first(module);
     let protocol = Protocol::new(module);
-    let calls = CallGraph::new(module);
-    for func in protocol.expand_steps(module, &calls) {
+    let effects = Effects::new(module);
+    for func in protocol.expand_steps(module, &effects.calls) {
         context.touch(func);
     }
     let mut ramps: FxHashMap<Func, Ramp> = FxHashMap::default();
@@ -67,8 +72,10 @@ pub fn run(module: &mut Module, context: &mut Context) {
         let layout = frame.declare(decls, &functions[func], header);
         context.log.record(frame.describe(module, func, &layout, &points));
         let Module { decls, functions, .. } = &mut *module;
-        let code = rewrite::run(func, &mut functions[func], decls, &protocol, &points, &frame, &layout);
-        ramps.insert(func, Ramp { code, record: layout.record, children: layout.children });
+        let (clears, slots) = clear::plan(&functions[func], decls, &effects, &points, (&frame, &layout), &ramps);
+        let pointers = protocol.pointers_of(func, decls, slots);
+        let code = rewrite::run(func, &mut functions[func], decls, &protocol, &points, (&frame, &layout), &clears);
+        ramps.insert(func, Ramp { code, record: layout.record, children: layout.children, pointers });
         context.touch(func);
     }
     for (func, function) in &mut module.functions {
@@ -91,9 +98,11 @@ fn children_first(module: &mut Module) -> Vec<Func> {
     let mut order: Vec<Func> = components.members.iter().flatten().map(|&node| Func::new(node)).collect();
     order.retain(|&func| module.functions[func].is_defined() && module.functions[func].coroutine.is_some());
     for &func in &order {
+        let lent = lent_handles(module, &module.functions[func]);
         for inst in module.functions[func].blocks.values_mut().flat_map(|block| &mut block.insts) {
             match &mut inst.op {
                 Op::Start(child, place) if components.share_cycle(func.index(), child.index()) => *place = Place::Heap,
+                Op::Start(_, place) if lent.contains(inst.results[0]) => *place = Place::Heap,
                 Op::New(_, place) => *place = Place::Heap,
                 _ => {}
             }

@@ -14,6 +14,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::clear::Pointers;
 use crate::analysis::{CallGraph, Definitions};
 use crate::ir::{
     Binary, Block, Builder, Callee, Const, CoroType, Declarations, Edge, Fault, Field, Flow, Func, Function, Inst,
@@ -91,6 +92,18 @@ impl Protocol {
 
     pub fn header_of(&self, coroutine: Func) -> &Header {
         self.header(self.types[coroutine].expect("only a coroutine has a frame"))
+    }
+
+    /// Adds what the header and the results may point to, to the offsets of a coroutine's slots for pointers.
+    pub fn pointers_of(&self, coroutine: Func, decls: &Declarations, mut all: Vec<u32>) -> Pointers {
+        let header = self.header_of(coroutine);
+        let results = header.results.iter().map(|&field| &decls.fields[field]);
+        let results: Vec<u32> = results.filter(|it| it.storage == Storage::Ref).map(|it| it.offset).collect();
+        let link = header.link.filter(|_| self.awaiters.contains(&coroutine));
+        all.extend(results.iter().copied().chain(link.map(|link| decls.fields[link].offset)));
+        all.sort_unstable();
+        all.dedup();
+        Pointers { results, all }
     }
 
     /// Rewrites every `Resume`, `Done` and `Result`, and returns the functions that had any.

@@ -7,20 +7,21 @@
 //! ```
 //!
 //! Only a value with one operand that is not constant, and that is in the frame anyway: recomputing `a + b` could
-//! cost two slots to save one.
+//! cost two slots to save one. That operand is no pointer, whose object would have to live for longer.
 
 use rustc_hash::FxHashMap;
 
 use super::ResumePoints;
 use crate::analysis::Definitions;
-use crate::ir::{Block, Effect, Function, Inst, Value};
+use crate::ir::{Block, Effect, Function, Inst, Type, Value};
 
 pub fn run(function: &mut Function, points: &ResumePoints) {
     let (kept, definitions) = (points.crossing_values(function), Definitions::new(function));
     let only_operand = |value: Value| {
         let inst = definitions.inst(value).filter(|inst| inst.op.effect() == Effect::Pure)?;
         let mut operands = inst.args.iter().copied().filter(|&arg| !function.is_const(arg));
-        operands.next().filter(|operand| operands.next().is_none() && kept.binary_search(operand).is_ok())
+        let operand = operands.next().filter(|&operand| function.ty(operand) != Type::Ref)?;
+        (operands.next().is_none() && kept.binary_search(&operand).is_ok()).then_some(operand)
     };
     let cheap: FxHashMap<Value, (Block, Inst)> = (kept.iter().copied())
         .filter(|&value| only_operand(value).is_some_and(|operand| only_operand(operand).is_none()))

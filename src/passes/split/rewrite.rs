@@ -3,12 +3,13 @@
 use cranelift_entity::SecondaryMap;
 
 use super::ResumePoints;
+use super::clear::Clears;
 use super::frame::{Frame, Layout};
 use super::protocol::{Header, Protocol};
 use super::recompute::replace_uses;
 use crate::analysis::Definitions;
 use crate::ir::{
-    Block, Builder, Const, Declarations, Edge, Field, Flow, Func, Function, Inst, Op, Pos, Signature, Terminator, Type,
+    Block, Builder, Const, Declarations, Edge, Field, Flow, Func, Function, Inst, Op, Pos, Signature, Terminator,
     Value, Values,
 };
 use crate::passes::splice::Splicer;
@@ -20,6 +21,7 @@ struct Rewriter<'a> {
     points: &'a ResumePoints,
     frame: &'a Frame,
     layout: &'a Layout,
+    clears: &'a Clears,
     /// The resume function's first parameter.
     this: Value,
     /// For each state, the block that loads its parameters and goes there.
@@ -33,8 +35,8 @@ pub fn run(
     decls: &Declarations,
     protocol: &Protocol,
     points: &ResumePoints,
-    frame: &Frame,
-    layout: &Layout,
+    (frame, layout): (&Frame, &Layout),
+    clears: &Clears,
 ) -> Function {
     let header = protocol.header_of(func);
     let ramp = make_ramp(func, function, header, layout);
@@ -42,7 +44,7 @@ pub fn run(
     let signature = decls.signatures[header.signature].clone();
     let params: Values = signature.params.iter().map(|&ty| function.add_value(ty)).collect();
     let mut rewriter =
-        Rewriter { decls, protocol, header, points, frame, layout, this: params[0], landings: Vec::new() };
+        Rewriter { decls, protocol, header, points, frame, layout, clears, this: params[0], landings: Vec::new() };
     rewriter.load_and_store(function, &body);
     (function.signature, function.coroutine) = (signature, None);
     let entry = function.entry();
@@ -82,18 +84,25 @@ impl Rewriter<'_> {
             });
             // A suspend stores what it passes, so parameters that only suspends supply are in place already.
             let is_stored = cfg.predecessors(block).all(|from| ResumePoints::suspends(function, from));
+            let null = function.constant(Const::Null);
             let data = &mut function.blocks[block];
-            let kept = data.definitions().filter(|&value| self.frame.crossing.contains(value)).count();
-            if kept == 0 {
+            if self.clears[block].is_empty() && !data.definitions().any(|value| self.frame.crossing.contains(value)) {
                 continue;
             }
-            let mut insts = Vec::with_capacity(data.insts.len() + kept);
-            insts.extend(self.stores(if is_stored { &[] } else { &data.params }));
+            let clear = |&(_, field): &(usize, Field)| Inst::new(Op::Store(field), &[self.this, null], &[], Pos::NONE);
+            let (mut clears, mut index) = (self.clears[block].iter().peekable(), 0);
+            let mut insts: Vec<Inst> = self.stores(if is_stored { &[] } else { &data.params }).collect();
             for inst in std::mem::take(&mut data.insts) {
+                // The loads that were just put in have no index of their own.
+                if inst.args.first() != Some(&self.this) {
+                    insts.extend(std::iter::from_fn(|| clears.next_if(|next| next.0 == index)).map(clear));
+                    index += 1;
+                }
                 let results = inst.results.clone();
                 insts.push(inst);
                 insts.extend(self.stores(&results));
             }
+            insts.extend(clears.map(clear));
             data.insts = insts;
         }
     }
@@ -141,11 +150,6 @@ impl Rewriter<'_> {
         }
         let Terminator { flow, mut args, edges, pos, .. } = terminator.clone();
         let mut builder = Builder::new(function, block, pos);
-        let null = builder.function.constant(Const::Null);
-        for &dead in &self.frame.dead_pointers[block] {
-            debug_assert_eq!(builder.function.ty(dead), Type::Ref);
-            builder.store(self.field(dead), self.this, null);
-        }
         let Some(edge) = edges.first() else { return self.header.finish(&mut builder, self.decls, &args, count) };
         for (param, &arg) in builder.function.blocks[edge.target].params.clone().into_iter().zip(&edge.args) {
             builder.store(self.field(param), self.this, arg);
