@@ -7,6 +7,7 @@ mod check;
 mod explain;
 mod flags;
 mod help;
+mod import_perf;
 mod opt;
 mod output;
 mod pgo;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
+use super::import_perf::ImportPerf;
 use super::output;
-use crate::driver::{self, Error, Kind, Output, files};
-use crate::profile::{self, ImportError, Profile};
+use crate::driver::{self, Error, Kind, Output};
+use crate::profile::{self, Profile};
 use crate::report::{self, printable};
 use crate::source::{Sources, count};
 
@@ -61,19 +62,6 @@ pub struct Merge {
     #[arg(long)]
     normalize: bool,
     /// Where to write the sum; it may be one of the profiles
-    #[arg(short, value_name = "OUT")]
-    output: PathBuf,
-}
-
-#[derive(Args)]
-pub struct ImportPerf {
-    /// What `perf record` wrote
-    #[arg(value_name = "PERF.DATA")]
-    recording: PathBuf,
-    /// The executable that was recorded, built with -g
-    #[arg(long, value_name = "EXE")]
-    binary: PathBuf,
-    /// Where to write the profile
     #[arg(short, value_name = "OUT")]
     output: PathBuf,
 }
@@ -133,21 +121,6 @@ impl Merge {
             ));
         }
         sum.write(&merged.encode())
-    }
-}
-
-impl ImportPerf {
-    fn execute(self) -> Result<(), Error> {
-        let output = Output::named(&self.output, Kind::Profile);
-        driver::guard([&output], &[self.recording.clone(), self.binary.clone()])?;
-        let (recording, binary) = (files::read(&self.recording)?, files::read(&self.binary)?);
-        let imported = profile::import_perf(&recording, &binary, &files::real_path(&self.binary));
-        let profile = imported.map_err(|error| match error {
-            ImportError::Executable(problem) => Error::Input(format!("`{}` {problem}", self.binary.display())),
-            ImportError::Recording(problem) => Error::Input(format!("`{}` {problem}", self.recording.display())),
-        })?;
-        warn_if_thin(std::slice::from_ref(&profile));
-        output.write(&profile.encode())
     }
 }
 
