@@ -17,9 +17,29 @@ pub struct Decision {
     /// What was or was not done, in a word or two.
     pub outcome: &'static str,
     pub reason: String,
+    /// Its reason speaks of counts or heat, so it is a guess unless those were measured.
+    pub is_by_counts: bool,
     pub numbers: Vec<Number>,
     /// The layout, when the decision is that of a coroutine's frame.
     pub slots: Vec<Slot>,
+}
+
+/// Why a pass decided as it did. Plain text is a fact about the code; see [`by_counts`] for the other kind.
+#[derive(Clone, Debug)]
+pub struct Reason {
+    pub text: String,
+    pub is_by_counts: bool,
+}
+
+impl<Text: Into<String>> From<Text> for Reason {
+    fn from(text: Text) -> Reason {
+        Reason { text: text.into(), is_by_counts: false }
+    }
+}
+
+/// A reason that speaks of counts or heat. Its verdict says so where they are only estimates.
+pub fn by_counts(text: impl Into<String>) -> Reason {
+    Reason { text: text.into(), is_by_counts: true }
 }
 
 /// A figure that went into a decision, and its JSON key.
@@ -41,16 +61,17 @@ pub struct Slot {
 impl Decision {
     /// A refusal, until [`applied`](Decision::applied) says otherwise.
     pub fn new(pass: &'static str, func: Func, pos: Pos, callee: Option<Func>, count: f64) -> Decision {
-        let (reason, numbers, slots) = Default::default();
-        Decision { pass, pos, func, callee, applied: false, count, outcome: "", reason, numbers, slots }
+        let (reason, is_by_counts, numbers, slots) = Default::default();
+        Decision { pass, pos, func, callee, applied: false, count, outcome: "", reason, is_by_counts, numbers, slots }
     }
 
-    pub fn applied(self, outcome: &'static str, reason: impl Into<String>) -> Decision {
-        Decision { applied: true, outcome, reason: reason.into(), ..self }
+    pub fn applied(self, outcome: &'static str, reason: impl Into<Reason>) -> Decision {
+        Decision { applied: true, ..self.refused(outcome, reason) }
     }
 
-    pub fn refused(self, outcome: &'static str, reason: impl Into<String>) -> Decision {
-        Decision { applied: false, outcome, reason: reason.into(), ..self }
+    pub fn refused(self, outcome: &'static str, reason: impl Into<Reason>) -> Decision {
+        let Reason { text, is_by_counts } = reason.into();
+        Decision { applied: false, outcome, reason: text, is_by_counts, ..self }
     }
 
     pub fn with_numbers(mut self, numbers: &[Number]) -> Decision {

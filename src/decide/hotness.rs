@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::Knobs;
+use super::{Knobs, Reason, by_counts, figures};
 use crate::analysis::block_size;
 use crate::ir::{Function, Module, in_parallel};
 use crate::profile::Summary;
@@ -29,6 +29,11 @@ impl Heat {
             Heat::Warm => "is not hot",
             Heat::Hot => "is hot",
         }
+    }
+
+    /// Completes "it …" for code that should be small, which under `-Os` may be of any heat.
+    pub fn describe_small(self) -> &'static str {
+        if self.is_cold() { self.describe() } else { "is optimized for size" }
     }
 }
 
@@ -183,23 +188,22 @@ impl Hotness {
     }
 
     /// Why [`prefers_size`](Hotness::prefers_size) answers as it does.
-    pub fn explain_size(&self, function: &Function, count: f64) -> String {
-        let heat = self.heat(function, count);
+    pub fn explain_size(&self, function: &Function, count: f64) -> Reason {
+        let (heat, ran) = (self.heat(function, count), count.round());
         match self.size {
             SizeRule::Nothing => "`size` is disabled".into(),
             SizeRule::Everything => "-Os asks for it".into(),
             _ if function.attributes.cold => "it is marked @cold".into(),
-            _ if !function.measured && heat.is_cold() => "only cold code calls it".into(),
+            _ if !function.measured && heat.is_cold() => by_counts("only cold code calls it"),
             _ if !function.measured => "no profile says that it is cold".into(),
-            _ if heat == Heat::NeverRan => "it never ran".into(),
+            _ if heat == Heat::NeverRan => by_counts("it never ran"),
             SizeRule::Below(threshold, knob) => {
-                let sign = if count < threshold - ROUNDING { "<" } else { "≥" };
-                let blocks = self.working_set;
-                format!("its hottest block ran {count:.0} {sign} {threshold} times ({knob}; {blocks} blocks are hot)")
+                let (test, blocks) = (figures::compare(ran, 0, threshold, ran >= threshold), self.working_set);
+                by_counts(format!("its hottest block ran {test} times ({knob}; {blocks} blocks are hot)"))
             }
             SizeRule::OnlyCold => {
-                let sign = if heat.is_cold() { "≤" } else { ">" };
-                format!("its hottest block ran {count:.0} {sign} {} times (cold.cutoff)", self.cold)
+                let sign = if ran <= self.cold { "≤" } else { ">" };
+                by_counts(format!("its hottest block ran {ran} {sign} {} times (cold.cutoff)", self.cold))
             }
         }
     }

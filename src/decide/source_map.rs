@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::Hotness;
+use super::{Hotness, Reason};
 use crate::ir::{Flow, Func, Module, Op, Pos};
 
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub struct Original {
     /// `None` without a profile.
     pub entry_count: Option<f64>,
     pub prefers_size: bool,
-    pub size_reason: String,
+    pub size_reason: Reason,
 }
 
 /// A call, start, step or await, or else a branch.

@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Context;
 use super::splice::Splicer;
 use crate::analysis::{Effects, block_size, peak_counts_below};
-use crate::decide::Decision;
+use crate::decide::{Decision, by_counts};
 use crate::ir::{
     Block, Builder, Callee, Cfg, Dominators, Edge, Flow, Func, Function, Module, Op, Signature, Terminator, Type,
     Value, in_parallel,
@@ -54,7 +54,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
         let reason = format!("{size} cold instructions left it, in regions of {} or more", context.knobs.size_outline);
         let decision = Decision::new("outline", func, function.pos, None, function.entry_count)
             .with_numbers(&[("regions", regions.len() as f64), ("instructions", size.into())]);
-        if !context.decide(module, decision.applied("lost its cold code", reason)) {
+        if !context.decide(module, decision.applied("lost its cold code", by_counts(reason))) {
             continue;
         }
         let (counts, base) = (function.block_counts(), function.name.clone());

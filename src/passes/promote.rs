@@ -14,7 +14,7 @@ use cranelift_entity::EntityRef;
 
 use super::Context;
 use crate::analysis::{CallGraph, Site};
-use crate::decide::{Decision, Knobs};
+use crate::decide::{Decision, Knobs, by_counts, figures};
 use crate::ir::{Binary, Builder, Callee, Const, Edge, Flow, Func, Function, Module, Op, Sig};
 
 /// The targets to try in order, each with its count.
@@ -102,7 +102,8 @@ fn plan(
         let decision = Decision { callee: Some(only), ..decision };
         return (decision.applied("called directly", "no other function value has its signature"), plan);
     }
-    let Targets { usual: targets, total } = match context.call_targets.get(&decision.pos) {
+    let own_targets = context.call_targets.get(&decision.pos);
+    let Targets { usual: targets, total } = match own_targets {
         Some(seen) => Targets::new(seen.iter().copied().filter(|&(target, _)| calls.is_target(sig, target)), knobs),
         None if caller.measured => guess.clone(),
         None => Targets::default(),
@@ -110,10 +111,13 @@ fn plan(
     let heat = context.hotness.heat(caller, count);
     let decision = Decision { callee: targets.first().map(|&(target, _)| target), ..decision };
     if heat.is_cold() || context.hotness.prefers_size(caller, count) {
-        return (decision.refused("not promoted", format!("the call {}", heat.describe())), plan);
+        return (decision.refused("not promoted", by_counts(format!("the call {}", heat.describe_small()))), plan);
     }
     if targets.is_empty() {
         return (decision.refused("not promoted", "no profile says what it calls"), plan);
+    }
+    if knobs.promote_max_targets == 0 {
+        return (decision.refused("not promoted", "promote.max-targets is 0"), plan);
     }
     let mut left = total;
     for &(target, seen) in targets.iter().take(knobs.promote_max_targets as usize) {
@@ -123,21 +127,30 @@ fn plan(
         plan.guarded.push((target, count * seen / total));
         left -= seen;
     }
-    let (top, needed) = (100.0 * targets[0].1 / total, 100.0 * knobs.promote_share.max(knobs.promote_total_share));
-    let decision = decision.with_numbers(&[("share", top / 100.0), ("targets", plan.guarded.len() as f64)]);
+    let (top, needed) = (targets[0].1 / total, knobs.promote_share.max(knobs.promote_total_share));
+    let decision = decision.with_numbers(&[("share", top), ("targets", plan.guarded.len() as f64)]);
+    let (shown, needed) =
+        (figures::beside(100.0 * top, 0, 100.0 * needed, !plan.guarded.is_empty()), figures::percent(needed));
+    let (guess, whole) = match own_targets {
+        Some(_) => ("", "the calls"),
+        None => ("a guess from the whole program: ", "the calls of this type"),
+    };
     if plan.guarded.is_empty() {
-        let reason = format!("its most frequent target takes {top:.0}% of the calls, and needs {needed:.0}%");
-        return (decision.refused("not promoted", reason), plan);
+        let reason = format!("{guess}its most frequent target takes {shown}% of {whole}, and needs {needed}%");
+        return (decision.refused("not promoted", by_counts(reason)), plan);
     }
-    let others = targets[1..plan.guarded.len()].iter();
-    let others = others.map(|&(target, seen)| {
-        format!(", then `{}` {:.0}%", module.functions[target].source_name(), 100.0 * seen / total)
-    });
-    let reason = format!("it takes {top:.0}% ≥ {needed:.0}% of the calls{}", others.collect::<String>());
+    let mut reason = format!("{guess}it takes {shown}% ≥ {needed}% of {whole}");
+    // Rounded shares must not come to more than all.
+    let mut rest = (100.0 - shown.parse::<f64>().expect("a printed number parses")).floor();
+    for &(target, seen) in &targets[1..plan.guarded.len()] {
+        let percent = (100.0 * seen / total).round().min(rest);
+        reason += &format!(", then `{}` {percent}%", module.functions[target].source_name());
+        rest -= percent;
+    }
     if plan.guarded.len() == calls.targets(sig).len() {
         plan.otherwise = plan.guarded.pop().map_or(plan.otherwise, |(last, _)| Callee::Direct(last));
     }
-    (decision.applied("promoted", reason), plan)
+    (decision.applied("promoted", by_counts(reason)), plan)
 }
 
 fn promote(function: &mut Function, site: Site, plan: &Plan) {

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use super::Context;
 use super::splice::share;
 use crate::analysis::{Site, function_size, scale_counts, use_counts};
-use crate::decide::{Decision, Heat, Hotness};
+use crate::decide::{Decision, Heat, Hotness, by_counts};
 use crate::ir::{BlockData, Callee, Const, Flow, Func, Function, Module, Op, Pos, Replacements, Value};
 
 /// A callee, and the function that each of some parameters is given.
@@ -103,14 +103,15 @@ fn judge(module: &Module, context: &Context, pattern: &Pattern, calls: &[Call]) 
         .with_numbers(&[("callee_size", size.into()), ("peak_count", peak)]);
     let (heat, refused) = (context.hotness.heat(callee, peak), "not specialized");
     let decision = if heat != Heat::Hot || context.hotness.prefers_size(callee, peak) {
-        decision.refused(refused, format!("its work for this call {}", heat.min(Heat::Warm).describe()))
+        let why = if heat == Heat::Hot { heat.describe_small() } else { heat.describe() };
+        decision.refused(refused, by_counts(format!("its work for this call {why}")))
     } else if size > knobs.specialize_size {
         decision.refused(refused, format!("it has {size} > {} instructions (specialize.size)", knobs.specialize_size))
     } else if context.specialized + size > knobs.specialize_growth {
         decision.refused(refused, "the program has grown as far as it may (specialize.growth)")
     } else {
         let target = module.functions[pattern.1[0].1].source_name();
-        decision.applied("specialized", format!("it is hot, and is given `{target}`"))
+        decision.applied("specialized", by_counts(format!("it is hot, and is given `{target}`")))
     };
     Some((decision, share))
 }

@@ -98,7 +98,8 @@ fn dissolved_functions(module: &Module, source_map: &SourceMap, decisions: &[Dec
             made.push(about("split").with_numbers(&[("frame_bytes", 0.0)]).refused("needs no frame", reason));
         }
         if has_size {
-            let reason = format!("{}; its code is now part of its callers", original.size_reason);
+            let mut reason = original.size_reason.clone();
+            reason.text += "; its code is now part of its callers";
             made.push(match original.prefers_size {
                 true => about("size").applied("optimized for size", reason),
                 false => about("size").refused("optimized for speed", reason),

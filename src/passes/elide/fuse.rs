@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::merge::{Fusion, Uses, merge};
 use super::worth::weigh;
 use crate::analysis::{CallGraph, Site, function_size};
-use crate::decide::{Decision, Heat};
+use crate::decide::{Decision, Heat, by_counts, figures};
 use crate::ir::{Flow, Func, Function, Module, Op, Place, Value};
 use crate::passes::Context;
 use crate::passes::growth::{Round, Transfer};
@@ -134,9 +134,10 @@ fn judge(module: &Module, context: &Context, fusion: &Fusion, decision: Decision
         return Err(format!("it would add {growth} > {limit} instructions ({knob})"));
     }
     let decision = decision.with_numbers(&[("steps", *steps), ("size", growth.into())]);
-    let merged = format!("{steps:.0} steps for {growth} instructions");
     if caller.coroutine.is_none() {
-        return Ok((decision.applied("fused", format!("it does not escape, and takes {merged}")), growth));
+        let reason =
+            format!("it does not escape, and takes {} steps for {growth} instructions", figures::rounded(*steps));
+        return Ok((decision.applied("fused", by_counts(reason)), growth));
     }
     // Its values now cross the caller's suspends.
     let bytes = estimate_frame_bytes(callee, |_| 0);

@@ -7,7 +7,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::worth::{ON_HEAP, ON_STACK, weigh};
 use crate::analysis::{CallGraph, Components, Escapes, Site};
-use crate::decide::Decision;
+use crate::decide::{Decision, by_counts};
 use crate::ir::{Flow, Func, Module, Op, Place};
 use crate::passes::Context;
 use crate::passes::split::{MAX_HEADER_BYTES, estimate_frame_bytes, lent_handles};
@@ -131,7 +131,7 @@ fn break_cycles(module: &Module, candidates: &mut [Vec<Candidate>], context: &mu
                     let name = &module.functions[callee].name;
                     let reason =
                         format!("the frame of `{name}` would hold itself, and this is the cycle's coldest start");
-                    context.log.record(decision.refused(ON_HEAP, reason));
+                    context.log.record(decision.refused(ON_HEAP, by_counts(reason)));
                 }
             }
             is_acyclic = false;

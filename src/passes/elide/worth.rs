@@ -1,6 +1,7 @@
 //! Whether saving a site's allocations is worth the room that its frame takes in the caller.
 
-use crate::decide::Decision;
+use crate::decide::figures::compare;
+use crate::decide::{Decision, by_counts};
 use crate::ir::Module;
 use crate::passes::Context;
 use crate::passes::splice::share;
@@ -33,21 +34,25 @@ pub fn weigh(
     if callee.attributes.cold || caller.attributes.cold {
         decision.refused(ON_HEAP, "it or its caller is marked @cold")
     } else if decision.count == 0.0 {
-        decision.refused(ON_HEAP, format!("the site {}", heat.describe()))
+        decision.refused(ON_HEAP, by_counts(format!("the site {}", heat.describe())))
     } else if !caller.measured && caller.coroutine.is_some() && growth > limit {
         let reason =
             format!("without a profile, {growth} > {limit} bytes is too large a guess (elide.max-bytes-estimated)");
         decision.refused(ON_HEAP, reason)
     } else if ratio >= needed {
-        decision.applied(outcome, format!("it starts {ratio:.2} ≥ {needed} times for each entry of its caller"))
+        let starts = compare(ratio, 2, needed, true);
+        decision.applied(outcome, by_counts(format!("it starts {starts} times for each entry of its caller")))
     } else {
         let is_worth = per_byte >= knobs.elide_per_byte && !heat.is_cold();
         let verdict = match per_byte >= knobs.elide_per_byte {
-            true if is_worth => format!("but saves {per_byte:.4} ≥ {} allocations a byte", knobs.elide_per_byte),
+            true if is_worth => {
+                format!("but saves {} allocations a byte", compare(per_byte, 4, knobs.elide_per_byte, true))
+            }
             true => "and is cold".into(),
-            false => format!("and would save {per_byte:.6} < {} allocations a byte", knobs.elide_per_byte),
+            false => format!("and would save {} allocations a byte", compare(per_byte, 6, knobs.elide_per_byte, false)),
         };
-        let reason = format!("it starts {ratio:.4} < {needed} times for each entry of its caller, {verdict}");
+        let starts = compare(ratio, 4, needed, false);
+        let reason = by_counts(format!("it starts {starts} times for each entry of its caller, {verdict}"));
         if is_worth { decision.applied(outcome, reason) } else { decision.refused(ON_HEAP, reason) }
     }
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::{CallGraph, Definitions, block_size, function_size, inst_size};
-use crate::decide::{Decision, Heat, Hotness, Knobs};
+use crate::decide::{Decision, Heat, Hotness, Knobs, Reason, by_counts, figures};
 use crate::ir::{Callee, Cfg, Const, Flow, Func, Function, Inst, Module, Op, Pos, Value};
 use crate::passes::fold::evaluate;
 use crate::passes::growth::Budget;
@@ -83,24 +83,21 @@ impl<'a> Judge<'a> {
         let decision = decision.with_numbers(&[("callee_size", size.into())]);
         let heat = self.hotness.call_heat(caller, callee, call.count);
         let is_only_call = self.calls.has_one_reference(call.callee) && !self.budget.has_copied(call.callee);
-        let verdict = if callee.attributes.noinline {
+        let verdict: Result<Reason, Reason> = if callee.attributes.noinline {
             Err("it is marked @noinline".into())
         } else if callee.attributes.inline {
             Ok("it is marked @inline".into())
         } else if callee.attributes.cold {
             Err("it is marked @cold".into())
         } else if growth == 0 {
-            Ok(format!("at {size} instructions it is no larger than the call"))
+            Ok(format!("at {size} instructions it is no larger than the call").into())
         } else if self.calls.is_recursive(call.callee) && heat != Heat::Hot && !self.is_copy_of_hot(call) {
-            Err(format!("it is recursive, and the call {}", heat.describe()))
+            Err(by_counts(format!("it is recursive, and the call {}", heat.describe())))
         } else if is_only_call && size <= self.knobs.inline_only_call_size && !heat.is_cold() {
-            Ok(format!("nothing else calls it, and {size} ≤ {} instructions", self.knobs.inline_only_call_size))
+            Ok(format!("nothing else calls it, and {size} ≤ {} instructions", self.knobs.inline_only_call_size).into())
         } else if self.hotness.prefers_size(caller, call.count) && !self.is_hot(callee) {
-            Err(format!(
-                "the call {}, and inlining would add {}",
-                heat.describe(),
-                count(growth as usize, "instruction")
-            ))
+            let added = count(growth as usize, "instruction");
+            Err(by_counts(format!("the call {}, and inlining would add {added}", heat.describe_small())))
         } else {
             let (decision, ratio) = self.weigh(call, definitions, decision, size);
             return (decision, ratio, growth);
@@ -153,18 +150,7 @@ impl<'a> Judge<'a> {
         let (threshold, multiplier) = (self.hotness.hot_threshold(caller), knobs.inline_savings_multiplier);
         let charged = size.saturating_sub(knobs.inline_size_allowance).max(1);
         let (benefit, cost) = (saved * call.count * multiplier, threshold * f64::from(charged));
-        let sign = if benefit >= cost { "≥" } else { "<" };
-        let test = format!(
-            "{saved:.0} saved × {:.0} calls × {multiplier} = {benefit:.0} {sign} {cost:.0} = hot threshold {threshold} × size {charged}",
-            call.count
-        );
-        let decision = decision.with_numbers(&[
-            ("savings", saved * call.count),
-            ("size", charged.into()),
-            ("hot_threshold", threshold),
-            ("benefit", benefit),
-            ("cost", cost),
-        ]);
+        let (decision, test) = show_test(decision, saved, multiplier, (threshold, charged.into()), benefit >= cost);
         let is_small = whole_size <= knobs.inline_size_allowance;
         let decision = if benefit >= cost {
             decision.applied("inlined", test)
@@ -177,6 +163,25 @@ impl<'a> Judge<'a> {
         };
         (decision, benefit / cost.max(f64::MIN_POSITIVE))
     }
+}
+
+/// The test in words, and the decision with the same figures.
+fn show_test(
+    decision: Decision,
+    saved: f64,
+    multiplier: f64,
+    (threshold, size): (f64, f64),
+    is_met: bool,
+) -> (Decision, Reason) {
+    let (cost, sign) = (figures::product(&[threshold, size]), figures::sign(is_met));
+    let [saved, calls] = figures::factors([saved, decision.count], multiplier, cost, is_met);
+    let (savings, benefit) = (figures::product(&[saved, calls]), figures::product(&[saved, calls, multiplier]));
+    let test = format!(
+        "{saved} saved × {calls} calls × {multiplier} = {benefit} {sign} {cost} = hot threshold {threshold} × size {size}"
+    );
+    let numbers =
+        [("savings", savings), ("size", size), ("hot_threshold", threshold), ("benefit", benefit), ("cost", cost)];
+    (decision.with_numbers(&numbers), by_counts(test))
 }
 
 /// Runs what is known of the arguments through the callee.

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::inline_call;
 use crate::analysis::{Site, block_size, function_size, rebalance};
-use crate::decide::Decision;
+use crate::decide::{Decision, by_counts, figures};
 use crate::ir::{Callee, Edge, Effect, Flow, Func, Function, Incoming, Inst, Module, Op, Terminator};
 use crate::passes::Context;
 use crate::passes::splice::share;
@@ -45,8 +45,8 @@ pub fn early_exits(module: &mut Module, context: &mut Context) {
             for (index, callee, _, pos) in data.calls() {
                 let Callee::Direct(callee) = callee else { continue };
                 let Some(exit) = exits.get(&callee) else { continue };
-                let (percent, needed) = (100.0 * exit.share, 100.0 * knobs.inline_early_exit_share);
-                let reason = format!("{percent:.0}% ≥ {needed:.0}% of calls return at its first test");
+                let test = figures::compare_shares(exit.share, 0, knobs.inline_early_exit_share, true);
+                let reason = by_counts(format!("{test} of its calls in the whole program return at its first test"));
                 let decision = Decision::new("inline", caller, pos, Some(callee), count)
                     .with_numbers(&[("exit_share", exit.share)])
                     .applied("early exit inlined", reason);

@@ -17,7 +17,7 @@ use cranelift_entity::EntitySet;
 
 use super::context::Local;
 use crate::analysis::{Loops, peak_counts_below};
-use crate::decide::{Decision, Heat};
+use crate::decide::{Decision, Heat, by_counts};
 use crate::ir::{Block, Cfg, Dominators, Function};
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
@@ -72,8 +72,10 @@ fn describe(function: &Function, cfg: &Cfg, order: &[Block], cold: usize, local:
         ("cold_blocks", cold as f64),
     ]);
     if order == cfg.order() && cold == 0 {
-        return decision.refused("left in source order", "no other order lets more of its branches fall through");
+        return decision
+            .refused("left in source order", by_counts("no other order lets more of its branches fall through"));
     }
     let moved = format!("{cold} of {} blocks are out of line", order.len());
-    decision.applied("reordered", format!("{after:.0}% of its edges' count falls through, from {before:.0}%; {moved}"))
+    let reason = format!("{after:.0}% of its edges' count falls through, from {before:.0}%; {moved}");
+    decision.applied("reordered", by_counts(reason))
 }

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 
 use super::context::Local;
 use super::splice::share;
-use crate::decide::{Decision, Heat};
+use crate::decide::{Decision, Heat, Reason, figures};
 use crate::ir::{Block, Builder, Cfg, Edge, Flow, Function, Inst, Op, Unary, Value};
 use arms::{Merged, Piece, has_measured_odds, needs_bits};
 
@@ -54,9 +54,10 @@ fn is_worth(function: &Function, block: Block, cost: u32, local: &mut Local) -> 
     if terminator.pos.is_known() && local.hotness.heat(function, count) == Heat::Hot {
         let decision = Decision::new("select", local.func, terminator.pos, None, count)
             .with_numbers(&[("rarer_share", rarer), ("size", cost.into())]);
-        let sign = if is_worth { "≥" } else { "<" };
-        let verb = if has_measured_odds(function, block) { "is" } else { "is guessed to be" };
-        let reason = format!("its rarer way {verb} taken {:.1}% {sign} {}% of the time", 100.0 * rarer, 100.0 * needed);
+        let is_by_counts = has_measured_odds(function, block);
+        let verb = if is_by_counts { "is" } else { "is guessed to be" };
+        let test = figures::compare_shares(rarer, 1, needed, is_worth);
+        let reason = Reason { text: format!("its rarer way {verb} taken {test} of the time"), is_by_counts };
         local.decisions.push(match is_worth {
             true => decision.applied("became a select", reason),
             false => decision.refused("stays", reason),

@@ -19,20 +19,21 @@ use rayon::prelude::*;
 
 use super::Context;
 use crate::analysis::{CallGraph, Definitions, use_counts};
-use crate::decide::{ColdTailCalls, Decision};
+use crate::decide::{ColdTailCalls, Decision, Reason, by_counts};
 use crate::ir::{Callee, Flow, Func, Function, Module, Op, Terminator, Type, Value, in_parallel};
 use position::{Tail, tail_of};
 
 const LEFT: &str = "left as a call";
 
 /// The reason to keep a call that is not `become`, if `tre.cold` gives one.
-fn cold_objection(module: &Module, context: &Context, decision: &Decision, in_cycle: bool) -> Option<String> {
+fn cold_objection(module: &Module, context: &Context, decision: &Decision, in_cycle: bool) -> Option<Reason> {
     let caller = &module.functions[decision.func];
     let callee = decision.callee.map_or(caller, |callee| &module.functions[callee]);
     let heat = context.hotness.call_heat(caller, callee, decision.count);
     let mode = context.knobs.tre_cold;
     let is_kept = mode == ColdTailCalls::All || (mode == ColdTailCalls::KeepFrames && !in_cycle);
-    (is_kept && heat.is_cold()).then(|| format!("it {}, so it keeps its frame (tre.cold={mode})", heat.describe()))
+    (is_kept && heat.is_cold())
+        .then(|| by_counts(format!("it {}, so it keeps its frame (tre.cold={mode})", heat.describe())))
 }
 
 pub fn recursion_to_loops(module: &mut Module, context: &mut Context) {
@@ -58,7 +59,7 @@ fn choose_tails(module: &Module, context: &mut Context, func: Func) -> Vec<Tail>
     let (mut tails, mut operation, is_pinned) = (Vec::<Tail>::new(), None, function.has_local_objects());
     for (site, pos) in position::self_calls(func, function) {
         let decision = Decision::new("tre", func, pos, Some(func), counts[site.block]);
-        let tail = tail_of(function, site, &uses).map_err(String::from).and_then(|tail| {
+        let tail = tail_of(function, site, &uses).map_err(String::from).map_err(Reason::from).and_then(|tail| {
             let other = operation.filter(|&first| tail.operation().is_some_and(|op| op != first));
             if is_pinned {
                 Err("the caller has a frame on its stack".into())

@@ -24,7 +24,7 @@ use super::context::Local;
 use super::loops::{add_preheaders, position};
 use super::splice::share;
 use crate::analysis::{Loops, block_size};
-use crate::decide::Decision;
+use crate::decide::{Decision, Reason, by_counts, figures};
 use crate::ir::{Block, Cfg, Dominators, Effect, Function, Incoming, Op, Place, restore_ssa};
 use crate::source::count;
 use build::Body;
@@ -86,7 +86,7 @@ fn find_shape<'a>(
     dominators: &Dominators,
     blocks: &'a [Block],
     count: f64,
-) -> Result<Loop<'a>, String> {
+) -> Result<Loop<'a>, Reason> {
     let is_simple = |op: Op| match op {
         Op::Store(_) | Op::Set(_) | Op::Check(_) | Op::Count | Op::Reserve(_) | Op::New(_, Place::Heap) => true,
         Op::Load(_) | Op::Get(_) => true,
@@ -109,14 +109,15 @@ fn find_shape<'a>(
     Ok(Loop { blocks, entry, back, spine, turns: share(count, function.edge(entry).count) })
 }
 
-fn choose(function: &mut Function, shape: &Loop, local: &Local, growth_left: &mut u32) -> Result<(Plan, Body), String> {
+fn choose(function: &mut Function, shape: &Loop, local: &Local, growth_left: &mut u32) -> Result<(Plan, Body), Reason> {
     let knobs = local.knobs;
     let size: u32 = shape.blocks.iter().map(|&block| block_size(&function.blocks[block])).sum();
     if size > knobs.unroll_size {
-        return Err(format!("it has {size} > {} instructions (unroll.size)", knobs.unroll_size));
+        return Err(format!("it has {size} > {} instructions (unroll.size)", knobs.unroll_size).into());
     }
     if function.measured && shape.turns < knobs.unroll_turns {
-        return Err(format!("it takes {:.1} < {} turns at a time (unroll.turns)", shape.turns, knobs.unroll_turns));
+        let turns = figures::compare(shape.turns, 1, knobs.unroll_turns, false);
+        return Err(by_counts(format!("it takes {turns} turns at a time (unroll.turns)")));
     }
     let mut plan = Plan::new(function, shape, local);
     let paired = knobs.unroll_vectors.then(|| vector::pair_turns(function, local.decls, shape, &mut plan)).flatten();
