@@ -11,4 +11,4 @@ pub use decision::{Decision, Log, Reason, Slot, by_counts};
 pub use gate::Gate;
 pub use hotness::{Heat, Hotness};
 pub use knobs::{ColdTailCalls, Knobs, unknown_name};
-pub use source_map::SourceMap;
+pub use source_map::{Basis, SourceMap};

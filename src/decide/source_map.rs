@@ -1,7 +1,7 @@
 //! The program as it was written, kept so that decisions about copies of its code can be told in its terms.
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Hotness, Reason};
 use crate::ir::{Flow, Func, Module, Op, Pos};
@@ -12,9 +12,21 @@ pub struct SourceMap {
     pub sites: FxHashMap<Pos, OriginalSite>,
 }
 
+/// Where a function's counts come from, the surest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Basis {
+    Counted,
+    Sampled,
+    /// From a profile of the code before an edit.
+    Repaired,
+    /// From the shape of the code alone.
+    Estimated,
+}
+
 #[derive(Clone)]
 pub struct Original {
     pub is_coroutine: bool,
+    pub basis: Basis,
     /// `None` without a profile.
     pub entry_count: Option<f64>,
     pub prefers_size: bool,
@@ -32,12 +44,18 @@ pub struct OriginalSite {
 
 impl SourceMap {
     /// Before any pass has run.
-    pub fn new(module: &Module, hotness: &Hotness) -> SourceMap {
+    pub fn new(module: &Module, hotness: &Hotness, repaired: &FxHashSet<Func>) -> SourceMap {
         let (mut map, mut branches) = (SourceMap::default(), FxHashMap::default());
         for (func, function) in module.defined().filter(|(_, function)| !function.attributes.synthetic) {
             let (counts, peak) = (function.block_counts(), Hotness::peak_count(function));
             map.functions[func] = Some(Original {
                 is_coroutine: function.coroutine.is_some(),
+                basis: match function.measured {
+                    false => Basis::Estimated,
+                    true if repaired.contains(&func) => Basis::Repaired,
+                    true if hotness.is_sampled => Basis::Sampled,
+                    true => Basis::Counted,
+                },
                 entry_count: function.measured.then_some(function.entry_count),
                 prefers_size: hotness.prefers_size(function, peak),
                 size_reason: hotness.explain_size(function, peak),

@@ -185,9 +185,9 @@ pub fn run_passes(
     let is_lost = |fit: &&&Fit| matches!(fit.change, Change::Rewritten | Change::Removed);
     let stale = fits.iter().map(|fit| fit.name.clone()).collect();
     let lost = fits.iter().filter(is_lost).map(|fit| fit.name.clone()).collect();
-    let Annotation { summary, call_targets, .. } = annotation;
+    let Annotation { summary, call_targets, repaired, .. } = annotation;
     let hotness = hotness(summary.as_ref(), options).with_estimates_of(&module, &options.knobs);
-    let source_map = SourceMap::new(&module, &hotness);
+    let source_map = SourceMap::new(&module, &hotness, &repaired);
     let context = Context::new(&module, options.knobs.clone(), hotness, call_targets, Gate::new(options.bisect));
     let mut runner = Runner::new(context, &options.passes, print);
     runner.history = options.keep_history.then(|| History::new(&module, &runner.context));

@@ -22,6 +22,8 @@ pub struct Annotation {
     /// Of the functions that matched. `None` if none of those ran, so that the profile says nothing.
     pub summary: Option<Summary>,
     pub call_targets: CallTargets,
+    /// The functions whose counts were inferred after an edit, of them or of their callers.
+    pub repaired: FxHashSet<Func>,
     /// For each function of each profile, the most work first, and then for each function that is in none.
     pub fits: Vec<Fit>,
 }
@@ -104,7 +106,7 @@ pub fn annotate(module: &mut Module, profiles: &[Profile]) -> Annotation {
     annotation.fits.sort_by(|a, b| b.work.0.total_cmp(&a.work.0));
     let is_sampled = profiles.iter().any(Profile::is_sampled);
     if annotation.fits.iter().any(|fit| fit.change != Change::Unchanged) {
-        reconcile_edits(module, &is_edited);
+        annotation.repaired.extend(reconcile_edits(module, &is_edited));
     }
     if is_sampled {
         reconcile_samples(module, &shapes, profiles.iter().map(|profile| profile.runs).fold(0, u64::saturating_add));

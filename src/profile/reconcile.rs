@@ -134,8 +134,8 @@ fn refit(function: &mut Function, shape: &FunctionShape, entry: Option<(f64, f64
 }
 
 /// After an edit, a function may have calls that training never made. Its counts are scaled up to them, and if it
-/// never ran it is no longer taken to be measured.
-pub fn reconcile_edits(module: &mut Module, is_edited: &SecondaryMap<Func, bool>) {
+/// never ran it is no longer taken to be measured. Returns the functions that were edited or scaled.
+pub fn reconcile_edits(module: &mut Module, is_edited: &SecondaryMap<Func, bool>) -> Vec<Func> {
     let (mut calls, mut is_changed) = (Calls::new(module), is_edited.clone());
     for func in calls.callees_first(module).into_iter().rev() {
         let is_unmeasured = |caller: Func| !module.functions[caller].measured;
@@ -150,4 +150,5 @@ pub fn reconcile_edits(module: &mut Module, is_edited: &SecondaryMap<Func, bool>
             (calls.counts[func], is_changed[func]) = (function.block_counts(), true);
         }
     }
+    module.functions.keys().filter(|&func| is_changed[func]).collect()
 }

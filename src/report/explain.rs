@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::verdicts::{is_about_function, unnamed_subject};
 use super::{BOLD, DONE, FAINT, REFUSED, Verdict, grouped, printable};
-use crate::decide::{Decision, Slot};
+use crate::decide::{Basis, Decision, Slot};
 
 /// A frame with more slots than this is cut short in the text.
 const MAX_SLOTS_SHOWN: usize = 24;
@@ -33,14 +33,15 @@ pub fn highlights(verdicts: &[Verdict]) -> String {
 }
 
 fn entry(verdict: &Verdict) -> String {
-    let Verdict { decision, file, function, callee, count } = verdict;
+    let Verdict { decision, file, function, callee, count, basis } = verdict;
     let (pos, style) = (decision.pos, if decision.applied { DONE } else { REFUSED });
     let (subject, place) = match callee {
         Some(callee) => (format!("`{callee}`"), format!(" in `{function}`")),
         None if is_about_function(decision.pass) => (format!("`{function}`"), String::new()),
         None => (unnamed_subject(decision.pass).into(), format!(" in `{function}`")),
     };
-    let count = count.map_or(String::new(), |count| format!(", count {}", grouped(count)));
+    let label = if *basis == Basis::Counted { "count" } else { "estimated count" };
+    let count = count.map_or(String::new(), |count| format!(", {label} {}", grouped(count)));
     format!(
         "{BOLD}{}:{}:{}{BOLD:#}: {}: {} {style}{}{style:#}{}{count}\n    {FAINT}{}{FAINT:#}\n",
         printable(file),
@@ -92,6 +93,12 @@ fn object(verdict: &Verdict) -> Value {
         "callee": verdict.callee,
         "applied": decision.applied,
         "count": verdict.count,
+        "basis": match verdict.basis {
+            Basis::Counted => "counted",
+            Basis::Sampled => "sampled",
+            Basis::Repaired => "repaired",
+            Basis::Estimated => "estimated",
+        },
         "outcome": decision.outcome,
         "reason": decision.reason,
     });

@@ -59,21 +59,21 @@ fn choose_tails(module: &Module, context: &mut Context, func: Func) -> Vec<Tail>
     let (mut tails, mut operation, is_pinned) = (Vec::<Tail>::new(), None, function.has_local_objects());
     for (site, pos) in position::self_calls(func, function) {
         let decision = Decision::new("tre", func, pos, Some(func), counts[site.block]);
-        let tail = tail_of(function, site, &uses).map_err(String::from).map_err(Reason::from).and_then(|tail| {
+        let tail = tail_of(function, site, &uses).map_err(Reason::from).and_then(|tail| {
             let other = operation.filter(|&first| tail.operation().is_some_and(|op| op != first));
             if is_pinned {
                 Err("the caller has a frame on its stack".into())
             } else if tail.operation().is_some() && becomes_other {
                 Err("a `become` elsewhere in the function leaves no place to apply the accumulator".into())
             } else if let Some(other) = other {
-                Err(format!("another call already accumulates with `{}`", other.name()))
+                Err(format!("another call already accumulates with `{}`", other.name()).into())
             } else {
                 cold_objection(module, context, &decision, true).filter(|_| !tail.is_required).map_or(Ok(tail), Err)
             }
         });
         let decision = match &tail {
             Ok(tail) => decision.applied("became a loop", tail.describe()),
-            Err(reason) => decision.refused(LEFT, reason),
+            Err(reason) => decision.refused(LEFT, reason.clone()),
         };
         if context.decide(module, decision) {
             tails.extend(tail);
