@@ -64,6 +64,7 @@ static struct kelvin_text wait_for_line(void) {
     bool is_locked = kelvin_lock_stream(stdin);
     int error = read_piece(&input) ? 0 : read_rest();
     if (is_locked) funlockfile(stdin);
+    if (kelvin_profile_count) kelvin_tend_profiles(true);
     if (error == ENOMEM) kelvin_out_of_memory();
     if (error) {
         kelvin_complain("error: cannot read standard input: %s\n", strerror(error));

@@ -45,7 +45,7 @@ static inline void copy_bytes(void *to, const void *from, size_t size) {
 struct started_program {
     const struct kelvin_program *program;
     struct started_program *next;
-    int profile; /* its file, or -1 */
+    struct profile *profile; /* null unless it is instrumented or sampled */
 };
 
 extern struct started_program *kelvin_programs;
@@ -55,6 +55,9 @@ extern struct kelvin_program *kelvin_main_program;
 
 /* The runtime's `atexit` handler has run. */
 extern bool kelvin_is_exiting;
+
+/* Whether the process is a Kelvin executable that shares its thread with no C code but the runtime. */
+bool kelvin_runs_no_c(void);
 
 /* Each adds to or takes from `kelvin_programs`, along with the program's profile. */
 void kelvin_register(struct kelvin_program *program);
@@ -159,16 +162,29 @@ void kelvin_print_allocation_stats(void);
 /* Gives all of the heap back to the system. Nothing may allocate afterwards. */
 void kelvin_release_heap(void);
 
-/* ---- profile.c ---- */
+/* ---- counters.c ---- */
 
-/* Points `program->counters` into its profile file, and gives the file. */
-int kelvin_open_profile(struct kelvin_program *program);
-void kelvin_close_profile(struct kelvin_program *program, int file);
+/* Points `program->counters` into its profile file. */
+struct profile *kelvin_open_profile(struct kelvin_program *program);
+void kelvin_close_profile(struct profile *profile);
+
+/* How many are open. */
+extern unsigned kelvin_profile_count;
+
+/* Readies them for Kelvin code that is about to run on this thread, after C code or a wait. It `is_resuming` if it
+ * stopped without a record in `kelvin_c_calls`. Needs the turn. */
+void kelvin_tend_profiles(bool is_resuming);
+
+/* A forked child has its parent's slots until it tends them, so one that runs no Kelvin code leaves no trace. */
+extern _Atomic bool kelvin_shares_slots;
+void kelvin_note_fork(void);
 
 /* ---- sample.c ---- */
 
-/* From now on the calling thread is sampled, for every started program that has a table. */
-void kelvin_start_sampling(void);
-void kelvin_stop_sampling(void);
+/* Gives the calling thread a timer, unless it has one. Needs no turn. */
+void kelvin_sample_thread(void);
+
+/* Stops the timer that would cut C's waits short, if that is the one in use. */
+void kelvin_end_fine_sampling(void);
 
 #endif

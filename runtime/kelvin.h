@@ -99,6 +99,9 @@ int kelvin_main(int argc, char **argv, struct kelvin_program *program);
 /* What an export uses, besides its arguments: globals or counters; the heap, a routine or C. */
 enum { KELVIN_NEEDS_GLOBALS = 1, KELVIN_NEEDS_RUNTIME = 2 };
 
+/* An export of a sampled object that needs nothing else enters with this. It gets no turn, and does not leave. */
+enum { KELVIN_NEEDS_TIMER = 4 };
+
 /* An export that needs anything runs between these two. The first waits for the turn, and starts the program. */
 void kelvin_enter(struct kelvin_program *program, uint64_t needs);
 void kelvin_leave(void);

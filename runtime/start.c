@@ -21,6 +21,8 @@ static int argument_count;
 /* The executable exports nothing, and no constructor has started a thread or another Kelvin object. */
 static bool is_self_contained;
 
+bool kelvin_runs_no_c(void) { return is_self_contained && !(kelvin_main_program->flags & KELVIN_CALLS_C); }
+
 void kelvin_finish(void) {
     static bool finished;
     if (finished) return;
@@ -44,7 +46,8 @@ static void finish_at_exit(void) {
 void kelvin_exit(int64_t status) {
     require_stack();
     int failure = kelvin_flush_at_end(kelvin_try_turn(), false), chosen = failure ? failure : (int)(status & 255);
-    /* The `atexit` handlers may call exports. */
+    /* The `atexit` handlers may wait, and may call exports. */
+    kelvin_end_fine_sampling();
     kelvin_abandon_turn();
 #ifndef __GLIBC__
     /* Only glibc lets a handler call `exit` again, and goes on with the other handlers. */
@@ -59,27 +62,22 @@ void kelvin_exit(int64_t status) {
 void kelvin_register(struct kelvin_program *program) {
     static bool has_handler;
     require_stack();
-    int profile = program->profile_header ? kelvin_open_profile(program) : -1;
+    struct profile *profile = program->profile_header ? kelvin_open_profile(program) : NULL;
     struct started_program *started = malloc(sizeof *started);
     if (!started || (!has_handler && atexit(finish_at_exit) != 0)) kelvin_out_of_memory();
     has_handler = true;
     *started = (struct started_program){program, kelvin_programs, profile};
-    kelvin_programs = started;
-    if (program->code_table) kelvin_start_sampling();
+    /* Signal handlers read the list. */
+    __atomic_store_n(&kelvin_programs, started, __ATOMIC_RELEASE);
 }
 
 void kelvin_unregister(struct kelvin_program *program) {
     struct started_program **link = &kelvin_programs;
     while ((*link)->program != program) link = &(*link)->next;
     struct started_program *started = *link;
-    /* The sampler reads the list from a signal handler. */
-    if (program->code_table) kelvin_stop_sampling();
     *link = started->next;
-    if (started->profile >= 0) kelvin_close_profile(program, started->profile);
+    if (started->profile) kelvin_close_profile(started->profile);
     free(started);
-    for (started = kelvin_programs; started; started = started->next) {
-        if (started->program->code_table) kelvin_start_sampling();
-    }
 }
 
 /* Exits from its own thread, which is the one that signals reach while the output is flushed. */
@@ -94,7 +92,7 @@ int kelvin_main(int argc, char **argv, struct kelvin_program *program) {
     arguments = argv + 1;
     argument_count = argc > 0 ? argc - 1 : 0;
     is_self_contained = !(program->flags & KELVIN_HAS_EXPORTS) && !kelvin_programs && __libc_single_threaded;
-    kelvin_own_stdout(is_self_contained && !(program->flags & KELVIN_CALLS_C));
+    kelvin_own_stdout(kelvin_runs_no_c());
     kelvin_run_on_own_stack(run_main);
     /* Only C code that ends the thread leads here. */
     return 0;

@@ -24,9 +24,11 @@ static _Thread_local struct thread {
 
 static inline void take_turn(void) {
     this_thread.is_in_kelvin = true;
-    if (this_thread.keeps_turn) return;
-    if (UNLIKELY(refusal)) kelvin_fail("an export cannot run %s", refusal);
-    pthread_mutex_lock(&turn);
+    if (!this_thread.keeps_turn) {
+        if (UNLIKELY(refusal)) kelvin_fail("an export cannot run %s", refusal);
+        pthread_mutex_lock(&turn);
+    }
+    if (UNLIKELY(kelvin_profile_count)) kelvin_tend_profiles(false);
 }
 
 static inline void give_turn(void) {
@@ -60,6 +62,7 @@ static void unlink_call(struct kelvin_c_call *call) {
 /* Only the thread that forked lives on in the child. */
 static void after_fork(void) {
     bool was_in_kelvin = this_thread.is_in_kelvin;
+    kelvin_note_fork();
     if (!kelvin_try_turn()) {
         refusal = "in a process that was forked while another thread ran Kelvin code";
         return;
@@ -71,7 +74,8 @@ static void after_fork(void) {
         if (started->program->state == KELVIN_INITIALIZING && !this_thread.initializers)
             refusal = "in a process that was forked while another thread initialized Kelvin's globals";
     }
-    if (!was_in_kelvin) give_turn();
+    if (was_in_kelvin) kelvin_tend_profiles(true);
+    else give_turn();
 }
 
 static void start(struct kelvin_program *program) {
@@ -101,7 +105,19 @@ static void interrupt(const struct kelvin_program *program, uint64_t needs) {
     this_thread.interruptions++;
 }
 
+static void sample_without_turn(void) {
+    if (UNLIKELY(kelvin_shares_slots) && !this_thread.is_in_kelvin && kelvin_try_turn()) {
+        kelvin_tend_profiles(false);
+        give_turn();
+    }
+    kelvin_sample_thread();
+}
+
 void kelvin_enter(struct kelvin_program *program, uint64_t needs) {
+    if (UNLIKELY(needs == KELVIN_NEEDS_TIMER)) {
+        sample_without_turn();
+        return;
+    }
     if (UNLIKELY(this_thread.is_in_kelvin)) {
         interrupt(program, needs);
         return;

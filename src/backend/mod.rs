@@ -54,6 +54,8 @@ pub struct Program {
     /// The C name of the entry point, if not `main`.
     pub entry_symbol: Option<String>,
     pub alloc_stats: bool,
+    /// It is linked with nothing but the runtime and the C library, so the name of an `extern fn` says what it does.
+    pub links_only_c_library: bool,
     /// How a profile of this build starts, if it is instrumented or sampling.
     pub profile_header: Option<Vec<u8>>,
     pub profile_path: Option<Vec<u8>>,

@@ -4,28 +4,39 @@
 use cranelift_entity::SecondaryMap;
 
 use super::Program;
-use crate::ir::{Callee, Const, Flow, Func, Function, Module, Op, Storage};
+use crate::ir::{Callee, Const, Extern, Flow, Func, Function, Module, Op, Storage};
 
 /// `KELVIN_NEEDS_GLOBALS`
 const GLOBALS: u8 = 1;
 /// `KELVIN_NEEDS_RUNTIME`
 const RUNTIME: u8 = 2;
+/// `KELVIN_NEEDS_TIMER`
+pub const TIMER: u8 = 4;
+
+/// The C library's functions that neither call back, wait nor use a stream, so the runtime need not know of a call.
+const COMPUTING_C: &str = "\
+    abs labs llabs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs fdim \
+    floor fma fmax fmin fmod hypot ldexp lgamma llround log log10 log1p log2 logb lrint lround nearbyint nextafter pow \
+    remainder rint round sin sinh sqrt tan tanh tgamma trunc isalnum isalpha isblank iscntrl isdigit isgraph islower \
+    isprint ispunct isspace isupper isxdigit tolower toupper rand srand random srandom drand48 lrand48 srand48";
 
 pub struct Needs {
     /// With those of its callees. A call of C adds nothing until `takes_turns` is known.
     of: SecondaryMap<Func, u8>,
-    /// Whether any code of the module runs in a turn. If none does, it calls C directly.
+    /// Whether an export runs in a turn, or a call of C gives one up. If not, the module calls C directly.
     pub takes_turns: bool,
     /// Whether the runtime must start the object, whichever export is called first.
     pub must_start: bool,
     pub has_exports: bool,
+    /// For more than to compute.
     pub calls_c: bool,
 }
 
 impl Needs {
     pub fn new(module: &Module, program: &Program) -> Needs {
         let exports: Vec<Func> = module.defined().filter(|it| it.1.export.is_some()).map(|it| it.0).collect();
-        let calls_c = |function: &Function| function.insts().any(|inst| matches!(inst.op, Op::CallExtern(_)));
+        let leaves_kelvin = |op| matches!(op, Op::CallExtern(callee) if !only_computes(module, program, callee));
+        let calls_c = |function: &Function| function.insts().any(|inst| leaves_kelvin(inst.op));
         let must_start = module.init.is_some() || program.profile_header.is_some() || program.alloc_stats;
         let mut of = SecondaryMap::new();
         let mut takes_turns = must_start || module.main.is_some();
@@ -37,6 +48,7 @@ impl Needs {
             pass_to_callers(module, &mut of);
         }
         let calls_c = module.defined().any(|(_, function)| calls_c(function));
+        takes_turns &= calls_c || !exports.is_empty();
         Needs { of, takes_turns, must_start, has_exports: !exports.is_empty(), calls_c }
     }
 
@@ -44,6 +56,10 @@ impl Needs {
     pub fn of_export(&self, func: Func) -> u8 {
         self.of[func]
     }
+}
+
+pub fn only_computes(module: &Module, program: &Program, callee: Extern) -> bool {
+    program.links_only_c_library && COMPUTING_C.split(' ').any(|name| name == module.decls.externs[callee].symbol)
 }
 
 fn own_needs(module: &Module, function: &Function) -> u8 {

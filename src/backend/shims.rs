@@ -5,6 +5,7 @@ use cranelift_codegen::ir::{self as clif, InstBuilder, StackSlotData, StackSlotK
 use super::Unit;
 use super::abi::{C_CALL_SIZE, Data, Destination, Helper, ProgramField, Shim, Symbol};
 use super::emitter::{Emitter, TRUSTED, Words};
+use super::needs::{TIMER, only_computes};
 use crate::ir::{Extern, Func, Storage};
 
 /// The shims that the runtime, C or the loader calls.
@@ -78,6 +79,9 @@ fn export(emit: &mut Emitter, func: Func, params: &[clif::Value]) -> Words {
         enter(emit, needs);
     } else if emit.unit.needs.must_start {
         start_once(emit);
+        if emit.unit.program.is_sampling {
+            enter(emit, TIMER);
+        }
     }
     let args: Words =
         params.iter().zip(&signature.params).map(|(&param, &storage)| emit.widen(storage, param)).collect();
@@ -107,6 +111,9 @@ fn start_once(emit: &mut Emitter) {
 }
 
 fn call_c(emit: &mut Emitter, callee: Extern, args: &[clif::Value]) -> Words {
+    if only_computes(emit.unit.module, emit.unit.program, callee) {
+        return emit.call(Destination::Extern(callee), args);
+    }
     let record = emit.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, C_CALL_SIZE, 3));
     let tell = |emit: &mut Emitter, helper| {
         let record = emit.ins().stack_addr(types::I64, record, 0);

@@ -275,7 +275,8 @@ impl Flags {
     pub fn link_executable(&self, optimized: &mut Optimized) -> Result<Linked, Error> {
         let (target, toolchain, mut timings) =
             (self.target()?, self.toolchain()?, std::mem::take(&mut optimized.timings));
-        let object = driver::timed(&mut timings, "back end", || optimized.object(&target, self.program(optimized)?))?;
+        let program = backend::Program { links_only_c_library: !self.c.links_own_code(), ..self.program(optimized)? };
+        let object = driver::timed(&mut timings, "back end", || optimized.object(&target, program))?;
         let code_flags = [format!("-O{}", self.level.name()).into()].into_iter().chain(self.debug.then(|| "-g".into()));
         let foreign = self.c.foreign(code_flags.collect());
         let linked = driver::timed(&mut timings, "link", || toolchain.link_with(&object, &foreign))?;

@@ -58,6 +58,8 @@ impl Toolchain {
         let found = find_libraries(&[&before[..], &after].concat());
 
         let mut command = self.compiler();
+        // `import-perf` tells builds apart by it, and not every C compiler asks for one.
+        command.args(self.target.is_linux().then_some("-Wl,--build-id"));
         command.args(objects).args(with_exact_floats(&[&self.compile_flags[..], &before].concat()));
         // In a group, libraries may need each other in any order.
         let group = |flag| self.target.is_linux().then_some(flag);

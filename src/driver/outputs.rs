@@ -7,7 +7,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use super::files::{self, Staged};
-use super::{Error, Kind};
+use super::{Error, Kind, recording};
 
 const STANDARD_OUTPUT: &str = "/dev/stdout";
 const SOURCE_ENDINGS: [&str; 7] = ["kel", "c", "h", "cc", "cpp", "cxx", "hpp"];
@@ -17,18 +17,21 @@ pub struct Output {
     pub path: PathBuf,
     kind: Kind,
     is_named: bool,
+    /// For a profile: a hash of what was there before the command read any input, which may be that file.
+    replaces: Option<u64>,
 }
 
 impl Output {
     /// A path that the user gave, where `-` is standard output.
     pub fn named(path: &Path, kind: Kind) -> Output {
         let path = if path.as_os_str() == "-" { Path::new(STANDARD_OUTPUT) } else { path };
-        Output { path: path.into(), kind, is_named: true }
+        Output { is_named: true, ..Output::chosen(path.into(), kind) }
     }
 
     /// A path that Kelvin made up.
     pub fn chosen(path: PathBuf, kind: Kind) -> Output {
-        Output { path, kind, is_named: false }
+        let replaces = if kind == Kind::Profile { recording::hash_of_runs(&path) } else { None };
+        Output { path, kind, is_named: false, replaces }
     }
 
     pub fn named_or(path: Option<&Path>, default: PathBuf, kind: Kind) -> Output {
@@ -45,7 +48,12 @@ impl Output {
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<(), Error> {
-        self.stage(bytes)?.commit()
+        let staged = self.stage(bytes)?;
+        if self.kind == Kind::Profile {
+            recording::replace_unused(&self.path, staged, self.replaces)
+        } else {
+            staged.commit()
+        }
     }
 
     /// Refuses to share a file with another output. Any number may be thrown away.

@@ -6,8 +6,10 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use super::Error;
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::files::{self, Staged};
+use super::{Error, Kind};
 use crate::profile::{MAGIC, is_only_training};
 
 /// Adds an interpreted run. Says where it moved a profile of another build, if there was one.
@@ -27,6 +29,33 @@ pub fn append_run(path: &Path, header: &[u8], slot: &[u8]) -> Result<Option<Path
 pub fn keep_training(path: &Path, staged: Staged) -> Result<Option<PathBuf>, Error> {
     let (_locked, existing) = open_profile(path)?;
     replace(path, staged, !existing.is_empty() && !is_only_training(&existing))
+}
+
+/// A hash of the file, if it is a profile.
+pub(super) fn hash_of_runs(path: &Path) -> Option<u64> {
+    (Kind::of(path) == Some(Kind::Profile)).then(|| fs::read(path).ok())?.map(|bytes| xxh3_64(&bytes))
+}
+
+/// Replaces a profile, unless that would lose counts: those that a running program has yet to add, or those that were
+/// added since the file had the [hash](hash_of_runs) `expected`.
+pub(super) fn replace_unused(path: &Path, staged: Staged, expected: Option<u64>) -> Result<(), Error> {
+    if files::is_stream(path) || Kind::of(path) != Some(Kind::Profile) {
+        return staged.commit();
+    }
+    let (locked, existing) = match open_profile(path) {
+        Ok(opened) => opened,
+        // No program of this user's can count in it either.
+        Err(_) if path.metadata().is_ok_and(|it| it.permissions().readonly()) => return staged.commit(),
+        Err(error) => return Err(error),
+    };
+    let problem = if has_locked_slot(&locked) {
+        "a running program is counting in it; name another output, or wait until that ends"
+    } else if Some(xxh3_64(&existing)) != expected {
+        "a run was added to it meanwhile; try again"
+    } else {
+        return staged.commit();
+    };
+    Err(Error::Input(format!("the profile `{}` is left as it was, since {problem}", path.display())))
 }
 
 /// Fails if the path holds some other file, as a native program does when it starts.
@@ -62,12 +91,7 @@ fn open_profile(path: &Path) -> Result<(File, Vec<u8>), Error> {
 fn open_locked(path: &Path) -> io::Result<File> {
     loop {
         let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-        // SAFETY: all-zero bytes are a valid `flock`, and it outlives the call.
-        unsafe {
-            let mut first_byte: libc::flock = std::mem::zeroed();
-            (first_byte.l_type, first_byte.l_len) = (libc::F_WRLCK as _, 1);
-            libc::fcntl(file.as_raw_fd(), libc::F_SETLKW, &first_byte);
-        }
+        write_lock(&file, libc::F_SETLKW, 0, 1);
         let opened = file.metadata()?;
         if !opened.is_file() {
             return Err(io::Error::other("it is not a regular file"));
@@ -75,6 +99,21 @@ fn open_locked(path: &Path) -> io::Result<File> {
         if files::identity(path) == Some((opened.dev(), opened.ino())) {
             return Ok(file);
         }
+    }
+}
+
+fn has_locked_slot(file: &File) -> bool {
+    const TO_THE_END: i64 = 0;
+    write_lock(file, libc::F_GETLK, 1, TO_THE_END).is_some_and(|found| found.l_type != libc::F_UNLCK as libc::c_short)
+}
+
+/// Takes a lock or asks who has it. Gives `None` on a file system without locks.
+fn write_lock(file: &File, command: libc::c_int, start: i64, length: i64) -> Option<libc::flock> {
+    // SAFETY: all-zero bytes are a valid `flock`, and it outlives the call.
+    unsafe {
+        let mut range: libc::flock = std::mem::zeroed();
+        (range.l_type, range.l_start, range.l_len) = (libc::F_WRLCK as _, start, length);
+        (libc::fcntl(file.as_raw_fd(), command, &mut range) == 0).then_some(range)
     }
 }
 

@@ -30,6 +30,6 @@ pub use file::{MAGIC, encode_header, encode_sample_header, encode_slot, is_only_
 pub use instrument::instrument;
 pub use loop_counts::keep_loop_counts;
 pub use merge::merge;
-pub use perf::{ImportError, SAMPLE_SECTION, import_perf};
+pub use perf::{Executable, ImportError, Imported, SAMPLE_SECTION, import_perf};
 pub use sampling::{Unoptimized, sample_counters};
 pub use summary::Summary;

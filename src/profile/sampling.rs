@@ -20,7 +20,7 @@ use crate::ir::{Binary, BlockData, Effect, Flow, Func, Inst, Module, Op, Origin,
 /// `SAMPLE_NANOSECONDS` in `runtime/sample.c`.
 pub const SAMPLE_NANOSECONDS: f64 = 1e6;
 /// Roughly what a processor does. Only ratios of counts matter, so it need not be this one's.
-const INSTRUCTIONS_PER_NANOSECOND: f64 = 6.0;
+pub const INSTRUCTIONS_PER_NANOSECOND: f64 = 6.0;
 /// In instructions: a division or a square root, and making or leaving a stack frame.
 const SLOW_OPERATION: u32 = 12;
 const FRAME: u32 = 5;

@@ -3,7 +3,7 @@
 use crate::common::{AARCH64, Folder, Ran, has_aarch64, has_tools};
 use crate::{Machine, machines};
 
-const HEADERS: &str = "#define _GNU_SOURCE
+pub const HEADERS: &str = "#define _GNU_SOURCE
 #include <assert.h>\n#include <dlfcn.h>\n#include <fcntl.h>\n#include <pthread.h>\n#include <semaphore.h>
 #include <signal.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n#include <sys/time.h>
 #include <sys/wait.h>\n#include <unistd.h>\n";
@@ -293,4 +293,22 @@ fn an_export_cannot_take_over_a_name_that_the_runtime_uses() {
     }
     let free = ["step", "index", "round", "_own", "kelvin_to_celsius"].map(|name| format!("export fn {name}() {{}}"));
     Folder::with(&format!("{} fn main() {{}}", free.join("\n"))).kelvin("run main.kel").ok();
+}
+
+#[test]
+fn a_call_of_c_that_only_computes_keeps_the_turn() {
+    if !has_tools(&["objdump"], "counting the calls that give up the turn") {
+        return;
+    }
+    let folder = Folder::new();
+    folder.write("own.c", "int putchar(int); int toupper(int letter) { return putchar('!'), letter; }");
+    for (more, flags, printed, calls) in
+        [("", "", "<65", 0), ("putchar(62);", "", "<65>", 1), ("", "--link own.c", "<!97", 1)]
+    {
+        let externs = "extern fn toupper(it: c_int) -> c_int; extern fn putchar(it: c_int);";
+        folder.write("main.kel", format!("{externs} fn main() {{ print(\"<\"); print(toupper(97)); {more} }}"));
+        assert_eq!(folder.shell(&format!("kelvin build main.kel {flags} && ./main")).ok().stdout, printed);
+        let code = folder.shell("objdump -d main").ok().stdout;
+        assert_eq!(code.matches("<kelvin_call_c>\n").count(), calls, "{more} {flags}");
+    }
 }

@@ -5,6 +5,7 @@ mod common;
 
 mod bench;
 mod c_interface;
+mod collecting;
 mod compile_time;
 mod debugging;
 mod dying;

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::common::{Folder, has_tools, in_repository};
+use crate::guest::HEADERS;
 use crate::profiles::{entry, line_count, show};
 use crate::{machines, quoted};
 
@@ -144,6 +145,83 @@ fn a_recording_of_perf_names_functions_and_becomes_a_profile() {
         folder.kelvin(&format!("profile import-perf {args} -o bad")).fails(1, message);
     }
     assert!(!folder.path("bad").exists());
+}
+
+/// How much time a sample stands for in a profile of `BUSY`, up to a constant.
+fn runs_of_the_loop_a_sample(folder: &Folder, path: &str) -> f64 {
+    let profile = show(folder, path);
+    line_count(&profile, 23) as f64 / profile["samples"].as_f64().unwrap()
+}
+
+#[test]
+fn perf_may_record_by_any_period_with_several_events_and_into_a_pipe() {
+    if !has_tools(&["perf", "objcopy"], "importing the forms of a recording") {
+        return;
+    }
+    let folder = Folder::with(BUSY);
+    folder.kelvin("build main.kel -g").ok();
+    let import = |flags: &str| {
+        folder.shell(&format!("perf record -q -N {flags} -- sh -c './main {TURNS} >/dev/null' >piped")).ok();
+        let data = if flags.ends_with('-') { "piped" } else { "data" };
+        let said = folder.kelvin(&format!("profile import-perf {data} --binary main -o p")).ok().stderr;
+        assert!(!said.contains("build id"), "{said}");
+        runs_of_the_loop_a_sample(&folder, "p")
+    };
+    let usual = import("-e cpu-clock:u -o data");
+    for (flags, period) in [
+        ("-e cpu-clock:u -c 25000 -o data", 0.1),
+        ("-e cpu-clock:u -o -", 1.0),
+        ("-e alignment-faults:u,page-faults:u,task-clock:u,cpu-clock:u -o data", 1.0),
+    ] {
+        let ratio = import(flags) / usual / period;
+        assert!((0.4..2.5).contains(&ratio), "{flags}: {ratio}");
+    }
+    for method in ["zlib", "zlib-gnu", "zstd"] {
+        folder.shell(&format!("objcopy --compress-debug-sections={method} main small")).ok();
+        folder.kelvin("profile import-perf data --binary small -o same").ok();
+        assert!(folder.read("same") == folder.read("p"), "{method}");
+    }
+    folder.shell("perf record -q -e cpu-clock:u -o - true | head -c 3001 >cut").ok();
+    folder.kelvin("profile import-perf cut --binary main -o p").fails(1, "`cut` is cut short");
+}
+
+#[test]
+fn a_recording_of_another_build_is_refused_even_without_build_ids() {
+    if !has_tools(&["perf"], "telling builds apart") {
+        return;
+    }
+    let folder = Folder::with(BUSY);
+    let build = |flags: &str| folder.kelvin(&format!("build main.kel -g --link=-Wl,--build-id=none {flags}")).ok();
+    build("");
+    folder.shell(&format!("perf record -q -N -e cpu-clock:u -o data ./main {TURNS}; mkdir away; cp main away")).ok();
+    assert!(!folder.kelvin("profile import-perf data --binary main -o p").ok().stderr.contains("build id"));
+    folder.kelvin("profile import-perf data --binary away/main -o p").fails(0, "has no build id");
+    build("-O1");
+    folder.kelvin("profile import-perf data --binary main -o p").fails(1, "is of another build");
+}
+
+/// The second object runs only in a forked child.
+#[test]
+fn each_object_of_a_recorded_program_gets_a_profile() {
+    if !has_tools(&["perf"], "importing several objects") {
+        return;
+    }
+    let folder = Folder::new();
+    for name in ["idle", "left", "right"] {
+        let body = "var x = 1; for i in 0..n { x = x * x + i; } return x;";
+        folder.write(&format!("{name}.kel"), format!("export fn {name}(n: int) -> int {{ {body} }}"));
+        folder.kelvin(&format!("build {name}.kel -g --emit obj")).ok();
+    }
+    let host = "long left(long), right(long); int main(void) { (fork() ? left : right)(100000000); wait(NULL); }";
+    folder.write("host.c", format!("{HEADERS}{host}"));
+    folder.shell("kelvin build --emit runtime && cc host.c idle.o left.o right.o libkelvin.a -lm -lpthread").ok();
+    folder.shell("perf record -q -N -e cpu-clock:u -o data ./a.out").ok();
+    folder.kelvin("profile import-perf data --binary a.out -o p").fails(0, "of right.kel is `p.right.kprof`");
+    for (name, path) in [("left", "p"), ("right", "p.right.kprof")] {
+        assert!(line_count(&show(&folder, path), 1) > 0 && entry(&show(&folder, path), name) > 0);
+        folder.kelvin(&format!("build {name}.kel --emit obj --profile-use {path} --strict-profile")).ok();
+    }
+    folder.kelvin("profile import-perf data --binary a.out -o -").fails(2, "name a file");
 }
 
 #[test]
