@@ -109,8 +109,8 @@ pub struct Flags {
 fn describe_mismatch(optimized: &Optimized) -> Option<String> {
     let lost: HashSet<&String> = optimized.lost.iter().collect();
     let (lost, repaired): (Vec<_>, Vec<_>) = optimized.stale.iter().partition(|name| lost.contains(name));
-    let share = (100.0 * optimized.matched).floor();
-    let mut text = format!("the source has changed since training, and {share}% of the profile still matches");
+    let share = crate::report::matched_share(optimized.matched);
+    let mut text = format!("the source has changed since training, and {share} of the profile still matches");
     for (names, fate) in [(repaired, "counts were carried over for"), (lost, "it has no counts for")] {
         text.extend((!names.is_empty()).then(|| format!("; {fate} {}", some_names(&names))));
     }

@@ -1,8 +1,8 @@
 //! A decision is a value: what a pass did or refused, where, and the numbers on both sides of its test.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{Func, Pos};
+use crate::ir::{File, Func, Pos};
 
 #[derive(Clone, Debug)]
 pub struct Decision {
@@ -51,11 +51,32 @@ pub struct Slot {
     pub offset: u32,
     pub bytes: u32,
     /// What it holds: several things, if they are never alive together.
-    pub holds: Vec<String>,
-    /// A suspend that it must survive; unknown if that is the one before the body starts.
-    pub kept_by: Pos,
+    pub holds: Vec<Held>,
     /// The coroutines whose frames it holds.
     pub children: Vec<Func>,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Held {
+    pub name: String,
+    /// `None` for a part that is no value, and in a coroutine so large that it was not worked out.
+    pub span: Option<Span>,
+}
+
+/// The suspends that a value crosses.
+#[derive(Clone, PartialEq, Debug, Default)]
+pub struct Span {
+    /// It crosses the one before the body starts.
+    pub from_start: bool,
+    /// The file and line of each `yield` and `await`, which may be those of a fused coroutine.
+    pub across: BTreeSet<(File, u32)>,
+}
+
+impl Slot {
+    /// Those that any of its values crosses, with repeats.
+    pub fn suspends(&self) -> impl Iterator<Item = (File, u32)> {
+        self.holds.iter().flat_map(|held| &held.span).flat_map(|span| span.across.iter().copied())
+    }
 }
 
 impl Decision {

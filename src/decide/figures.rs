@@ -29,7 +29,7 @@ pub fn sign(is_reached: bool) -> &'static str {
 }
 
 /// `value` with at least `decimals` decimals, on its own side of `limit`, and not shown as 0 unless it is.
-pub fn beside(value: f64, decimals: usize, limit: f64, is_reached: bool) -> String {
+fn beside(value: f64, decimals: usize, limit: f64, is_reached: bool) -> String {
     let (limit, most) = (significant(limit, EXACT_DIGITS), decimals + MOST_DIGITS);
     let is_true = |shown: f64| (shown >= limit) == is_reached;
     let is_telling = |shown: f64| shown != 0.0 || with_decimals(value, most) == 0.0;
@@ -46,13 +46,20 @@ pub fn compare(value: f64, decimals: usize, limit: f64, is_reached: bool) -> Str
     format!("{shown} {} {}", sign(is_reached), significant(limit, EXACT_DIGITS))
 }
 
-/// Such as `29.9% < 30%`, for shares from 0 to 1.
+/// A share from 0 to 1 in percent, on its own side of `limit`. Only all is 100.
+pub fn percent_beside(share: f64, decimals: usize, limit: f64, is_reached: bool) -> String {
+    let is_short_of_all = |&decimals: &usize| with_decimals(100.0 * share, decimals) < 100.0;
+    let decimals = (decimals..MOST_DIGITS).find(is_short_of_all).unwrap_or(decimals);
+    beside(100.0 * share, decimals, 100.0 * limit, is_reached)
+}
+
+/// Such as `29.9% < 30%`.
 pub fn compare_shares(share: f64, decimals: usize, limit: f64, is_reached: bool) -> String {
-    let shown = beside(100.0 * share, decimals, 100.0 * limit, is_reached);
+    let shown = percent_beside(share, decimals, limit, is_reached);
     format!("{shown}% {} {}%", sign(is_reached), percent(limit))
 }
 
-/// A knob's share, with every digit that it was given.
+/// A share in percent, with all its digits and none of the noise of floating point.
 pub fn percent(share: f64) -> f64 {
     significant(100.0 * share, EXACT_DIGITS)
 }
@@ -86,6 +93,8 @@ mod tests {
         assert_eq!(compare(0.00002, 2, 0.55, false), "0.00002 < 0.55");
         assert_eq!(compare_shares(0.2996, 0, 0.3, false), "29.96% < 30%");
         assert_eq!(compare_shares(0.55, 0, 0.55, true), "55% ≥ 55%");
+        assert_eq!(compare_shares(0.9996, 0, 0.3, true), "99.96% ≥ 30%");
+        assert_eq!(compare_shares(1.0, 0, 0.3, true), "100% ≥ 30%");
     }
 
     #[test]

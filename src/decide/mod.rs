@@ -7,7 +7,7 @@ mod hotness;
 mod knobs;
 mod source_map;
 
-pub use decision::{Decision, Log, Reason, Slot, by_counts};
+pub use decision::{Decision, Held, Log, Reason, Slot, Span, by_counts};
 pub use gate::Gate;
 pub use hotness::{Heat, Hotness};
 pub use knobs::{ColdTailCalls, Knobs, unknown_name};

@@ -81,4 +81,8 @@ impl SourceMap {
         branches.extend(map.sites);
         SourceMap { sites: branches, ..map }
     }
+
+    pub fn is_coroutine(&self, func: Func) -> bool {
+        self.functions[func].as_ref().is_some_and(|original| original.is_coroutine)
+    }
 }

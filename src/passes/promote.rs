@@ -129,8 +129,7 @@ fn plan(
     }
     let (top, needed) = (targets[0].1 / total, knobs.promote_share.max(knobs.promote_total_share));
     let decision = decision.with_numbers(&[("share", top), ("targets", plan.guarded.len() as f64)]);
-    let (shown, needed) =
-        (figures::beside(100.0 * top, 0, 100.0 * needed, !plan.guarded.is_empty()), figures::percent(needed));
+    let (shown, needed) = (figures::percent_beside(top, 0, needed, !plan.guarded.is_empty()), figures::percent(needed));
     let (guess, whole) = match own_targets {
         Some(_) => ("", "the calls"),
         None => ("a guess from the whole program: ", "the calls of this type"),

@@ -1,7 +1,6 @@
 //! A profile, and the count of every block and edge that its counters imply.
 
-use std::collections::BTreeMap;
-
+use super::block_work;
 use super::shape::{Arc, FunctionShape, Layout};
 
 /// With fewer samples than this, a block that takes 1% of the time is easily missed.
@@ -41,9 +40,8 @@ pub struct FunctionCounts<'a> {
 }
 
 impl FunctionCounts<'_> {
-    /// The block's count times its size: roughly the instructions that it executed.
     pub fn work_of(&self, block: usize) -> f64 {
-        self.blocks[block] as f64 * f64::from(self.shape.blocks[block].size.max(1))
+        block_work(self.blocks[block] as f64, self.shape.blocks[block].size)
     }
 
     pub fn work(&self) -> f64 {
@@ -84,25 +82,6 @@ impl Profile {
             let targets = shape.indirect_calls.iter().map(|call| take(self.layout.row_length(call))).collect();
             FunctionCounts { shape, entry: arcs[0], blocks, arcs, targets }
         })
-    }
-
-    /// How often the first statement of each line started, summed over template instances.
-    pub fn line_counts(&self) -> BTreeMap<(&str, u32), u64> {
-        let mut first_statements: BTreeMap<(&str, u32), (u32, u64)> = BTreeMap::new();
-        for function in self.functions() {
-            for (block, &count) in function.shape.blocks.iter().zip(&function.blocks) {
-                for &(line, column) in &block.statements {
-                    let file = self.layout.file_of(function.shape);
-                    let first = first_statements.entry((file, line)).or_insert((column, 0));
-                    if column < first.0 {
-                        *first = (column, count);
-                    } else if column == first.0 {
-                        first.1 = first.1.saturating_add(count);
-                    }
-                }
-            }
-        }
-        first_statements.into_iter().map(|(line, (_, count))| (line, count)).collect()
     }
 }
 

@@ -7,6 +7,11 @@ use super::{FunctionCounts, Profile};
 use crate::analysis::block_size;
 use crate::ir::Module;
 
+/// Roughly the instructions that a block executed. Even an empty one costs a jump.
+pub fn block_work(count: f64, size: u32) -> f64 {
+    count * f64::from(size.max(1))
+}
+
 pub struct Summary {
     /// One for each distinct count above zero, highest first.
     groups: Vec<Group>,
@@ -37,7 +42,7 @@ impl Summary {
         let mut total = Group { count: 0, work: 0.0, blocks: 0 };
         let groups = blocks.chunk_by(|a, b| a.0 == b.0).map(|equal| {
             total.count = equal[0].0;
-            total.work += equal.iter().map(|&(count, size)| count as f64 * f64::from(size.max(1))).sum::<f64>();
+            total.work += equal.iter().map(|&(count, size)| block_work(count as f64, size)).sum::<f64>();
             total.blocks += equal.len();
             total
         });

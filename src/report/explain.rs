@@ -1,18 +1,14 @@
 //! Verdicts as text and as JSON.
 
-use std::fmt::Write;
-
 use serde_json::{Value, json};
 
+use super::slots::{slots_json, slots_text};
 use super::verdicts::{is_about_function, unnamed_subject};
 use super::{BOLD, DONE, FAINT, REFUSED, Verdict, grouped, printable};
-use crate::decide::{Basis, Decision, Slot};
-
-/// A frame with more slots than this is cut short in the text.
-const MAX_SLOTS_SHOWN: usize = 24;
+use crate::decide::{Basis, Decision};
 
 pub fn explain_text(verdicts: &[Verdict]) -> String {
-    verdicts.iter().map(|verdict| entry(verdict) + &frame(&verdict.decision.slots)).collect()
+    verdicts.iter().map(|verdict| entry(verdict) + &slots_text(verdict)).collect()
 }
 
 /// The few verdicts that a user would want to hear first: the hottest of each kind, among the sites that ran. A frame
@@ -33,7 +29,7 @@ pub fn highlights(verdicts: &[Verdict]) -> String {
 }
 
 fn entry(verdict: &Verdict) -> String {
-    let Verdict { decision, file, function, callee, count, basis } = verdict;
+    let Verdict { decision, file, function, callee, count, basis, .. } = verdict;
     let (pos, style) = (decision.pos, if decision.applied { DONE } else { REFUSED });
     let (subject, place) = match callee {
         Some(callee) => (format!("`{callee}`"), format!(" in `{function}`")),
@@ -53,28 +49,6 @@ fn entry(verdict: &Verdict) -> String {
         printable(&place),
         printable(&decision.reason),
     )
-}
-
-fn frame(slots: &[Slot]) -> String {
-    let mut text = String::new();
-    if !slots.is_empty() {
-        text += "    offset  bytes  holds\n";
-    }
-    // The parts of one tuple make one row.
-    let rows: Vec<&[Slot]> = slots.chunk_by(|a, b| a.holds == b.holds && a.kept_by == b.kept_by).collect();
-    for row in rows.iter().take(MAX_SLOTS_SHOWN) {
-        let (Slot { offset, holds, kept_by, .. }, bytes) = (&row[0], row.iter().map(|slot| slot.bytes).sum::<u32>());
-        let kept = match *offset {
-            0 => String::new(),
-            _ if kept_by.is_known() => format!(", across line {}", kept_by.line),
-            _ => ", until it first runs".into(),
-        };
-        _ = writeln!(text, "    {offset:>6}  {bytes:>5}  {}{FAINT}{kept}{FAINT:#}", printable(&holds.join(" or ")));
-    }
-    if rows.len() > MAX_SLOTS_SHOWN {
-        _ = writeln!(text, "    and {} more, which --json lists", rows.len() - MAX_SLOTS_SHOWN);
-    }
-    text
 }
 
 /// One object a line.
@@ -104,12 +78,7 @@ fn object(verdict: &Verdict) -> Value {
     });
     numbers(decision).for_each(|(key, number)| object[key] = number);
     if !decision.slots.is_empty() {
-        let slot = |slot: &Slot| {
-            let holds: Vec<String> = slot.holds.iter().map(|name| name.replace('`', "")).collect();
-            let line = slot.kept_by.is_known().then_some(slot.kept_by.line);
-            json!({"offset": slot.offset, "bytes": slot.bytes, "holds": holds, "kept_across_line": line})
-        };
-        object["slots"] = decision.slots.iter().map(slot).collect();
+        object["slots"] = slots_json(verdict);
     }
     object
 }

@@ -1,8 +1,10 @@
 //! Decisions and profiles, for people and for scripts.
 
+mod caveats;
 mod explain;
 mod page;
 mod profile;
+mod slots;
 mod verdicts;
 
 pub use explain::{explain_json, explain_text, highlights};
@@ -22,6 +24,16 @@ pub fn grouped(number: u64) -> String {
     let digits = number.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
+}
+
+/// A share of the work, from 0 to 1. The page gets its figure from here too.
+fn work_share(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+/// How much of a profile matches the source. It is rounded down, so that only all is 100%.
+pub fn matched_share(share: f64) -> String {
+    format!("{}%", crate::decide::figures::percent(share).floor())
 }
 
 /// A name or path with its control characters spelled out, so that it cannot steer the terminal.

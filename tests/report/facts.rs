@@ -2,22 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::common::{AARCH64, Folder, in_repository};
 use crate::{PROGRAM, trained};
 
-fn facts(folder: &Folder, page: &str) -> Value {
+pub fn facts(folder: &Folder, page: &str) -> Value {
     let html = String::from_utf8(folder.read(page)).unwrap();
     let (_, rest) = html.split_once("type=\"application/json\">").unwrap();
     serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
 }
 
-fn list(value: &Value) -> &[Value] {
+pub fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap()
 }
 
-fn function<'a>(facts: &'a Value, name: &str) -> &'a Value {
+pub fn function<'a>(facts: &'a Value, name: &str) -> &'a Value {
     list(&facts["functions"]).iter().find(|it| it["name"] == name).unwrap()
 }
 
@@ -57,17 +57,9 @@ fn the_edits_end_in_the_code_that_is_compiled() {
 }
 
 #[test]
-fn counts_and_verdicts_are_those_of_the_other_commands() {
+fn the_verdicts_are_those_of_explain() {
     let folder = trained();
     let facts = facts(&folder, "main.html");
-    let shown = folder.kelvin("profile show main.kprof --json").ok().json_lines().remove(0);
-    let lines: Vec<Value> = list(&facts["files"][0]["lines"]).iter().map(|it| json!([it[0], it[2]])).collect();
-    assert!(list(&shown["lines"]).len() > 15);
-    for line in list(&shown["lines"]) {
-        assert!(lines.contains(&json!([line["line"], line["count"]])), "{line}");
-    }
-    assert_eq!((&facts["profile"]["hot"], &facts["profile"]["cold"]), (&shown["hot_count"], &shown["cold_count"]));
-
     let explained = folder.kelvin("explain main.kel --disable fuse --profile-use main.kprof --json").ok().json_lines();
     let gist = |it: &Value| ["pass", "line", "column", "applied", "count", "reason"].map(|key| it[key].clone());
     assert!(explained.len() > 15);

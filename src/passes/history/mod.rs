@@ -13,7 +13,7 @@ use super::Context;
 use crate::analysis::{block_size, function_size};
 use crate::decide::Hotness;
 use crate::ir::{Func, Function, Module};
-use crate::profile::CallTargets;
+use crate::profile::{CallTargets, block_work};
 use rows::Names;
 
 pub struct History {
@@ -85,5 +85,5 @@ fn work(function: &Function) -> f64 {
         return 0.0;
     }
     let counts = function.block_counts();
-    function.blocks.iter().map(|(block, data)| counts[block] * f64::from(block_size(data))).sum()
+    function.blocks.iter().map(|(block, data)| block_work(counts[block], block_size(data))).sum()
 }

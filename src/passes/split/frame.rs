@@ -7,14 +7,9 @@ use rustc_hash::FxHashMap;
 use super::protocol::Header;
 use super::{ResumePoints, recompute};
 use crate::analysis::{Colouring, Definitions, Wish};
-use crate::decide::{Decision, Slot};
-use crate::ir::{
-    Block, Cfg, Declarations, Field, Func, Function, Module, Op, Place, Pos, Record, RecordKind, Type, Value,
-};
+use crate::ir::{Cfg, Declarations, Field, Func, Function, Op, Place, Record, RecordKind, Type, Value};
 
-use crate::source::count;
-
-const SLOT_BYTES: u32 = 8;
+pub const SLOT_BYTES: u32 = 8;
 
 pub struct Frame {
     /// The values that are stored at their definition.
@@ -22,12 +17,10 @@ pub struct Frame {
     /// Those, and the parameters of the blocks where the coroutine resumes.
     pub slots: Colouring,
     /// The colours of `slots`, busiest first.
-    order: Vec<usize>,
+    pub order: Vec<usize>,
     /// The handles of the frames inside this one, and the size of each of their colours.
-    regions: Colouring,
-    region_bytes: Vec<u32>,
-    /// For each value, a suspend that it is kept for.
-    kept_by: SecondaryMap<Value, Option<Pos>>,
+    pub regions: Colouring,
+    pub region_bytes: Vec<u32>,
 }
 
 pub struct Layout {
@@ -36,7 +29,7 @@ pub struct Layout {
     /// The values of the ramp that the first of the record's own fields are set to.
     pub initial: Vec<Value>,
     pub children: FxHashMap<Value, u32>,
-    header_bytes: u32,
+    pub header_bytes: u32,
 }
 
 /// The size that splitting would give the frame, but for its header.
@@ -72,7 +65,6 @@ impl Frame {
                 .map(|handles| handles.iter().map(bytes_of).max().unwrap_or(0))
                 .collect(),
             regions,
-            kept_by: find_keepers(function, &slots),
             slots,
         }
     }
@@ -116,69 +108,9 @@ impl Frame {
         }
         Layout { record, fields, initial, children, header_bytes }
     }
-
-    pub fn describe(&self, module: &Module, func: Func, layout: &Layout, points: &ResumePoints) -> Decision {
-        let (decls, function) = (&module.decls, &module.functions[func]);
-        let definitions = Definitions::new(function);
-        let mut slots = vec![Slot {
-            offset: 0,
-            bytes: layout.header_bytes,
-            holds: vec!["the header".into()],
-            kept_by: Pos::NONE,
-            children: vec![],
-        }];
-        let mut add = |bytes: u32, mut holds: Vec<String>, kept_by: Option<Pos>, children: Vec<Func>| {
-            holds.sort();
-            holds.dedup();
-            let offset = slots.last().map_or(0, |last| last.offset + last.bytes);
-            slots.push(Slot { offset, bytes, holds, kept_by: kept_by.unwrap_or(Pos::NONE), children });
-        };
-        for values in self.order.iter().map(|&colour| &self.slots.members[colour]) {
-            let name = |&value: &Value| {
-                name_of(decls, function, value).map_or("a temporary".into(), |name| format!("`{name}`"))
-            };
-            add(
-                SLOT_BYTES,
-                values.iter().map(name).collect(),
-                values.iter().find_map(|&value| self.kept_by[value]),
-                vec![],
-            );
-        }
-        for (handles, &bytes) in self.regions.members.iter().zip(&self.region_bytes) {
-            let children = handles.iter().filter_map(|&handle| definitions.started(handle));
-            let site = definitions.inst(handles[0]).map(|start| start.pos);
-            add(
-                bytes,
-                children.clone().map(|child| format!("the frame of `{}`", module.functions[child].name)).collect(),
-                site,
-                children.collect(),
-            );
-        }
-        let bytes = decls.records[layout.record].size;
-        let values: usize = self.slots.members.iter().map(Vec::len).sum();
-        let inside: u32 = self.region_bytes.iter().sum();
-        let mut reason = format!(
-            "its frame is {bytes} bytes, with {} for {}",
-            count(self.order.len(), "slot"),
-            count(values, "value")
-        );
-        if inside > 0 {
-            reason += &format!(" and {inside} bytes for other frames");
-        }
-        let (sweeps, analysis_bytes) = points.crossing.cost();
-        let decision = Decision::new("split", func, function.pos, None, function.entry_count).with_numbers(&[
-            ("frame_bytes", bytes.into()),
-            ("values", values as f64),
-            ("embedded_bytes", inside.into()),
-            ("blocks", function.blocks.len() as f64),
-            ("analysis_sweeps", sweeps.into()),
-            ("analysis_bytes", analysis_bytes as f64),
-        ]);
-        Decision { slots, ..decision.applied("split", reason) }
-    }
 }
 
-fn name_of<'a>(decls: &'a Declarations, function: &Function, value: Value) -> Option<&'a str> {
+pub fn name_of<'a>(decls: &'a Declarations, function: &Function, value: Value) -> Option<&'a str> {
     function.values[value].name.map(|name| decls.names[name].as_str())
 }
 
@@ -207,18 +139,4 @@ fn busiest_first(function: &Function, slots: &Colouring) -> Vec<usize> {
     let mut order: Vec<usize> = (0..weights.len()).collect();
     order.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
     order
-}
-
-/// The values that must be in their slots while the coroutine waits to resume at this block.
-fn kept_at<'a>(function: &'a Function, slots: &'a Colouring, block: Block) -> impl Iterator<Item = Value> + 'a {
-    slots.liveness.live_in[block].iter().chain(&function.blocks[block].params).copied()
-}
-
-fn find_keepers(function: &Function, slots: &Colouring) -> SecondaryMap<Value, Option<Pos>> {
-    let mut kept_by: SecondaryMap<Value, Option<Pos>> = SecondaryMap::new();
-    for terminator in function.blocks.values().map(|data| &data.terminator).filter(|t| t.flow.suspend().is_some()) {
-        kept_at(function, slots, terminator.edges[0].target)
-            .for_each(|value| _ = kept_by[value].get_or_insert(terminator.pos));
-    }
-    kept_by
 }

@@ -16,9 +16,10 @@
 //!
 //! `points.rs` finds where a coroutine resumes, `frame.rs` lays out its frame, `clear.rs` keeps dead pointers out of
 //! it, `rewrite.rs` makes the resume function, and `protocol.rs` has the frame's header and what `resume` and `await` do
-//! with it.
+//! with it. `describe.rs` tells what a frame holds.
 
 mod clear;
+mod describe;
 mod frame;
 mod points;
 mod protocol;
@@ -70,7 +71,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
         recompute::run(&mut functions[func], &points);
         let frame = Frame::plan(&functions[func], &points, |child| decls.records[ramps[&child].record].size);
         let layout = frame.declare(decls, &functions[func], header);
-        context.log.record(frame.describe(module, func, &layout, &points));
+        context.log.record(describe::describe(module, func, (&frame, &layout), &points));
         let Module { decls, functions, .. } = &mut *module;
         let (clears, slots) = clear::plan(&functions[func], decls, &effects, &points, (&frame, &layout), &ramps);
         let pointers = protocol.pointers_of(func, decls, slots);

@@ -1,16 +1,19 @@
 //! What the profile says about each line: how often it ran, where its branches went and what its calls reached.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::{Page, number, object};
+use crate::decide::Basis;
 use crate::ir::{Block, File, Function, Module, Op, Pos};
+use crate::profile::Lines;
 
 /// How many blocks to follow in search of the line that a branch leads to.
 const MAX_HOPS: usize = 8;
+const HOTTEST_LINES: usize = 15;
 
 #[derive(Clone, Default)]
 struct Notes {
@@ -19,11 +22,28 @@ struct Notes {
     targets: Vec<Value>,
 }
 
-pub fn files(page: &Page) -> Value {
+/// The files, and the hottest lines.
+pub fn describe(page: &Page) -> (Value, Value) {
+    let module = &page.history.lowered;
+    let mut lines = Lines::new(measured(module).flat_map(statements));
+    let hottest = lines.ranked().into_iter().take(HOTTEST_LINES);
+    let hottest =
+        hottest.map(|((file, line), count)| json!({"file": file.index(), "line": line, "count": count})).collect();
+    // A function's first line shows its entries, unless it has a statement. It is not ranked by them.
+    let written = measured(module).filter(|function| !function.attributes.synthetic && function.pos.is_known());
+    let entries = written.map(|it| ((it.pos.file, it.pos.line, it.pos.column), it.entry_count.round() as u64));
+    for (line, counts) in Lines::new(entries).0 {
+        lines.0.entry(line).or_insert(counts);
+    }
+    (files(page, lines), hottest)
+}
+
+fn files(page: &Page, lines: Lines<File>) -> Value {
     let module = &page.history.lowered;
     let mut notes: SecondaryMap<File, Notes> = SecondaryMap::new();
-    for ((file, line), (peak, first)) in line_counts(module) {
-        notes[file].lines.push(json!([line, number(peak), number(first)]));
+    let inferred = inferred_lines(page);
+    for ((file, line), counts) in lines.0 {
+        notes[file].lines.push(json!([line, counts.hottest, counts.first, inferred.contains(&(file, line))]));
     }
     for ((pos, _), arms) in branches(module).into_iter().filter(|(_, arms)| arms.iter().any(|arm| arm.1 > 0.0)) {
         let arms: Value =
@@ -52,26 +72,25 @@ fn measured(module: &Module) -> impl Iterator<Item = &Function> {
     module.functions.values().filter(|function| function.measured && function.is_defined())
 }
 
-/// How often the hottest and the first statement of each line started, summed over template instances. A function's
-/// entry counts as a statement that comes after all others.
-fn line_counts(module: &Module) -> BTreeMap<(File, u32), (f64, f64)> {
-    let mut starts: BTreeMap<Pos, f64> = BTreeMap::new();
-    let mut entries: BTreeMap<Pos, f64> = BTreeMap::new();
-    for function in measured(module) {
-        if !function.attributes.synthetic {
-            *entries.entry(function.pos).or_default() += function.entry_count;
-        }
-        let counts = function.block_counts();
-        for (block, data) in &function.blocks {
-            for statement in data.insts.iter().filter(|inst| inst.op == Op::Statement) {
-                *starts.entry(statement.pos).or_default() += counts[block];
-            }
-        }
+/// Each statement's place and count.
+fn statements(function: &Function) -> Vec<((File, u32, u32), u64)> {
+    let (counts, mut statements) = (function.block_counts(), Vec::new());
+    for (block, data) in &function.blocks {
+        let places = data.insts.iter().filter(|inst| inst.op == Op::Statement && inst.pos.is_known()).map(|it| it.pos);
+        statements.extend(places.map(|pos| ((pos.file, pos.line, pos.column), counts[block].round() as u64)));
     }
-    let mut lines = BTreeMap::new();
-    for (pos, count) in starts.into_iter().chain(entries).filter(|(pos, _)| pos.is_known()) {
-        let (peak, _) = lines.entry((pos.file, pos.line)).or_insert((count, count));
-        *peak = count.max(*peak);
+    statements
+}
+
+/// The lines that have a count which was inferred, from samples or after an edit.
+fn inferred_lines(page: &Page) -> BTreeSet<(File, u32)> {
+    let mut lines = BTreeSet::new();
+    for (func, function) in page.history.lowered.defined().filter(|(_, function)| function.measured) {
+        let basis = page.optimized.source_map.functions[func].as_ref().map(|original| original.basis);
+        if basis.map_or(page.history.hotness.is_sampled, |basis| basis != Basis::Counted) {
+            lines.insert((function.pos.file, function.pos.line));
+            lines.extend(statements(function).into_iter().map(|((file, line, _), _)| (file, line)));
+        }
     }
     lines
 }

@@ -9,6 +9,7 @@ use crate::backend::Disassembly;
 use crate::decide::Hotness;
 use crate::ir::{Func, Origins, Pos};
 use crate::passes::{Edit, Role, Row, Stage};
+use crate::report::work_share;
 
 /// A row is linked to this many of the calls that it was inlined through, the innermost.
 const MAX_FRAMES: usize = 32;
@@ -40,11 +41,30 @@ pub fn describe(page: &Page) -> (Value, Value) {
     let mut places = Places { origins, numbers: FxHashMap::default(), table: vec![json!([0, 0, 0, 0])] };
     let mut code: SecondaryMap<Func, Option<&Disassembly>> = SecondaryMap::new();
     page.code.iter().for_each(|it| code[it.func] = Some(it));
-    let functions = page.optimized.module.functions.keys().map(|func| function(page, func, code[func], &mut places));
+    let work = written_work(page);
+    let total = work.values().sum::<f64>().max(1.0);
+    let functions = page.optimized.module.functions.keys();
+    let functions = functions.map(|func| function(page, func, code[func], (work[func], total), &mut places));
     (functions.collect(), places.table.into())
 }
 
-fn function(page: &Page, func: Func, code: Option<&Disassembly>, places: &mut Places) -> Value {
+/// Each function's work before any pass. An estimate cannot be compared with a measurement, so beside one it is 0.
+fn written_work(page: &Page) -> SecondaryMap<Func, f64> {
+    let (module, mut work) = (&page.history.lowered, SecondaryMap::new());
+    let is_measured = module.defined().any(|(_, function)| function.measured);
+    for (func, _) in module.defined().filter(|(_, function)| function.measured == is_measured) {
+        work[func] = page.history.functions.get(func).and_then(|life| life.stages.first()).map_or(0.0, |it| it.work);
+    }
+    work
+}
+
+fn function(
+    page: &Page,
+    func: Func,
+    code: Option<&Disassembly>,
+    (work, total): (f64, f64),
+    places: &mut Places,
+) -> Value {
     let written = page.history.lowered.functions.get(func).filter(|function| function.is_defined());
     let function = written.unwrap_or(&page.optimized.module.functions[func]);
     let stages = page.history.functions.get(func).map_or(&[][..], |life| &life.stages);
@@ -57,6 +77,8 @@ fn function(page: &Page, func: Func, code: Option<&Disassembly>, places: &mut Pl
         ("isMeasured", function.measured.into()),
         ("entries", number(function.entry_count)),
         ("peak", number(written.map_or(0.0, Hotness::peak_count))),
+        ("work", number(work)),
+        ("share", work_share(work / total).into()),
         ("stages", stages.iter().map(|it| stage(it, places)).collect()),
         ("bytes", code.map_or(0, |code| code.bytes).into()),
         ("assembly", code.map_or(json!([]), |code| assembly(code, places))),

@@ -7,15 +7,17 @@ mod counts;
 mod functions;
 mod overview;
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::EntityRef;
 use serde_json::{Value, json};
 
+use super::slots::span_text;
 use super::verdicts::{is_about_function, unnamed_subject};
 use super::{Verdict, explain, verdicts};
 use crate::backend::Disassembly;
-use crate::decide::{Knobs, Slot};
+use crate::decide::{Basis, Knobs, Slot};
 use crate::driver::{Lowered, Optimized};
-use crate::ir::Pos;
 use crate::passes::{self, History};
 use crate::profile::Profile;
 
@@ -72,13 +74,15 @@ impl Page<'_> {
 
     fn data(&self) -> Value {
         let (functions, places) = functions::describe(self);
+        let (files, hottest_lines) = counts::describe(self);
         let passes = passes::all().map(|pass| json!({"name": pass.name, "family": pass.family, "about": pass.about}));
         object([
             ("build", self.build.as_str().into()),
             ("profile", overview::profile(self)),
             ("calls", overview::calls(self)),
             ("passes", passes.collect()),
-            ("files", counts::files(self)),
+            ("files", files),
+            ("hottestLines", hottest_lines),
             ("verdicts", verdicts(self.optimized).iter().map(verdict).collect()),
             ("functions", functions),
             ("places", places),
@@ -102,16 +106,15 @@ fn without_imports(module: &str) -> &str {
     module.rsplit_once(".js\";\n").map_or(module, |(_, rest)| rest)
 }
 
-fn line(pos: Pos) -> Value {
-    if pos.is_known() { json!({"file": pos.file.index(), "line": pos.line}) } else { Value::Null }
-}
-
 fn verdict(verdict: &Verdict) -> Value {
     let decision = &verdict.decision;
     let slot = |slot: &Slot| {
         let children: Vec<usize> = slot.children.iter().map(|child| child.index()).collect();
-        let keeper = line(slot.kept_by);
-        json!({"offset": slot.offset, "bytes": slot.bytes, "holds": slot.holds, "keeper": keeper, "children": children})
+        let holds: Value =
+            slot.holds.iter().map(|held| json!({"name": held.name, "span": span_text(verdict, held)})).collect();
+        let suspends: BTreeSet<_> = slot.suspends().collect();
+        let suspends: Value = suspends.iter().map(|(file, line)| json!({"file": file.index(), "line": line})).collect();
+        json!({"offset": slot.offset, "bytes": slot.bytes, "holds": holds, "suspends": suspends, "children": children})
     };
     json!({
         "pass": decision.pass,
@@ -125,6 +128,7 @@ fn verdict(verdict: &Verdict) -> Value {
         "isAboutFunction": is_about_function(decision.pass),
         "applied": decision.applied,
         "count": verdict.count,
+        "isEstimate": verdict.basis != Basis::Counted,
         "outcome": decision.outcome,
         "reason": decision.reason,
         "numbers": explain::numbers(decision).collect::<Value>(),

@@ -10,7 +10,7 @@ use super::{Page, number};
 use crate::analysis::block_size;
 use crate::ir::{Callee, Flow, Func, Module, Op, Pos};
 use crate::profile;
-use crate::report::check_json;
+use crate::report::profile::check_facts;
 
 /// Null if none was given.
 pub fn profile(page: &Page) -> Value {
@@ -19,13 +19,12 @@ pub fn profile(page: &Page) -> Value {
     }
     let (profiles, hotness) = (page.profiles, &page.history.hotness);
     let annotation = profile::annotate(&mut page.lowered.module.clone(), profiles);
-    let check: Value = serde_json::from_str(&check_json(&annotation)).expect("it is JSON");
     let together = profile::merge(profiles, &vec![1.0; profiles.len()], false);
     json!({
         "runs": together.runs,
         "samples": together.samples(),
         "shortcoming": together.shortcoming(),
-        "check": check,
+        "check": check_facts(&annotation),
         "hot": number(hotness.hot),
         "cold": number(hotness.cold),
         "hotPercentile": page.knobs.hot_cutoff.0,

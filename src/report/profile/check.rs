@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::profile::{Annotation, Change, Fit};
-use crate::report::{BOLD, printable};
+use crate::report::{BOLD, matched_share, printable, work_share};
 
 fn word(change: Change) -> &'static str {
     match change {
@@ -27,9 +27,9 @@ fn shares(annotation: &Annotation) -> impl Iterator<Item = (&Fit, f64)> {
 
 pub fn check_text(annotation: &Annotation) -> String {
     let (same, changed): (Vec<_>, Vec<_>) = shares(annotation).partition(|(fit, _)| fit.change == Change::Unchanged);
-    let (percent, all) = ((100.0 * annotation.matched()).floor(), same.len() + changed.len());
+    let (percent, all) = (matched_share(annotation.matched()), same.len() + changed.len());
     let mut text =
-        format!("{percent}% of the profile matches the source. Functions unchanged: {} of {all}.\n", same.len());
+        format!("{percent} of the profile matches the source. Functions unchanged: {} of {all}.\n", same.len());
     if !changed.is_empty() {
         _ = writeln!(text, "\n{BOLD}{:>8}  {:>12}  {:<9}  function{BOLD:#}", "of work", "blocks kept", "change");
     }
@@ -37,22 +37,31 @@ pub fn check_text(annotation: &Annotation) -> String {
         let blocks = if fit.blocks.0 > 0 { format!("{} of {}", fit.blocks.1, fit.blocks.0) } else { String::new() };
         let now = fit.new_name.as_ref().map_or(String::new(), |name| format!(", now {name}"));
         let name = printable(&format!("{}{now}", fit.name));
-        _ = writeln!(text, "{:>7.1}%  {blocks:>12}  {:<9}  {name}", 100.0 * share, word(fit.change));
+        _ = writeln!(text, "{:>8}  {blocks:>12}  {:<9}  {name}", work_share(share), word(fit.change));
     }
     text
 }
 
 pub fn check_json(annotation: &Annotation) -> String {
+    format!("{}\n", check_object(annotation, Value::from, Value::from))
+}
+
+/// For the page: the same object, with its shares as the text has them.
+pub fn check_facts(annotation: &Annotation) -> Value {
+    check_object(annotation, |share| matched_share(share).into(), |share| work_share(share).into())
+}
+
+fn check_object(annotation: &Annotation, show_matched: fn(f64) -> Value, show_share: fn(f64) -> Value) -> Value {
     let function = |(fit, share): (&Fit, f64)| {
         json!({
             "name": fit.name,
             "change": word(fit.change),
             "new_name": fit.new_name,
-            "share": share,
+            "share": show_share(share),
             "blocks": fit.blocks.0,
             "blocks_kept": fit.blocks.1,
         })
     };
     let functions: Vec<_> = shares(annotation).map(function).collect();
-    format!("{}\n", json!({"matched": annotation.matched(), "functions": functions}))
+    json!({"matched": show_matched(annotation.matched()), "functions": functions})
 }

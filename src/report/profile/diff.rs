@@ -26,7 +26,8 @@ fn table(text: &mut String, heading: &str, rows: impl Iterator<Item = (String, [
         if index == 0 {
             _ = writeln!(text, "\n{BOLD}{:>8} {:>8} {:>8}  {heading}{BOLD:#}", "first", "second", "change");
         }
-        let [first, second] = shares.map(|share| 100.0 * share);
+        // Rounded first, so that the change is the difference of the figures beside it.
+        let [first, second] = shares.map(|share| (1000.0 * share).round() / 10.0);
         _ = writeln!(text, "{first:>7.1}% {second:>7.1}% {:>+8.1}  {name}", second - first);
     }
 }

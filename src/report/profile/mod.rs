@@ -5,6 +5,7 @@ mod diff;
 mod lcov;
 mod show;
 
+pub(super) use check::check_facts;
 pub use check::{check_json, check_text};
 pub use diff::{diff_json, diff_text};
 pub use lcov::profile_lcov;

@@ -9,7 +9,7 @@ use super::MAX_ROWS;
 use crate::decide::{Hotness, Knobs};
 use crate::ir::source_name;
 use crate::profile::{FunctionCounts, Profile};
-use crate::report::{BOLD, grouped, printable};
+use crate::report::{BOLD, grouped, printable, work_share};
 
 const PERCENTILES: [f64; 8] = [50.0, 80.0, 90.0, 95.0, 99.0, 99.9, 99.99, 99.9999];
 
@@ -24,11 +24,12 @@ pub fn profile_text(profile: &Profile) -> String {
     let summary = profile.summary();
     let hotness = Hotness::new(Some(&summary), &Knobs::default());
     let (functions, runs) = (functions(profile), crate::source::count(profile.runs as usize, "run"));
-    let ran = functions.iter().filter(|function| function.entry > 0).count();
+    let ran = functions.iter().filter(|function| function.work() > 0.0).count();
     let mut text = match profile.samples().map(grouped) {
         None => format!("An instrumented profile of {runs}, in which {ran} of {} functions ran.\n", functions.len()),
         Some(samples) => format!(
-            "A sampled profile of {runs}, with {samples} samples in {ran} of {} functions. Its counts are estimates.\n",
+            "A sampled profile of {runs}, with {samples} samples in {ran} of {} functions. Its counts are estimates.\n\
+             A build fits them to the calls in the source, and `explain` and the report show the result.\n",
             functions.len()
         ),
     };
@@ -45,14 +46,12 @@ pub fn profile_text(profile: &Profile) -> String {
         _ = writeln!(text, "{percentile:>8}%  {:>15}  {:>7}", grouped(cutoff.min_count), cutoff.blocks);
     }
     _ = writeln!(text, "\n{BOLD}{:>9}  {:>15}  function{BOLD:#}", "of work", "entries");
-    for function in functions.iter().filter(|function| function.entry > 0).take(MAX_ROWS) {
-        let share = 100.0 * function.work() / summary.work().max(1.0);
-        _ = writeln!(text, "{share:>8.1}%  {:>15}  {}", grouped(function.entry), printable(&function.shape.name));
+    for function in functions.iter().filter(|function| function.work() > 0.0).take(MAX_ROWS) {
+        let share = work_share(function.work() / summary.work().max(1.0));
+        _ = writeln!(text, "{share:>9}  {:>15}  {}", grouped(function.entry), printable(&function.shape.name));
     }
-    let mut lines: Vec<_> = profile.line_counts().into_iter().filter(|&(_, count)| count > 0).collect();
-    lines.sort_by_key(|&(_, count)| Reverse(count));
-    _ = writeln!(text, "\n{BOLD}{:>26}  line{BOLD:#}", "count");
-    for ((file, line), count) in lines.into_iter().take(MAX_ROWS) {
+    _ = writeln!(text, "\n{BOLD}{:>26}  line{BOLD:#}", "highest count");
+    for ((file, line), count) in profile.lines().ranked().into_iter().take(MAX_ROWS) {
         _ = writeln!(text, "{:>26}  {}:{line}", grouped(count), printable(file));
     }
     text
@@ -85,7 +84,7 @@ pub fn profile_json(profile: &Profile) -> String {
             "indirect_calls": calls.collect::<Vec<Value>>(),
         })
     };
-    let line = |((file, line), count)| json!({"file": file, "line": line, "count": count});
+    let lines = profile.lines().0.into_iter().map(|((file, line), counts)| json!({"file": file, "line": line, "count": counts.first, "max_count": counts.hottest}));
     let object = json!({
         "kind": if profile.is_sampled() { "sampled" } else { "instrumented" },
         "runs": profile.runs,
@@ -95,7 +94,7 @@ pub fn profile_json(profile: &Profile) -> String {
         "working_set": hotness.working_set,
         "cutoffs": PERCENTILES.map(cutoff),
         "functions": functions(profile).iter().map(function).collect::<Vec<_>>(),
-        "lines": profile.line_counts().into_iter().map(line).collect::<Vec<_>>(),
+        "lines": lines.collect::<Vec<_>>(),
     });
     format!("{object}\n")
 }

@@ -1,7 +1,7 @@
 // The call graph of the source: the functions that do most of the work, and the calls that lead to them.
 
-import { byWork, groupBy, heatOf, isMeasured, lineKey, report, sum, totalWork, workOf } from "./data.js";
-import { brief, counted, html, percent, shortened } from "./dom.js";
+import { byWork, groupBy, heatOf, isMeasured, lineKey, report, sum } from "./data.js";
+import { brief, counted, html, shortened } from "./dom.js";
 import { drawGraph } from "./graph.js";
 import { address } from "./route.js";
 import { card, legend } from "./widgets.js";
@@ -31,7 +31,7 @@ export function callGraphCard() {
   });
   const nodes = shown.map((func) => ({
     title: shortened(func.name, 24),
-    detail: `${func.isCoroutine ? "coro, " : ""}${percent(workOf(func), totalWork)}`,
+    detail: `${func.isCoroutine ? "coro, " : ""}${func.share}`,
     kind: func.isMeasured ? heatOf(func.peak) : "",
     tip: func.name,
     pick: () => location.assign(address("pipeline", { function: func.name })),

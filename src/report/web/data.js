@@ -5,6 +5,7 @@
  * @property {string} build The level and the target.
  * @property {Profile | null} profile
  * @property {SourceFile[]} files The root file is first.
+ * @property {(Line & {count: number})[]} hottestLines
  * @property {Func[]} functions
  * @property {Call[]} calls
  * @property {Verdict[]} verdicts Hottest first.
@@ -17,7 +18,7 @@
  * @property {number} runs
  * @property {number | null} samples Null if it was made with counters.
  * @property {string | null} shortcoming Why it says too little.
- * @property {{matched: number, functions: Fit[]}} check What `kelvin profile check --json` prints.
+ * @property {{matched: string, functions: Fit[]}} check What `kelvin profile check` prints.
  * @property {number} hot The lowest hot count.
  * @property {number} cold The highest cold count.
  * @property {number} hotPercentile
@@ -31,7 +32,7 @@
  * @property {string} name
  * @property {string} change
  * @property {string | null} new_name
- * @property {number} share
+ * @property {string} share
  * @property {number} blocks
  * @property {number} blocks_kept
  */
@@ -40,11 +41,12 @@
  * @typedef {object} SourceFile
  * @property {string} path
  * @property {string} text
- * @property {[line: number, peak: number, first: number][]} lines The counts of its hottest and first statements.
+ * @property {LineCounts[]} lines
  * @property {Branch[]} branches
  * @property {IndirectCall[]} targets
  */
 
+/** @typedef {[line: number, hottest: number, first: number, isEstimate: boolean]} LineCounts Of its statements. */
 /** @typedef {{line: number, column: number, arms: {line: number, count: number}[]}} Branch */
 /** @typedef {{line: number, column: number, targets: {name: string, count: number}[]}} IndirectCall */
 /** @typedef {{name: string, family: string, about: string}} Pass Its verdicts go under its family's name. */
@@ -61,6 +63,8 @@
  * @property {boolean} isMeasured
  * @property {number} entries
  * @property {number} peak The count of its hottest block.
+ * @property {number} work As it was written.
+ * @property {string} share Of all the work.
  * @property {Stage[]} stages
  * @property {number} bytes
  * @property {Row[]} assembly
@@ -90,13 +94,15 @@
  * @property {boolean} isAboutFunction
  * @property {boolean} applied
  * @property {number | null} count
+ * @property {boolean} isEstimate Its count was inferred.
  * @property {string} outcome
  * @property {string} reason
  * @property {Record<string, number | null>} numbers
  * @property {Slot[]} slots
  */
 
-/** @typedef {{offset: number, bytes: number, holds: string[], keeper: Line | null, children: number[]}} Slot */
+/** @typedef {{offset: number, bytes: number, holds: Held[], suspends: Line[], children: number[]}} Slot */
+/** @typedef {{name: string, span: string}} Held The span follows the name, and tells the suspends that it crosses. */
 /** @typedef {"hot" | "warm" | "cold" | "never"} Heat */
 
 /** @type {Report} */
@@ -105,19 +111,11 @@ export const report = JSON.parse(document.getElementById("data")?.textContent ??
 export const isMeasured = report.functions.some((func) => func.isMeasured);
 
 /** The functions that have any code, the most work first. */
-export const byWork = report.functions.filter((func) => func.stages.length > 0).sort((a, b) => workOf(b) - workOf(a));
+export const byWork = report.functions.filter((func) => func.stages.length > 0).sort((a, b) => b.work - a.work);
 
-export const totalWork = sum(byWork, workOf);
+export const totalWork = sum(byWork, (func) => func.work);
 
 export const functionNamed = new Map(byWork.map((func) => [func.name, func]));
-
-/**
- * The work of a function as it was written. An estimate cannot be compared with a measurement, so beside one it is 0.
- * @param {Func} func
- */
-export function workOf(func) {
-  return func.stages[0]?.pass === null && func.isMeasured === isMeasured ? func.stages[0].work : 0;
-}
 
 /** @param {number} count @returns {Heat} */
 export function heatOf(count) {

@@ -1,9 +1,9 @@
 // Every verdict in one table, hottest first, to filter and search.
 
 import { report } from "./data.js";
-import { counted, grouped, html, prose, refill } from "./dom.js";
+import { counted, html, prose, refill } from "./dom.js";
 import { adjust } from "./route.js";
-import { chooser, lineLink, outcomeBadge, outcomeKind, subjectOf, table } from "./widgets.js";
+import { chooser, countOf, lineLink, outcomeBadge, outcomeKind, subjectOf, table } from "./widgets.js";
 
 /** @import { Verdict } from "./data.js" */
 /** @import { View } from "./route.js" */
@@ -12,7 +12,7 @@ import { chooser, lineLink, outcomeBadge, outcomeKind, subjectOf, table } from "
 function verdictTable(verdicts) {
   return table(
     [
-      ["Count", "number", (it) => (it.count === null ? "" : grouped(it.count))],
+      ["Count", "number", countOf],
       ["Source", "", (it) => [lineLink(it), html("div", "about name", it.writtenIn)]],
       ["Pass", "name", (it) => it.pass],
       ["Verdict", "verdict", (it) => [subjectOf(it), " ", outcomeBadge(it), html("p", "reason", prose(it.reason))]],

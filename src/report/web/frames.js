@@ -3,7 +3,7 @@
 import { groupBy, report } from "./data.js";
 import { counted, grouped, html, prose, refill } from "./dom.js";
 import { address } from "./route.js";
-import { card, functionLink, legend, lineLink, outcomeBadge, paged, table } from "./widgets.js";
+import { card, countOf, functionLink, legend, lineLink, lineName, outcomeBadge, paged, table } from "./widgets.js";
 
 /** @import { Slot, Verdict } from "./data.js" */
 /** @import { View } from "./route.js" */
@@ -21,30 +21,22 @@ function bytesOf(frame) {
   return frame.numbers.frame_bytes ?? 0;
 }
 
-/** The slots, and what is left after them. @param {Verdict} frame @returns {Slot[]} */
-function partsOf(frame) {
-  const last = frame.slots.at(-1);
-  const offset = last ? last.offset + last.bytes : 0;
-  const rest = { offset, bytes: bytesOf(frame) - offset, holds: ["room for its results"], keeper: null, children: [] };
-  return rest.bytes > 0 ? [...frame.slots, rest] : frame.slots;
-}
-
 /** @param {Verdict} frame @param {number} depth @param {{boxes: number}} budget @returns {HTMLElement} */
 function drawFrame(frame, depth, budget) {
   const boxes = [];
-  for (const slot of partsOf(frame)) {
+  for (const slot of frame.slots) {
     const isLast = budget.boxes-- <= 0;
     const bytes = isLast ? bytesOf(frame) - slot.offset : slot.bytes;
     const inside = [...new Set(slot.children)].flatMap((child) => frameOf.get(child) ?? []);
     const opens = inside.length > 0 && depth < MAX_DEPTH && !isLast;
     const kind = slot.offset === 0 ? "header" : inside.length > 0 ? "inner" : "value";
-    const words = isLast ? `${grouped(bytes)} more bytes` : slot.holds.join(" or ");
-    const keeper =
-      depth === 0 && kind === "value" && slot.offset <= (frame.slots.at(-1)?.offset ?? 0) && keeperOf(slot);
+    const words = isLast ? `${grouped(bytes)} more bytes` : slot.holds.map((held) => held.name).join(" or ");
+    const spans = isLast ? words : slot.holds.map((held) => held.name + held.span).join("\nor ");
+    const keeper = depth === 0 && kind === "value" && !isLast && keeperOf(slot, frame);
     const contents = opens
       ? inside.slice(0, Math.max(1, budget.boxes)).map((child) => drawChild(child, depth + 1, budget))
       : [html("span", "holds", prose(words)), keeper];
-    const title = `${words.replaceAll("`", "")}: ${counted(bytes, "byte")} at offset ${slot.offset}`;
+    const title = `${counted(bytes, "byte")} at offset ${slot.offset}:\n${spans.replaceAll("`", "")}`;
     const style = `height: ${PIXELS_A_BYTE * bytes}px`;
     const offset = depth === 0 && html("span", "offset", String(slot.offset));
     boxes.push(html("div", { class: `slot ${kind}${opens ? " open" : ""}`, title, style }, offset, contents));
@@ -53,9 +45,12 @@ function drawFrame(frame, depth, budget) {
   return html("div", "slots", boxes);
 }
 
-/** @param {Slot} slot */
-function keeperOf({ keeper }) {
-  return keeper ? lineLink(keeper, `line ${keeper.line}`) : html("span", {}, "until it first runs");
+/** The first suspend that the slot is kept for. @param {Slot} slot @param {Verdict} frame */
+function keeperOf({ holds, suspends }, frame) {
+  const [first] = suspends;
+  if (!first) return html("span", {}, holds[0].span.replace(", ", ""));
+  const name = first.file === frame.file ? `line ${first.line}` : lineName(first);
+  return lineLink(first, suspends.length > 1 ? `${name} …` : name);
 }
 
 /** @param {Verdict} child @param {number} depth @param {{boxes: number}} budget */
@@ -87,7 +82,8 @@ export function framesView() {
     const heading = html("h2", "spread", functionLink(frame.writtenIn), size);
     const end = html("div", "end", html("span", "offset", String(bytesOf(frame))));
     const drawing = html("div", "drawing", drawFrame(frame, 0, { boxes: MAX_BOXES }), end);
-    const started = frame.count === null ? "" : ` Started ${counted(frame.count, "time")}.`;
+    const started =
+      frame.count === null ? "" : ` Started ${frame.isEstimate ? "an estimated " : ""}${counted(frame.count, "time")}.`;
     const about = html("p", "about", `${frame.reason[0].toUpperCase()}${frame.reason.slice(1)}.${started}`);
     const kind = `card coroutine${frame.writtenIn === wanted ? " wanted" : ""}`;
     return html("section", kind, heading, about, drawing, startList(starts.get(frame.writtenIn) ?? []));
@@ -101,7 +97,7 @@ export function framesView() {
     const more = paged(grid, frames, 24, (frame) => frameCard(frame, wanted));
     const keys = legend([
       ["header", "header"],
-      ["value", "a value, and the line of a suspend that it must outlive"],
+      ["value", "values, and the first suspend that one crosses; point at the slot for all"],
       ["inner", "frames inside this one; those side by side share their bytes"],
     ]);
     const none = coroutines.length === 0 && card("No frames", "This program has no coroutine that was split.");
@@ -116,7 +112,7 @@ function goneCard(gone, starts) {
   const rows = table(
     [
       ["Coroutine", "", (it) => functionLink(it.writtenIn)],
-      ["Starts", "number", (it) => (it.count === null ? "" : grouped(it.count))],
+      ["Starts", "number", countOf],
       ["Where", "verdict", (it) => startList(starts.get(it.writtenIn) ?? [])],
     ],
     gone,

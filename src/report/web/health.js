@@ -1,7 +1,7 @@
 // Whether the profile can be trusted: how much it holds, and how well it still fits the source.
 
 import { byWork, functionNamed, isMeasured, report, sum } from "./data.js";
-import { grouped, html, percent, prose } from "./dom.js";
+import { grouped, html, prose } from "./dom.js";
 import { card, functionLink, table } from "./widgets.js";
 
 /** @import { Fit, Profile } from "./data.js" */
@@ -27,7 +27,7 @@ function profileFigures({ check, runs, samples }) {
   const written = byWork.filter((func) => func.isWritten);
   const ran = written.filter((func) => func.isMeasured && func.peak > 0).length;
   return [
-    figure(percent(check.matched, 1), "of the profile matches"),
+    figure(check.matched, "of the profile matches"),
     figure(grouped(runs), `${samples === null ? "instrumented" : "sampled"} ${runs === 1 ? "run" : "runs"}`),
     samples !== null && figure(grouped(samples), "samples"),
     figure(`${grouped(ran)} of ${grouped(written.length)}`, samples === null ? "functions ran" : "functions were seen"),
@@ -70,7 +70,7 @@ function changeTable(changed) {
       ["Function", "", name],
       ["Change", "", (fit) => fit.change],
       ["Its counts are", "", counts],
-      ["Work in training", "number", (fit) => (fit.blocks > 0 ? percent(fit.share, 1) : "")],
+      ["Work in training", "number", (fit) => (fit.blocks > 0 ? fit.share : "")],
       ["Blocks kept", "number", (fit) => (fit.blocks > 0 ? `${fit.blocks_kept} of ${fit.blocks}` : "")],
     ],
     changed,

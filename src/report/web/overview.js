@@ -1,7 +1,7 @@
 // The overview: whether the profile can be trusted, where the work is, and what each pass bought.
 
 import { callGraphCard } from "./calls.js";
-import { byWork, groupBy, isMeasured, largest, report, sum, totalWork, workOf } from "./data.js";
+import { byWork, groupBy, isMeasured, largest, report, sum, totalWork } from "./data.js";
 import { brief, counted, grouped, html, percent } from "./dom.js";
 import { healthCard } from "./health.js";
 import { histogramCard } from "./histogram.js";
@@ -20,13 +20,13 @@ export function overviewView() {
 }
 
 function hottestCard() {
-  const functions = byWork.filter((func) => func.isWritten && workOf(func) > 0);
-  const most = largest(functions, workOf);
+  const functions = byWork.filter((func) => func.isWritten && func.work > 0);
+  const most = largest(functions, (func) => func.work);
   const rows = table(
     [
       ["Function", "", (func) => functionLink(func.name)],
-      ["Work", "number", (func) => percent(workOf(func), totalWork)],
-      ["", "bar", (func) => meter(workOf(func) / most, "hot")],
+      ["Work", "number", (func) => func.share],
+      ["", "bar", (func) => meter(func.work / most, "hot")],
       ["Entries", "number", (func) => grouped(func.entries)],
       ["Source", "", (func) => lineLink(func)],
     ],

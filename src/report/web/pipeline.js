@@ -1,8 +1,8 @@
 // One function on its way through the passes, beside its source. Picking a line lights its instructions, and back.
 
 import { codeListing } from "./code.js";
-import { byWork, functionNamed, isFrom, lineKey, linesOf, report, totalWork, workOf } from "./data.js";
-import { counted, html, percent, refill, shortened } from "./dom.js";
+import { byWork, functionNamed, isFrom, lineKey, linesOf, report } from "./data.js";
+import { counted, html, refill, shortened } from "./dom.js";
 import { FlowGraph } from "./flow.js";
 import { changesAt, endsUpIn, rowsAt } from "./history.js";
 import { address, adjust, lineParam } from "./route.js";
@@ -58,7 +58,7 @@ class Pipeline {
 
   picker = chooser(
     "Function",
-    byWork.map((func) => [func.name, `${shortened(func.name, 48)} (${percent(workOf(func), totalWork)})`]),
+    byWork.map((func) => [func.name, `${shortened(func.name, 48)} (${func.share})`]),
     (name) => location.assign(address("pipeline", { function: name })),
   );
   modes = Object.entries(MODES).map(([mode, text]) => button(text, "", () => adjust({ mode, row: undefined })));

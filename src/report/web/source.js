@@ -26,7 +26,6 @@ import {
 const MAX_INDENT = 24;
 const MAX_BADGES = 8;
 const MAX_NOTES = 40;
-const HOTTEST_LINES = 15;
 
 const hottestCount = largest(report.files, (file) => largest(file.lines, ([, count]) => count));
 
@@ -45,7 +44,7 @@ function readFile(file) {
   const verdicts = byLine(report.verdicts.filter((verdict) => verdict.file === file));
   return {
     lines: sourceLines(text),
-    counts: new Map(lines.map(([line, peak, first]) => [line, { peak, first }])),
+    counts: new Map(lines.map(([line, peak, first, isEstimate]) => [line, { peak, first, isEstimate }])),
     branches: byLine(branches),
     calls: byLine(targets),
     verdicts,
@@ -145,7 +144,8 @@ function codeNote(title, functions, { file, line }, stage) {
 /** @param {Line} at */
 function lineDetails(at) {
   const { counts, branches, calls, verdicts } = annotated(at.file);
-  const { peak: count, first: starts } = counts.get(at.line) ?? {};
+  const { peak: count, first: starts, isEstimate } = counts.get(at.line) ?? {};
+  const about = isEstimate ? "an estimated " : "";
   const [first, last] = [loweredInto(at), endsUpIn(at)];
   const notes = [
     ...(verdicts.get(at.line) ?? []).map((it) => () => verdictNote(it)),
@@ -156,13 +156,15 @@ function lineDetails(at) {
       (it) => () => sharesNote(`The call at column ${it.column} reached`, targetShares(it)),
     ),
   ];
-  const heat = count !== undefined && html("span", `badge heat ${heatOf(count)}`, HEAT_WORDS[heatOf(count)]);
+  const heat =
+    count !== undefined &&
+    html("span", `badge heat ${heatOf(count)}`, HEAT_WORDS[heatOf(count)], isEstimate && ", by estimate");
   return [
     html("h2", {}, `Line ${at.line} `, heat),
-    starts !== undefined && html("p", "about", `Reached ${counted(starts, "time")}.`),
+    starts !== undefined && html("p", "about", `Reached ${about}${counted(starts, "time")}.`),
     count !== undefined &&
       count !== starts &&
-      html("p", "about", `Its hottest statement ran ${counted(count, "time")}.`),
+      html("p", "about", `Its hottest statement ran ${about}${counted(count, "time")}.`),
     codeNote("IR as lowered:", first, at),
     codeNote("Final code:", last, at, "last"),
     first.length > 0 && last.length === 0 && html("p", "about", "No instruction of this line is left."),
@@ -173,9 +175,7 @@ function lineDetails(at) {
 }
 
 function hottestLines() {
-  const lines = report.files.flatMap((source, file) => source.lines.map(([line, count]) => ({ file, line, count })));
-  const hottest = lines.filter(({ count }) => count > 0).sort((a, b) => b.count - a.count);
-  const rows = hottest.slice(0, HOTTEST_LINES).map((at) => {
+  const rows = report.hottestLines.map((at) => {
     const heading = html("div", "spread", lineLink(at), html("span", "number", grouped(at.count)));
     return html("div", "hot-line", heading, html("code", {}, textOf(at).trim().slice(0, 200)));
   });

@@ -15,6 +15,11 @@ export function card(title, about, ...children) {
   return html("section", "card", html("h2", {}, title), about && html("p", "about", about), ...children);
 }
 
+/** @param {Verdict} verdict */
+export function countOf({ count, isEstimate }) {
+  return count === null ? "" : `${isEstimate ? "≈" : ""}${grouped(count)}`;
+}
+
 /** @param {Line} at */
 export function lineName({ file, line }) {
   return `${report.files[file].path.split("/").at(-1)}:${line}`;
@@ -62,7 +67,7 @@ export function subjectOf(verdict) {
 
 /** A verdict in full, with the numbers on both sides of its test. @param {Verdict} verdict */
 export function verdictNote(verdict) {
-  const count = verdict.count === null ? "" : `, count ${grouped(verdict.count)}`;
+  const count = verdict.count === null ? "" : `, count ${countOf(verdict)}`;
   const numbers = Object.entries(verdict.numbers).map(([key, value]) =>
     html("span", {}, `${key.replaceAll("_", " ")} `, html("b", {}, value === null ? "∞" : precise(value))),
   );
