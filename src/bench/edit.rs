@@ -42,7 +42,8 @@ fn hottest_statement(profile: &Profile, is_own: impl Fn(usize) -> bool) -> Optio
     let own = profile.functions().filter(|counts| !counts.shape.synthetic && is_own(counts.shape.file as usize));
     let hottest = own.max_by(|a, b| a.work().total_cmp(&b.work()))?;
     let blocks = hottest.shape.blocks.iter().zip(&hottest.blocks);
-    let (_, place) = blocks.filter_map(|(block, count)| Some((count, *block.statements.last()?))).max()?;
+    let (_, place) =
+        blocks.filter_map(|(block, count)| Some((count, *block.statements.iter().rfind(|it| it.1 > 0)?))).max()?;
     Some((hottest.shape.file as usize, place))
 }
 

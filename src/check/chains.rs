@@ -15,6 +15,11 @@ const MODULE: &str = "std/iter";
 const GENERAL: &str = "chain";
 const PLAIN: &str = "chain_of_two";
 
+/// The name under which the user called a function of this file, which is also its name in profiles and messages.
+pub fn called_name<'a>(file: &str, name: &'a str) -> &'a str {
+    if (file, name) == (MODULE, PLAIN) { GENERAL } else { name }
+}
+
 impl Checker<'_> {
     /// Looks at a call that has just been checked.
     pub(super) fn simplify_chains_in_call(&mut self, expr: &mut Expr) {

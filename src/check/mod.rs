@@ -33,8 +33,10 @@ mod warnings;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use builtins::Builtin;
+pub use chains::called_name;
 pub use typed::Program;
 pub use types::{Shape, Ty, Types};
+pub use walk::{Node, walk};
 
 use crate::source::{Diagnostic, FileId, MAX_ERRORS, Sources, Span};
 use crate::syntax::tree::Tree;

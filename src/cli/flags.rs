@@ -107,12 +107,16 @@ pub struct Flags {
 }
 
 fn describe_mismatch(optimized: &Optimized) -> Option<String> {
-    let lost: HashSet<&String> = optimized.lost.iter().collect();
-    let (lost, repaired): (Vec<_>, Vec<_>) = optimized.stale.iter().partition(|name| lost.contains(name));
+    let unrepaired: HashSet<&String> = optimized.lost.iter().chain(&optimized.removed).collect();
+    let repaired: Vec<String> = optimized.stale.iter().filter(|name| !unrepaired.contains(name)).cloned().collect();
     let share = crate::report::matched_share(optimized.matched);
     let mut text = format!("the source has changed since training, and {share} of the profile still matches");
-    for (names, fate) in [(repaired, "counts were carried over for"), (lost, "it has no counts for")] {
-        text.extend((!names.is_empty()).then(|| format!("; {fate} {}", some_names(&names))));
+    for (names, fate) in [
+        (&repaired, "counts were carried over for"),
+        (&optimized.lost, "it has no counts for"),
+        (&optimized.removed, "the program no longer uses"),
+    ] {
+        text.extend((!names.is_empty()).then(|| format!("; {fate} {}", some_names(names))));
     }
     (!optimized.stale.is_empty()).then(|| text + "\nhelp: `kelvin profile check FILE PROFILE` gives the detail")
 }

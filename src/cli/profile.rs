@@ -1,5 +1,6 @@
 //! `kelvin profile`
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
@@ -108,9 +109,22 @@ impl Merge {
         }
         let sum = Output::named(&self.output, Kind::Profile);
         driver::guard([&sum], &[])?;
-        let profiles = driver::read_profiles(&self.profiles)?;
-        let merged = profile::merge(&profiles, &weights, self.normalize);
-        if merged.is_sampled() && !profiles.iter().all(Profile::is_sampled) {
+        // A pipe cannot be read a second time, so its profile is kept from the first.
+        let (mut works, mut piped) = (Vec::new(), HashMap::new());
+        for path in self.profiles.iter().filter(|_| self.normalize) {
+            let profile = driver::read_profile(path)?;
+            works.push(profile.summary().work());
+            piped.extend((!path.is_file()).then_some((path, profile)));
+        }
+        let factors = if self.normalize { profile::normalized(&weights, &works) } else { weights };
+        let (mut total, mut has_exact_counts) = (profile::Sum::default(), false);
+        for (path, factor) in self.profiles.iter().zip(factors) {
+            let profile = piped.remove(path).map_or_else(|| driver::read_profile(path), Ok)?;
+            has_exact_counts |= !profile.is_sampled();
+            total.add(&profile, factor);
+        }
+        let merged = total.finish();
+        if merged.is_sampled() && has_exact_counts {
             output::warning("exact counts were added to estimates from samples, so the result counts as sampled");
         }
         let versions = Vec::from_iter(merged.functions_in_versions());

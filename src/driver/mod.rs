@@ -38,7 +38,7 @@ use crate::backend::{self, Listing, Target};
 use crate::decide::{Decision, Gate, Hotness, Knobs, SourceMap};
 use crate::ir::{self, Module};
 use crate::passes::{self, Context, History, Runner, Statistics, Step};
-use crate::profile::{self, Annotation, Change, Fit, Profile, Summary};
+use crate::profile::{self, Annotation, Change, Profile, Summary};
 use crate::source::{Diagnostic, Sources};
 use crate::{check, lower, progress};
 
@@ -86,10 +86,11 @@ pub struct Optimized {
     pub profile_header: Option<Vec<u8>>,
     /// The same for a sampled profile, if it was [traced](optimize_traced).
     pub sample_header: Option<Vec<u8>>,
-    /// The functions that the profile no longer matches, those of them whose counts could not be repaired, and the
-    /// share of its work that it does match.
+    /// The functions that the profile no longer matches, those of them whose counts could not be repaired, those that
+    /// have gone, and the share of its work that it does match.
     pub stale: Vec<String>,
     pub lost: Vec<String>,
+    pub removed: Vec<String>,
     pub matched: f64,
     pub source_map: SourceMap,
     pub decisions: Vec<Decision>,
@@ -182,9 +183,9 @@ pub fn run_passes(
     print: &mut dyn FnMut(&str),
 ) -> Result<Optimized, Error> {
     let (fits, matched) = (annotation.stale(), annotation.matched());
-    let is_lost = |fit: &&&Fit| matches!(fit.change, Change::Rewritten | Change::Removed);
     let stale = fits.iter().map(|fit| fit.name.clone()).collect();
-    let lost = fits.iter().filter(is_lost).map(|fit| fit.name.clone()).collect();
+    let named = |change| fits.iter().filter(|fit| fit.change == change).map(|fit| fit.name.clone()).collect();
+    let (lost, removed) = (named(Change::Rewritten), named(Change::Removed));
     let Annotation { summary, call_targets, repaired, .. } = annotation;
     let hotness = hotness(summary.as_ref(), options).with_estimates_of(&module, &options.knobs);
     let source_map = SourceMap::new(&module, &hotness, &repaired);
@@ -201,6 +202,7 @@ pub fn run_passes(
         sample_header: None,
         stale,
         lost,
+        removed,
         matched,
         source_map,
         decisions,

@@ -78,7 +78,8 @@ fn line_counts_are_the_interpreters_statement_counts() {
         let outcome =
             ir::interpret(&lowered.module, ir::Host { args: &args, stdin, stdout, stderr, step_limit: None }).unwrap();
         let mut expected = BTreeMap::new();
-        for (pos, &count) in &outcome.statements {
+        let (starts, parts): (Vec<_>, Vec<_>) = outcome.statements.iter().partition(|(pos, _)| pos.column > 0);
+        for (pos, &count) in starts.into_iter().chain(parts) {
             expected.entry((lowered.module.decls.files[pos.file].stable_name.as_str(), pos.line)).or_insert(count);
         }
 

@@ -8,6 +8,9 @@ use super::{Block, CSignature, Callee, Const, CoroType, Flow, Func, Incoming, Na
 
 pub type Values = SmallVec<[Value; 4]>;
 
+/// The name of the synthetic functions that hold a check which lowering adds.
+pub const GUARD: &str = "guard.check";
+
 /// Between passes every block is reachable, and no edge leads to the entry block.
 #[derive(Clone, Debug)]
 pub struct Function {

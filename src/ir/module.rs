@@ -25,6 +25,27 @@ pub struct Module {
     pub counters: u32,
     /// Empty unless they are [tracked](Module::track_origins).
     pub origins: Origins,
+    /// Empty if it was read as IR.
+    pub source: SourceOutline,
+}
+
+/// What profiles record of the source itself.
+#[derive(Clone, Debug, Default)]
+pub struct SourceOutline {
+    /// Of the tokens of the user's files, so that no change to the library or the compiler changes it. 0 if unknown.
+    pub hash: u64,
+    pub unreached: Vec<Unreached>,
+}
+
+/// A function of the user's that nothing calls, and that was therefore not lowered.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub struct Unreached {
+    /// Its [stable name](FileData::stable_name).
+    pub file: String,
+    pub name: String,
+    pub line: u32,
+    /// Those on which its statements start.
+    pub lines: Vec<u32>,
 }
 
 impl Module {

@@ -279,7 +279,7 @@ pub enum Op {
 
     /// `index, amount`. Adds to a profile counter.
     Count,
-    /// Marks where a source statement starts, for line counts.
+    /// Marks where a source statement starts, for line counts. In column 0, it marks a line that goes on with one.
     Statement,
 }
 

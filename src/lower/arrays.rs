@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use super::body::Body;
+use super::guards::Guard;
 use super::records::ArrayRecord;
 use crate::check::Ty;
 use crate::check::typed::{Expr, ExprKind, Literal};
@@ -90,10 +91,7 @@ impl<'p> Body<'_, 'p> {
         let length = self.load_one(record.parts.len, array);
         // Memory runs out long before any other array's length could wrap.
         if self.cx.module.decls.records[record.parts.element].size == 0 {
-            let most = self.int(i64::MAX);
-            let room = self.b.binary(Binary::Sub, most, length);
-            let fits = self.b.binary(Binary::Le, count, room);
-            self.panic_unless(fits, "out of memory");
+            self.call_guard(Guard::Room, &[length, count]);
         }
         let total = self.b.binary(Binary::Add, length, count);
         self.b.act(Op::Reserve(record.record), &[array, total]);

@@ -22,6 +22,8 @@ pub struct Body<'a, 'p> {
     pub loops: Vec<Loop>,
     /// What the closures made here are named after, and how many there have been.
     pub closures: (String, u32),
+    /// The last line that was given a count.
+    pub counted_line: u32,
 }
 
 impl<'a, 'p> Body<'a, 'p> {
@@ -29,11 +31,21 @@ impl<'a, 'p> Body<'a, 'p> {
         let (entry, pos, closures) = (function.entry(), function.pos, (function.name.clone(), 0));
         let params = Values::from(function.params());
         let (b, order) = (Builder::new(function, entry, pos), vec![entry]);
-        let mut body = Body { cx, b, order, locals: None, variables: SecondaryMap::new(), loops: Vec::new(), closures };
+        let mut body = Body {
+            cx,
+            b,
+            order,
+            locals: None,
+            variables: SecondaryMap::new(),
+            loops: Vec::new(),
+            closures,
+            counted_line: 0,
+        };
         match job {
             Job::Source(code) => body.code(code, &params),
             Job::Closure(closure, captures) => body.closure_body(closure, captures, &params),
             Job::Initializers => body.initializers(),
+            Job::Guard(guard) => body.guard_body(guard, &params),
             Job::Helper(Helper::FunctionValue(id)) => body.tail_call_function(id, &params[1..]),
             Job::Helper(Helper::ExternValue(id)) => {
                 let result = body.call_extern(id, &params[1..]);

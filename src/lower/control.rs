@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::body::Body;
 use crate::check::Ty;
 use crate::check::typed::{self, Arm, ArmTest, BinaryOp, Condition, Expr, ExprKind, Literal, Stmt, StmtKind, UnaryOp};
-use crate::ir::{Binary, Block, Edge, Flow, Op, Suspend, Terminator, Value};
+use crate::ir::{Binary, Block, Edge, Flow, Inst, Op, Pos, Suspend, Terminator, Value};
 
 impl<'p> Body<'_, 'p> {
     pub fn block(&mut self, stmts: &'p [Stmt]) {
@@ -16,6 +16,7 @@ impl<'p> Body<'_, 'p> {
         if !matches!(stmt.kind, StmtKind::Block(_)) {
             self.at(stmt.span);
             self.b.act(Op::Statement, &[]);
+            self.counted_line = self.b.pos.line;
         }
         match &stmt.kind {
             StmtKind::Block(stmts) => self.block(stmts),
@@ -58,6 +59,15 @@ impl<'p> Body<'_, 'p> {
         }
     }
 
+    /// Gives a count to a line that starts with a part of a statement which may not run, such as an `else if`.
+    pub fn count_line(&mut self, part: &Expr) {
+        let pos = self.cx.pos(part.span);
+        if pos.line > self.counted_line {
+            self.b.push(Inst::new(Op::Statement, &[], &[], Pos::new(pos.file, pos.line, 0)));
+            self.counted_line = pos.line;
+        }
+    }
+
     fn let_else(&mut self, test: &'p Condition, otherwise: &'p typed::Block) {
         let (failed, next) = (self.new_block(), self.new_block());
         self.condition(test, failed);
@@ -72,6 +82,7 @@ impl<'p> Body<'_, 'p> {
         for (index, (test, body)) in arms.iter().enumerate() {
             let is_last = index + 1 == arms.len() && otherwise.is_empty();
             let next = if is_last { join } else { self.new_block() };
+            self.count_line(test.value());
             self.condition(test, next);
             self.block(body);
             self.jump(join, &[]);

@@ -108,11 +108,14 @@ impl<'p> Body<'_, 'p> {
         let join = self.join_for(otherwise.ty);
         for (test, value) in arms {
             let next = self.new_block();
+            self.count_line(test);
             self.require(test, next);
+            self.count_line(value);
             let value = self.expr(value);
             self.jump(join, &value);
             self.enter(next);
         }
+        self.count_line(otherwise);
         let value = self.expr(otherwise);
         self.jump(join, &value);
         self.enter(join)

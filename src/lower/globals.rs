@@ -2,6 +2,7 @@
 
 use super::Lowering;
 use super::body::Body;
+use super::guards::Guard;
 use super::names::Unique;
 use super::places::Place;
 use crate::check::typed::{Expr, ExprKind, Global, GlobalId};
@@ -42,6 +43,8 @@ impl Body<'_, '_> {
         let (first, rest): (Vec<_>, Vec<_>) = program.globals.iter().partition(|(_, global)| comes_first(global));
         for (id, global) in first.into_iter().chain(rest) {
             self.closures = (program.names[global.name].to_owned(), 0);
+            // The initializers of all files share a function, so a profile cannot place their lines.
+            self.counted_line = u32::MAX;
             let value = self.expr(&global.value);
             self.at(global.span);
             let place = self.global(id);
@@ -59,9 +62,8 @@ impl Body<'_, '_> {
     }
 
     pub fn check_initialized(&mut self, id: GlobalId) {
-        let Some(flag) = self.cx.ready_flags[id] else { return };
-        let (program, globals) = (self.cx.program, self.constant(Const::Globals));
-        let (name, is_ready) = (&program.names[program.globals[id].name], self.load_one(flag, globals));
-        self.panic_unless(is_ready, &format!("global used before it is initialized: `{name}`"));
+        if let Some(flag) = self.cx.ready_flags[id] {
+            self.call_guard(Guard::Ready(id, flag), &[]);
+        }
     }
 }

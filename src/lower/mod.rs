@@ -10,10 +10,12 @@ mod calls;
 mod control;
 mod expr;
 mod globals;
+mod guards;
 mod layout;
 mod loops;
 mod names;
 mod operators;
+mod outline;
 mod places;
 mod records;
 #[cfg(test)]
@@ -50,6 +52,7 @@ pub fn lower(program: &Program, sources: &Sources) -> ir::Module {
         lowering.module.functions[func] = function;
     }
     ir::in_parallel(&mut lowering.module.functions).for_each(|(_, function)| ir::restore_ssa(function));
+    lowering.module.source = lowering.outline();
     lowering.module
 }
 
@@ -61,6 +64,7 @@ enum Job<'p> {
     Closure(&'p typed::Closure, Option<ir::Record>),
     Initializers,
     Helper(Helper),
+    Guard(guards::Guard),
 }
 
 /// A function that the compiler makes up, once for the whole module.

@@ -1,12 +1,12 @@
-//! Names for functions and records. Profiles find a function by its name, so a name reads as source does, is unique in
-//! the module, and does not change when unrelated code is edited.
+//! Names for functions and records. A name reads as source does, and is unique in the module. Profiles find a function
+//! by its file and its name, so unrelated edits may change nothing but the number after a `#`.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::check::typed::FunctionId;
-use crate::check::{Program, Shape, Ty};
+use crate::check::{Program, Shape, Ty, called_name};
 use crate::source::Sources;
 
 /// A name of more bytes than this is cut, and ends in a hash of the whole.
@@ -52,7 +52,8 @@ impl<'p> Names<'p> {
         functions.sort_by_key(|(_, function)| sources.file_of(function.span));
         for (id, function) in functions {
             let owner = function.owner.map(|owner| names.of_type(owner) + ".").unwrap_or_default();
-            let name = owner + &program.names[function.name] + &names.arguments(&function.type_args);
+            let file = sources[sources.file_of(function.span)].stable_name();
+            let name = owner + called_name(file, &program.names[function.name]) + &names.arguments(&function.type_args);
             names.of_functions[id] = names.functions.claim(&name);
         }
         names

@@ -40,7 +40,6 @@ impl<'p> Body<'_, 'p> {
         self.write_literal(sink, ending);
     }
 
-    /// For a fault that is too rare to be a [`Fault`](crate::ir::Fault).
     pub fn panic_unless(&mut self, condition: Value, message: &str) {
         let (failed, passed, sink) = (self.new_block(), self.new_block(), self.int(Sink::Scratch as i64));
         self.branch(condition, passed, failed);

@@ -104,7 +104,10 @@ fn plan(
     }
     let own_targets = context.call_targets.get(&decision.pos);
     let Targets { usual: targets, total } = match own_targets {
-        Some(seen) => Targets::new(seen.iter().copied().filter(|&(target, _)| calls.is_target(sig, target)), knobs),
+        Some(site) => {
+            let still_targets = site.reached.iter().copied().filter(|&(target, _)| calls.is_target(sig, target));
+            Targets { total: site.total, ..Targets::new(still_targets, knobs) }
+        }
         None if caller.measured => guess.clone(),
         None => Targets::default(),
     };

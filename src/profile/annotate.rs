@@ -1,21 +1,33 @@
 //! Puts the counts of profiles on freshly lowered IR.
 //!
-//! A function takes counts from the function of the same name and hash. The hash ignores positions, so comments, layout
-//! and moves change nothing. After any other edit the counts are repaired, and the function is reported.
+//! A function takes the counts of its [counterpart](super::counterparts). Hashes ignore positions, so comments, layout
+//! and moves change nothing. After any other change the counts are repaired. That is reported if the user made the
+//! change, and not if it came with another library or another compiler.
+
+use std::cell::OnceCell;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::format2::Format2;
+use super::matching::{Hashed, Match, file_of};
 use super::reconcile::{reconcile_edits, reconcile_samples};
-use super::renames::find_renames;
 use super::repair::Repair;
-use super::shape::FunctionShape;
-use super::{FunctionCounts, Profile, Summary, arcs};
+use super::shape::{Build, FunctionShape, is_library, numbered_calls, plain_name};
+use super::{FunctionCounts, Profile, Summary, arcs, stops};
 use crate::analysis::rebalance;
 use crate::ir::{Block, Func, Module, Pos};
 
-/// How often the indirect call at each position reached each function.
-pub type CallTargets = FxHashMap<Pos, Vec<(Func, f64)>>;
+/// For the indirect call at each position.
+pub type CallTargets = FxHashMap<Pos, SiteTargets>;
+
+#[derive(Clone, Default)]
+pub struct SiteTargets {
+    /// How often it reached each function that the program still has.
+    pub reached: Vec<(Func, f64)>,
+    /// With the calls of functions that have gone.
+    pub total: f64,
+}
 
 #[derive(Default)]
 pub struct Annotation {
@@ -76,22 +88,34 @@ impl Annotation {
 
 struct Annotator<'a> {
     module: &'a mut Module,
-    shapes: SecondaryMap<Func, FunctionShape>,
     /// For each function that has counts, their sum on each arc.
     totals: SecondaryMap<Func, Vec<f64>>,
     is_edited: SecondaryMap<Func, bool>,
     /// Some profile has a version of it.
     is_known: SecondaryMap<Func, bool>,
+    /// Whoever made it.
+    has_changed: bool,
     annotation: Annotation,
 }
 
 pub fn annotate(module: &mut Module, profiles: &[Profile]) -> Annotation {
-    let mut shapes = SecondaryMap::new();
-    module.defined().for_each(|(func, function)| shapes[func] = FunctionShape::new(module, function));
-    let (totals, is_edited, is_known, annotation) = Default::default();
-    let mut annotator = Annotator { module, shapes, totals, is_edited, is_known, annotation };
-    profiles.iter().for_each(|profile| annotator.add(profile));
-    let Annotator { module, shapes, totals, is_edited, is_known, mut annotation } = annotator;
+    let (current, older) = (Hashed::new(module, None), OnceCell::new());
+    let (totals, is_edited, is_known, has_changed, annotation) = Default::default();
+    let mut annotator = Annotator { module, totals, is_edited, is_known, has_changed, annotation };
+    for profile in profiles {
+        let module = &*annotator.module;
+        let line_up = |build: &Build| {
+            let hashed = match build.source {
+                Some(_) => &current,
+                None => older.get_or_init(|| Hashed::new(module, Some(Format2::new(module)))),
+            };
+            Match::new(module, hashed, &profile.layout, build)
+        };
+        let matches: Vec<Match> = profile.layout.builds.iter().map(line_up).collect();
+        annotator.add(profile, &matches);
+    }
+    let Annotator { module, totals, is_edited, is_known, mut has_changed, mut annotation } = annotator;
+    let shapes = current.shapes;
 
     let has_run = totals.values().flatten().any(|&count| count > 0.0);
     for (func, total) in totals.iter().filter(|(_, total)| has_run && !total.is_empty()) {
@@ -100,12 +124,15 @@ pub fn annotate(module: &mut Module, profiles: &[Profile]) -> Annotation {
         arcs::write(function, total.iter().copied());
         rebalance(function);
     }
-    for (func, _) in module.defined().filter(|&(func, _)| !is_known[func]) {
-        annotation.fits.push(Fit { blocks: (0, 0), ..Fit::new(&shapes[func], Change::Added, 0.0) });
+    for (func, function) in module.defined().filter(|&(func, _)| !is_known[func]) {
+        has_changed = true;
+        if !is_library(file_of(module, function)) {
+            annotation.fits.push(Fit { blocks: (0, 0), ..Fit::new(&shapes[func], Change::Added, 0.0) });
+        }
     }
     annotation.fits.sort_by(|a, b| b.work.0.total_cmp(&a.work.0));
     let is_sampled = profiles.iter().any(Profile::is_sampled);
-    if annotation.fits.iter().any(|fit| fit.change != Change::Unchanged) {
+    if has_changed {
         annotation.repaired.extend(reconcile_edits(module, &is_edited));
     }
     if is_sampled {
@@ -121,64 +148,73 @@ impl Fit {
         let (name, is_synthetic) = (shape.name.clone(), shape.synthetic);
         Fit { name, is_synthetic, change, new_name: None, blocks: (shape.blocks.len(), 0), work: (work, 0.0) }
     }
+
+    /// As it is reported if the change is not the user's.
+    fn excused(self) -> Option<Fit> {
+        let (blocks, work) = ((self.blocks.0, self.blocks.0), (self.work.0, self.work.0));
+        (self.change != Change::Removed).then_some(Fit {
+            change: Change::Unchanged,
+            new_name: None,
+            blocks,
+            work,
+            ..self
+        })
+    }
 }
 
 impl Annotator<'_> {
-    fn add(&mut self, profile: &Profile) {
-        let funcs = self.counterparts(&profile.layout.functions);
-        let pairs = funcs.iter().zip(&profile.layout.functions).filter_map(|(&func, old)| Some((func?, &*old.name)));
-        let old_names: FxHashMap<Func, &str> = pairs.filter(|&(func, name)| self.shapes[func].name != name).collect();
-        for (counts, &func) in profile.functions().zip(&funcs) {
-            let mut fit = Fit::new(counts.shape, Change::Removed, counts.work());
-            if let Some(func) = func {
-                fit.new_name = old_names.contains_key(&func).then(|| self.shapes[func].name.clone());
-                let blocks = self.add_counts(func, &counts, &old_names, &mut fit);
-                self.add_targets(func, profile, &counts, &blocks, &funcs);
+    /// There is a match for each build of the profile.
+    fn add(&mut self, profile: &Profile, matches: &[Match]) {
+        let layout = &profile.layout;
+        // A function that several builds share is judged with the one that knows it best.
+        let mut best: Vec<Option<(bool, bool, usize)>> = vec![None; layout.functions.len()];
+        for (number, build) in layout.builds.iter().enumerate() {
+            let is_same_source = build.source.is_some_and(|hash| hash != 0 && hash == self.module.source.hash);
+            for index in &build.functions {
+                let rank = Some((is_same_source, matches[number].funcs.contains_key(index), number));
+                best[*index as usize] = best[*index as usize].max(rank);
             }
-            self.annotation.fits.push(fit);
         }
-    }
-
-    /// What each function of a profile has become.
-    fn counterparts(&self, old: &[FunctionShape]) -> Vec<Option<Func>> {
-        let by_name: FxHashMap<&str, Func> = self.module.defined().map(|(func, it)| (&*it.name, func)).collect();
-        let namesake = |shape: &FunctionShape| by_name.get(&*shape.name).copied();
-        // Closures are numbered, so a new one takes the name of another. Their names count only when all else fails.
-        let is_sure =
-            |shape: &FunctionShape, func: Func| !shape.name.contains(".closure") || self.shapes[func].is_same(shape);
-        let mut funcs: Vec<_> = old.iter().map(|shape| namesake(shape).filter(|&func| is_sure(shape, func))).collect();
-        let mut taken: FxHashSet<Func> = funcs.iter().flatten().copied().collect();
-        let gone: Vec<usize> = (0..old.len()).filter(|&index| funcs[index].is_none()).collect();
-        let appeared: Vec<Func> = self.module.defined().map(|it| it.0).filter(|func| !taken.contains(func)).collect();
-        let old_shapes: Vec<&FunctionShape> = gone.iter().map(|&index| &old[index]).collect();
-        let new_shapes: Vec<&FunctionShape> = appeared.iter().map(|&func| &self.shapes[func]).collect();
-        for (from, to) in find_renames(&old_shapes, &new_shapes) {
-            funcs[gone[from]] = Some(appeared[to]);
-            taken.insert(appeared[to]);
+        let targets: Vec<Option<Func>> =
+            (0..).zip(&best).map(|(index, &best)| matches[best?.2].funcs.get(&index).copied()).collect();
+        let (mut fits, mut library_has_changed) = (Vec::new(), false);
+        for ((index, counts), best) in (0..).zip(profile.functions()).zip(best) {
+            let Some((is_same_source, _, number)) = best else { continue };
+            let (found, func) = (&matches[number], targets[index as usize]);
+            let change = if found.ambiguous.contains(&index) { Change::Rewritten } else { Change::Removed };
+            let mut fit = Fit::new(counts.shape, change, counts.work());
+            if let Some(func) = func {
+                let name = &self.module.functions[func].name;
+                fit.new_name = (plain_name(name) != plain_name(&fit.name)).then(|| name.clone());
+                let blocks = self.add_counts(func, &counts, found, &mut fit);
+                self.add_targets(func, profile, &counts, &blocks, &targets);
+            }
+            let in_library = is_library(layout.file_of(counts.shape));
+            self.has_changed |= fit.change != Change::Unchanged;
+            library_has_changed |= in_library && fit.change != Change::Unchanged;
+            // The other synthetic functions serve types and functions, which may be the library's.
+            let is_helper = fit.is_synthetic && (func.is_none() || func != self.module.init);
+            fits.push((fit, is_same_source || in_library, is_helper));
         }
-        for index in gone {
-            funcs[index] = funcs[index].or(namesake(&old[index]).filter(|func| !taken.contains(func)));
+        for (fit, is_excused, is_helper) in fits {
+            let is_excused = is_excused || (is_helper && library_has_changed);
+            self.annotation.fits.extend(if is_excused { fit.excused() } else { Some(fit) });
         }
-        funcs
     }
 
     /// Completes the fit, and says what became of each block.
-    fn add_counts(
-        &mut self,
-        func: Func,
-        old: &FunctionCounts,
-        old_names: &FxHashMap<Func, &str>,
-        fit: &mut Fit,
-    ) -> Vec<Option<usize>> {
+    fn add_counts(&mut self, func: Func, old: &FunctionCounts, found: &Match, fit: &mut Fit) -> Vec<Option<usize>> {
         self.is_known[func] = true;
         // A call of a renamed function is no edit.
-        let as_before = (!old_names.is_empty() && !self.shapes[func].is_same(old.shape))
-            .then(|| FunctionShape::with_names(self.module, &self.module.functions[func], old_names));
-        let new = as_before.as_ref().unwrap_or(&self.shapes[func]);
+        let function = &self.module.functions[func];
+        let callees = function.blocks.values().flat_map(|block| block.named_callees());
+        let has_renamed = callees.chain(function.addressed_functions()).any(|it| found.old_names.contains_key(&it));
+        let as_before = has_renamed.then(|| found.hashed.shape(self.module, func, &found.old_names));
+        let new = as_before.as_ref().unwrap_or(&found.hashed.shapes[func]);
         let (counts, blocks) = if new.is_same(old.shape) {
             fit.change = if fit.new_name.is_some() { Change::Renamed } else { Change::Unchanged };
             (fit.blocks.1, fit.work.1) = (fit.blocks.0, fit.work.0);
-            (old.arcs.iter().map(|&count| count as f64).collect(), (0..new.blocks.len()).map(Some).collect())
+            (stops::as_if_finished(old.shape, &old.arcs), (0..new.blocks.len()).map(Some).collect())
         } else {
             let repair = Repair::new(old, new);
             if !repair.is_possible() {
@@ -207,13 +243,15 @@ impl Annotator<'_> {
     ) {
         for (call, row) in counts.shape.indirect_calls.iter().zip(&counts.targets) {
             let block = blocks[call.block as usize].map(|block| &self.module.functions[func].blocks[Block::new(block)]);
-            let Some((.., pos)) = block.and_then(|block| block.calls().nth(call.ordinal as usize)) else { continue };
-            let targets = self.annotation.call_targets.entry(pos).or_default();
+            let site = block.and_then(|block| numbered_calls(self.module, block).nth(call.ordinal as usize));
+            let Some((_, pos)) = site else { continue };
+            let SiteTargets { reached, total } = self.annotation.call_targets.entry(pos).or_default();
             for (&target, &count) in profile.layout.target_sets[call.target_set as usize].iter().zip(*row) {
+                *total += count as f64;
                 let Some(func) = funcs[target as usize].filter(|_| count > 0) else { continue };
-                match targets.iter_mut().find(|(known, _)| *known == func) {
+                match reached.iter_mut().find(|(known, _)| *known == func) {
                     Some((_, sum)) => *sum += count as f64,
-                    None => targets.push((func, count as f64)),
+                    None => reached.push((func, count as f64)),
                 }
             }
         }

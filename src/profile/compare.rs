@@ -3,7 +3,10 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
 use super::pairing::Pairing;
+use super::shape::plain_name;
 use super::{FunctionCounts, Profile};
 
 pub struct Comparison<'a> {
@@ -16,12 +19,17 @@ pub struct Comparison<'a> {
 
 pub fn compare(profiles: [&Profile; 2]) -> Comparison<'_> {
     let totals = profiles.map(|profile| profile.summary().work().max(1.0));
-    let mut versions: BTreeMap<&str, [Vec<FunctionCounts>; 2]> = BTreeMap::new();
+    // A file that only one side has may have been renamed.
+    let files = profiles.map(|profile| profile.layout.files.iter().map(String::as_str).collect::<FxHashSet<_>>());
+    let mut versions: BTreeMap<_, [Vec<FunctionCounts>; 2]> = BTreeMap::new();
     for (side, profile) in profiles.iter().enumerate() {
-        profile.functions().for_each(|counts| versions.entry(&counts.shape.name).or_default()[side].push(counts));
+        for counts in profile.functions() {
+            let file = files[1 - side].get(profile.layout.file_of(counts.shape));
+            versions.entry((plain_name(&counts.shape.name), file)).or_default()[side].push(counts);
+        }
     }
-    let (mut overlap, mut functions, mut lines) = (0.0, BTreeMap::new(), BTreeMap::new());
-    for (name, sides) in &versions {
+    let (mut overlap, mut functions, mut lines) = (0.0, Vec::new(), BTreeMap::new());
+    for sides in versions.values() {
         // Shares are kept by the blocks of one version, so that a line is the same line after an edit.
         let side = usize::from(!sides[1].is_empty());
         let model = sides[side][0].shape;
@@ -34,7 +42,7 @@ pub fn compare(profiles: [&Profile; 2]) -> Comparison<'_> {
             pairs.into_iter().for_each(|(own, block)| blocks[block][side] += counts.work_of(own) / totals[side]);
             whole[side] += counts.work() / totals[side];
         }
-        functions.insert(*name, whole);
+        functions.push((&*model.name, whole));
         for (block, shares) in model.blocks.iter().zip(blocks) {
             overlap += shares[0].min(shares[1]);
             let Some(&(line, _)) = block.statements.first() else { continue };
@@ -45,7 +53,7 @@ pub fn compare(profiles: [&Profile; 2]) -> Comparison<'_> {
     Comparison { overlap: overlap.min(1.0), functions: by_movement(functions), lines: by_movement(lines) }
 }
 
-fn by_movement<K>(shares: BTreeMap<K, [f64; 2]>) -> Vec<(K, [f64; 2])> {
+fn by_movement<K>(shares: impl IntoIterator<Item = (K, [f64; 2])>) -> Vec<(K, [f64; 2])> {
     let mut shares: Vec<_> = shares.into_iter().filter(|(_, shares)| *shares != [0.0; 2]).collect();
     shares.sort_by(|(_, a), (_, b)| (b[1] - b[0]).abs().total_cmp(&(a[1] - a[0]).abs()));
     shares

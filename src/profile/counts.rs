@@ -35,6 +35,8 @@ pub struct FunctionCounts<'a> {
     pub blocks: Vec<u64>,
     /// For each of the shape's arcs.
     pub arcs: Vec<u64>,
+    /// For each counted statement of the shape's stops.
+    statement_counters: &'a [u64],
     /// For each of the shape's indirect calls, how often it reached each member of its target set.
     pub targets: Vec<&'a [u64]>,
 }
@@ -46,6 +48,28 @@ impl FunctionCounts<'_> {
 
     pub fn work(&self) -> f64 {
         (0..self.blocks.len()).map(|block| self.work_of(block)).sum()
+    }
+
+    /// For each block, how often each of its statements started. That falls along a block in which runs ended.
+    pub fn statements(&self) -> Vec<Vec<u64>> {
+        let shape = self.shape;
+        let mut statements: Vec<Vec<u64>> =
+            shape.blocks.iter().zip(&self.blocks).map(|(block, &count)| vec![count; block.statements.len()]).collect();
+        let mut left = vec![0u64; shape.blocks.len() + 1];
+        for (arc, &count) in shape.arcs().zip(&self.arcs) {
+            left[shape.ends(arc).0] = left[shape.ends(arc).0].saturating_add(count);
+        }
+        let mut counters = self.statement_counters.iter();
+        for stop in &shape.stops {
+            let block = stop.block as usize;
+            let mut steps = stop.counted.iter().zip(counters.by_ref()).collect::<Vec<_>>().into_iter().peekable();
+            let mut count = self.blocks[block];
+            for (index, started) in (0..).zip(&mut statements[block]) {
+                count = steps.next_if(|step| *step.0 == index).map_or(count, |step| *step.1);
+                *started = if index < stop.first_after { count } else { left[block] };
+            }
+        }
+        statements
     }
 }
 
@@ -77,16 +101,17 @@ impl Profile {
         let mut rest = &self.counters[..];
         let mut take = move |count: usize| rest.split_off(..count).expect("the layout and the counters agree");
         self.layout.functions.iter().map(move |shape| {
-            let arcs = solve(shape, take(shape.counted.iter().filter(|&&counted| counted).count()));
+            let arcs = solve(shape, take(shape.counted_arcs()));
+            let statement_counters = take(shape.counted_statements());
             let blocks = shape.block_counts(&arcs);
             let targets = shape.indirect_calls.iter().map(|call| take(self.layout.row_length(call))).collect();
-            FunctionCounts { shape, entry: arcs[0], blocks, arcs, targets }
+            FunctionCounts { shape, entry: arcs[0], blocks, arcs, statement_counters, targets }
         })
     }
 }
 
-/// Works out the uncounted arcs, which form a tree: a leaf's one unknown arc is whatever balances it. A run that died
-/// leaves the balance slightly off, so a result below zero is taken as zero.
+/// Works out the uncounted arcs, which form a tree: a leaf's one unknown arc is whatever balances it. A run that a
+/// signal killed leaves the balance slightly off, so a result below zero is taken as zero.
 fn solve(shape: &FunctionShape, counters: &[u64]) -> Vec<u64> {
     let arcs: Vec<Arc> = shape.arcs().collect();
     let mut counts = vec![0; arcs.len()];
@@ -104,8 +129,11 @@ fn solve(shape: &FunctionShape, counters: &[u64]) -> Vec<u64> {
             [from, to].into_iter().for_each(|end| unknown[end] = (unknown[end].0 + 1, unknown[end].1 ^ index));
         }
     }
-    // The outside is never balanced: a run that died did not come back to it.
-    let is_leaf = |unknown: &[(u32, usize)], node: usize| node < shape.blocks.len() && unknown[node].0 == 1;
+    // Neither the outside nor a block in which runs may end need balance.
+    let mut balances = vec![true; surplus.len()];
+    balances[shape.blocks.len()] = false;
+    shape.stops.iter().for_each(|stop| balances[stop.block as usize] = false);
+    let is_leaf = |unknown: &[(u32, usize)], node: usize| balances[node] && unknown[node].0 == 1;
     let mut leaves: Vec<usize> = (0..shape.blocks.len()).filter(|&node| is_leaf(&unknown, node)).collect();
     while let Some(leaf) = leaves.pop() {
         if !is_leaf(&unknown, leaf) {

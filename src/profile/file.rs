@@ -5,13 +5,18 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::sampling::{CodeMap, SAMPLE_NANOSECONDS, Witness};
-use super::shape::{BlockShape, FunctionShape, IndirectCall, Layout};
+use super::shape::{BlockShape, Build, FunctionShape, IndirectCall, Layout, Stop};
 use super::{Kind, Profile};
+use crate::ir::Unreached;
 
 pub const MAGIC: &[u8; 8] = b"KPROF\r\n\x1a";
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
+const OLDEST_VERSION: u64 = 2;
 /// The magic, the version, the header's size and the checksum of the rest.
 const PREAMBLE: usize = 32;
+
+/// No run counts this far, and a merge that does saturates. So any word from here to just below the top is damage.
+const IMPOSSIBLE_COUNT: u64 = 1 << 63;
 
 /// The kinds of file: counts that were counted, samples as they fell, and counts that were estimated from samples.
 const COUNTS: u64 = 0;
@@ -46,7 +51,8 @@ pub fn encode_sample_header(layout: &Layout, map: &CodeMap) -> Vec<u8> {
 }
 
 pub fn encode_slot(runs: u64, counters: &[u64]) -> Vec<u8> {
-    [runs].iter().chain(counters).flat_map(|word| word.to_le_bytes()).collect()
+    let saturated = |&count: &u64| if count < IMPOSSIBLE_COUNT { count } else { u64::MAX };
+    [runs].iter().chain(counters).map(saturated).flat_map(u64::to_le_bytes).collect()
 }
 
 impl Profile {
@@ -74,6 +80,9 @@ impl Profile {
         }
         if slots.len() % slot_size != 0 {
             return Err(CUT.into());
+        }
+        if words(slots).any(|count| (IMPOSSIBLE_COUNT..u64::MAX).contains(&count)) {
+            return Err(format!("{DAMAGED}: it has a count that no run could reach"));
         }
         let mut sums = vec![0u64; slot_size / 8];
         for slot in slots.chunks(slot_size) {
@@ -115,8 +124,8 @@ fn decode_header(bytes: &[u8]) -> Result<(Layout, Meaning, &[u8]), String> {
         return Err("is not a Kelvin profile".into());
     }
     let [_, version, size, checksum] = words(bytes).take(4).collect::<Vec<_>>()[..] else { return Err(CUT.into()) };
-    if !(1..=VERSION).contains(&version) {
-        return Err(format!("has format version {version}, and this compiler reads up to {VERSION}"));
+    if !(OLDEST_VERSION..=VERSION).contains(&version) {
+        return Err(format!("has format version {version}, and this compiler reads {OLDEST_VERSION} to {VERSION}"));
     }
     let (header, slots) = bytes.split_at_checked(size as usize).ok_or(CUT)?;
     let body = header.get(PREAMBLE..).filter(|body| xxh3_64(body) == checksum);
@@ -133,6 +142,8 @@ fn is_consistent(layout: &Layout, meaning: &Meaning) -> bool {
         blocks > 0
             && function.blocks.iter().flat_map(|block| &block.successors).all(|&target| within(target, blocks))
             && function.counted.len() == function.arcs().count()
+            && function.stops.iter().all(|stop| within(stop.block, blocks) && stop.counted.is_sorted())
+            && function.stops.is_sorted_by(|a, b| a.block < b.block)
             && (function.indirect_calls.iter())
                 .all(|call| within(call.block, blocks) && within(call.target_set, layout.target_sets.len()))
     };
@@ -140,14 +151,15 @@ fn is_consistent(layout: &Layout, meaning: &Meaning) -> bool {
         let (counters, blocks) =
             (map.counter_count(), |at: u32| layout.functions.get(at as usize).map(|it| it.blocks.len()));
         layout.target_sets.is_empty()
-            && layout.functions.iter().all(|function| !function.counted.contains(&false))
+            && layout.functions.iter().all(|function| !function.counted.contains(&false) && function.stops.is_empty())
             && map.code.iter().all(function_is_consistent)
             && map.witnesses.iter().all(|witness| {
                 within(witness.block, blocks(witness.function).unwrap_or(0))
                     && witness.copies.iter().all(|&copy| within(copy, counters))
             })
     };
-    layout.target_sets.iter().flatten().all(|&target| within(target, layout.functions.len()))
+    let mut named = layout.target_sets.iter().chain(layout.builds.iter().map(|build| &build.functions)).flatten();
+    named.all(|&function| within(function, layout.functions.len()))
         && layout.functions.iter().all(function_is_consistent)
         && if let Meaning::Samples(map) = meaning { map_is_consistent(map) } else { true }
 }
@@ -161,6 +173,16 @@ impl Writer {
         body.list(&layout.files, |out, file| out.text(file));
         body.list(&layout.target_sets, |out, targets| out.numbers(targets));
         body.list(&layout.functions, Writer::function);
+        body.list(&layout.builds, |out, build| {
+            out.list(build.source.as_slice(), |out, &hash| out.number(hash));
+            out.numbers(&build.functions);
+        });
+        body.list(&layout.unreached, |out, function| {
+            out.text(&function.file);
+            out.text(&function.name);
+            out.number(function.line);
+            out.numbers(&function.lines);
+        });
         body
     }
 
@@ -213,6 +235,11 @@ impl Writer {
         self.list(&function.indirect_calls, |out, call| {
             [call.block, call.ordinal, call.target_set].into_iter().for_each(|number| out.number(number));
         });
+        self.list(&function.stops, |out, stop| {
+            out.number(stop.block);
+            out.numbers(&stop.counted);
+            out.number(stop.first_after);
+        });
     }
 }
 
@@ -251,17 +278,32 @@ impl Reader<'_> {
         (0..self.number()?).map(|_| read(self)).collect()
     }
 
+    /// A list that older versions lack.
+    fn list_since<T>(&mut self, version: u64, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        if self.version < version { Some(Vec::new()) } else { self.list(read) }
+    }
+
     fn text(&mut self) -> Option<String> {
         String::from_utf8(self.list(Reader::byte)?).ok()
     }
 
     fn body(&mut self) -> Option<(Layout, Meaning)> {
         let kind = self.number()?;
-        let layout = Layout {
+        let mut layout = Layout {
             files: self.list(Reader::text)?,
             target_sets: self.list(|input| input.list(Reader::index))?,
             functions: self.list(Reader::function)?,
+            builds: self.list_since(3, |input| {
+                Some(Build { source: input.list(Reader::number)?.pop(), functions: input.list(Reader::index)? })
+            })?,
+            unreached: self.list_since(3, |input| {
+                let (file, name, line) = (input.text()?, input.text()?, input.index()?);
+                Some(Unreached { file, name, line, lines: input.list(Reader::index)? })
+            })?,
         };
+        if self.version == 2 {
+            layout.builds.push(Build { source: None, functions: (0..layout.functions.len() as u32).collect() });
+        }
         let meaning = match kind {
             COUNTS => Meaning::Counts(Kind::Instrumented),
             SAMPLES => Meaning::Samples(self.code_map()?),
@@ -295,7 +337,7 @@ impl Reader<'_> {
             blocks: self.list(|input| {
                 Some(BlockShape {
                     hash: input.number()?,
-                    test: if input.version >= 2 { input.number()? } else { 0 },
+                    test: input.number()?,
                     size: input.index()?,
                     suspends: input.flag()?,
                     successors: input.list(Reader::index)?,
@@ -305,6 +347,9 @@ impl Reader<'_> {
             counted: self.list(Reader::flag)?,
             indirect_calls: self.list(|input| {
                 Some(IndirectCall { block: input.index()?, ordinal: input.index()?, target_set: input.index()? })
+            })?,
+            stops: self.list_since(3, |input| {
+                Some(Stop { block: input.index()?, counted: input.list(Reader::index)?, first_after: input.index()? })
             })?,
         })
     }

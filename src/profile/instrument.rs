@@ -10,17 +10,19 @@
 //!
 //! What enters a block leaves it, so the arcs of a spanning tree need no counters (Knuth and Stevenson). The tree takes
 //! the arcs guessed to be hottest. The entry is always counted, so a function that ran never looks as if it had not,
-//! even if the program died inside it.
+//! even if a signal killed the program inside it. [`stops`] deals with `exit` and panics.
 //!
 //! An indirect call leaves the number of its row of counters in a global, and each function that it may reach adds to
 //! its own column. That is exact, and folds to a plain counter where the call is inlined.
 
 use cranelift_entity::EntityRef;
 
-use super::shape::{Arc, FunctionShape, IndirectCall, Layout};
-use crate::analysis::{CallGraph, estimate_branches};
+use super::shape::{Arc, FunctionShape, IndirectCall, Layout, numbered_calls};
+use super::stops;
+use crate::analysis::{CallGraph, Endings, Loops, estimate_branches};
 use crate::ir::{
-    Binary, Block, BlockData, Callee, Cfg, Const, Field, Flow, Func, Function, Inst, Module, Op, Pos, Storage, Type,
+    Binary, Block, BlockData, Callee, Cfg, Const, Dominators, Field, Flow, Func, Function, Inst, Module, Op, Pos,
+    Storage, Type,
 };
 
 /// Rows take calls × targets counters. Past this many in all, further calls share the spare row.
@@ -36,7 +38,8 @@ pub fn instrument(module: &mut Module) -> Layout {
     let mut first = 0;
     for (&func, shape) in funcs.iter().zip(&layout.functions) {
         let function = &mut module.functions[func];
-        let first_row = count_arcs(function, shape, first);
+        let first_statement = count_arcs(function, shape, first);
+        let first_row = count_statements(function, shape, first_statement);
         name_rows(function, shape, &layout, row, first_row, spare_row);
         first += layout.counters_of(shape);
     }
@@ -51,24 +54,21 @@ pub fn instrument(module: &mut Module) -> Layout {
 fn plan(module: &mut Module, funcs: &[Func]) -> Layout {
     let calls = CallGraph::new(module);
     let index_of = |func: Func| funcs.binary_search(&func).expect("a target is defined") as u32;
-    let mut layout = Layout {
-        files: module.decls.files.values().map(|file| file.stable_name.clone()).collect(),
-        functions: Vec::new(),
-        target_sets: module
-            .decls
-            .signatures
-            .iter()
-            .map(|(sig, _)| calls.targets(sig).map(index_of).collect())
-            .collect(),
-    };
+    let target_sets = module.decls.signatures.iter().map(|(sig, _)| calls.targets(sig).map(index_of).collect());
+    let mut layout = Layout { target_sets: target_sets.collect(), ..Layout::of(module) };
+    let endings = Endings::new(module, &calls);
     let mut target_counters = 0;
     for &func in funcs {
         estimate_branches(&mut module.functions[func], |_| false);
         let function = &module.functions[func];
         let mut shape = FunctionShape::new(module, function);
+        let is_start = [module.main, module.init].contains(&Some(func)) && !calls.is_in_cycle(func);
+        let loops = is_start.then(|| Cfg::new(function)).map(|cfg| Loops::new(&cfg, &Dominators::new(&cfg)));
+        let runs_once = |block| loops.as_ref().is_some_and(|loops| loops.around(block).next().is_none());
+        shape.stops = stops::find(function, &endings, runs_once);
         shape.counted = outside_spanning_tree(function, &shape);
         for (block, data) in &function.blocks {
-            for (ordinal, (_, callee, ..)) in (0..).zip(data.calls()) {
+            for (ordinal, (callee, _)) in (0..).zip(numbered_calls(module, data)) {
                 let Callee::Indirect(sig) = callee else { continue };
                 target_counters += calls.targets(sig).len();
                 if target_counters <= MAX_TARGET_COUNTERS {
@@ -98,6 +98,7 @@ fn outside_spanning_tree(function: &Function, shape: &FunctionShape) -> Vec<bool
     arcs.retain(|&(_, arc)| arc != Arc::Entry);
     arcs.sort_by(|a, b| weight(b.1).total_cmp(&weight(a.1)));
     let mut leaders: Vec<usize> = (0..=shape.blocks.len()).collect();
+    shape.stops.iter().for_each(|stop| leaders[stop.block as usize] = shape.blocks.len());
     for (index, arc) in arcs {
         let (from, to) = shape.ends(arc);
         let (from, to) = (find_leader(&mut leaders, from), find_leader(&mut leaders, to));
@@ -119,7 +120,7 @@ fn find_leader(leaders: &mut [usize], mut node: usize) -> usize {
 fn count_arcs(function: &mut Function, shape: &FunctionShape, mut counter: usize) -> usize {
     let cfg = Cfg::new(function);
     for (arc, _) in shape.arcs().zip(&shape.counted).filter(|(_, counted)| **counted) {
-        let count = Inst::new(Op::Count, &[function.int(counter as i64), function.int(1)], &[], Pos::NONE);
+        let count = increment(function, counter);
         counter += 1;
         let (block, at_start) = match arc {
             Arc::Entry => (function.entry(), true),
@@ -139,6 +140,30 @@ fn count_arcs(function: &mut Function, shape: &FunctionShape, mut counter: usize
         insts.insert(if at_start { 0 } else { insts.len() }, count);
     }
     counter
+}
+
+/// Returns the next free counter.
+fn count_statements(function: &mut Function, shape: &FunctionShape, mut counter: usize) -> usize {
+    for stop in shape.stops.iter().filter(|stop| !stop.counted.is_empty()) {
+        let block = Block::new(stop.block as usize);
+        let (mut insts, mut statement) = (Vec::new(), 0);
+        for inst in std::mem::take(&mut function.blocks[block].insts) {
+            if inst.op == Op::Statement {
+                if stop.counted.binary_search(&statement).is_ok() {
+                    insts.push(increment(function, counter));
+                    counter += 1;
+                }
+                statement += 1;
+            }
+            insts.push(inst);
+        }
+        function.blocks[block].insts = insts;
+    }
+    counter
+}
+
+fn increment(function: &mut Function, counter: usize) -> Inst {
+    Inst::new(Op::Count, &[function.int(counter as i64), function.int(1)], &[], Pos::NONE)
 }
 
 fn name_rows(function: &mut Function, shape: &FunctionShape, layout: &Layout, row: Field, first: usize, spare: usize) {

@@ -21,8 +21,9 @@ impl<File: Ord + Copy> Lines<File> {
     /// From the file, line and column of each statement, and its count. The instances of a template are summed.
     pub fn new(statements: impl IntoIterator<Item = ((File, u32, u32), u64)>) -> Lines<File> {
         let mut sums: BTreeMap<(File, u32, u32), u64> = BTreeMap::new();
-        for (place, count) in statements {
-            let sum = sums.entry(place).or_default();
+        for ((file, line, column), count) in statements {
+            // Column 0 is for an `else if` or an arm, which gives a line its count only if no statement does.
+            let sum = sums.entry((file, line, column.wrapping_sub(1))).or_default();
             *sum = sum.saturating_add(count);
         }
         let mut lines = BTreeMap::new();
@@ -47,8 +48,8 @@ impl Profile {
         let mut statements = Vec::new();
         for function in self.functions() {
             let file = self.layout.file_of(function.shape);
-            for (block, &count) in function.shape.blocks.iter().zip(&function.blocks) {
-                statements.extend(block.statements.iter().map(|&(line, column)| ((file, line, column), count)));
+            for (block, counts) in function.shape.blocks.iter().zip(function.statements()) {
+                statements.extend(block.statements.iter().map(|&(line, column)| (file, line, column)).zip(counts));
             }
         }
         Lines::new(statements)

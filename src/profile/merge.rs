@@ -1,37 +1,67 @@
 //! Adds profiles together, even those of different versions of a program.
 //!
-//! Equal functions are added. Each version of an edited function is kept, and is repaired when the profile is used.
+//! Equal functions of one file are added. Each version of an edited function is kept, and is repaired when the profile is used.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::shape::{FunctionShape, IndirectCall, Layout};
-use super::{Kind, Profile};
+use super::shape::{Build, FunctionShape, IndirectCall, Layout, Stop, is_library, plain_name};
+use super::{FunctionCounts, Kind, Profile};
+use crate::ir::Unreached;
 
-/// There is a weight for each profile, and at least one profile. To normalize is to give each as much work as the
-/// largest has before the weights apply, so that a short run is not drowned by a long one.
+/// There is a weight for each profile.
 pub fn merge(profiles: &[Profile], weights: &[f64], normalize: bool) -> Profile {
     let mut factors = weights.to_vec();
     if normalize {
-        let works: Vec<f64> = profiles.iter().map(|profile| profile.summary().work().max(1.0)).collect();
-        let most = works.iter().copied().fold(0.0, f64::max);
-        factors.iter_mut().zip(works).for_each(|(factor, work)| *factor *= most / work);
+        factors = normalized(weights, &profiles.iter().map(|profile| profile.summary().work()).collect::<Vec<_>>());
     }
-    // Keeping the layout lets later runs of the same build add to the result.
-    let (layout, counters) = if profiles.iter().all(|profile| profile.layout == profiles[0].layout) {
-        let mut sums = vec![0; profiles[0].counters.len()];
-        profiles.iter().zip(factors).for_each(|(profile, factor)| add(&mut sums, &profile.counters, factor));
-        (profiles[0].layout.clone(), sums)
-    } else {
-        let mut union = Union::default();
-        profiles.iter().zip(factors).for_each(|(profile, factor)| union.add(profile, factor));
-        union.finish()
-    };
-    let samples = profiles.iter().filter_map(Profile::samples).reduce(u64::saturating_add);
-    let kind = samples.map_or(Kind::Instrumented, |samples| Kind::Sampled { samples });
-    Profile { kind, layout, runs: profiles.iter().map(|profile| profile.runs).fold(0, u64::saturating_add), counters }
+    let mut sum = Sum::default();
+    profiles.iter().zip(factors).for_each(|(profile, factor)| sum.add(profile, factor));
+    sum.finish()
+}
+
+/// The factors that give each profile as much work as the largest has before the weights apply, so that a short run is
+/// not drowned by a long one.
+pub fn normalized(weights: &[f64], works: &[f64]) -> Vec<f64> {
+    let most = works.iter().copied().fold(1.0, f64::max);
+    weights.iter().zip(works).map(|(weight, work)| weight * (most / work.max(1.0))).collect()
+}
+
+/// Takes profiles one at a time, and keeps none of them.
+#[derive(Default)]
+pub struct Sum {
+    /// The sum while all have had one layout. Keeping that lets later runs of the same build add to the result.
+    alike: Option<Profile>,
+    union: Option<Union>,
+    runs: u64,
+    samples: Option<u64>,
+}
+
+impl Sum {
+    pub fn add(&mut self, profile: &Profile, factor: f64) {
+        self.runs = self.runs.saturating_add(profile.runs);
+        self.samples = self.samples.into_iter().chain(profile.samples()).reduce(u64::saturating_add);
+        if let Some(earlier) = self.alike.take_if(|earlier| earlier.layout != profile.layout) {
+            self.union.get_or_insert_default().add(&earlier, 1.0);
+        }
+        if let Some(union) = &mut self.union {
+            union.add(profile, factor);
+        } else {
+            let empty = || Profile { counters: vec![0; profile.counters.len()], ..profile.clone() };
+            add(&mut self.alike.get_or_insert_with(empty).counters, &profile.counters, factor);
+        }
+    }
+
+    pub fn finish(self) -> Profile {
+        let (layout, counters) = match self.alike {
+            Some(sum) => (sum.layout, sum.counters),
+            None => self.union.unwrap_or_default().finish(),
+        };
+        let kind = self.samples.map_or(Kind::Instrumented, |samples| Kind::Sampled { samples });
+        Profile { kind, layout, runs: self.runs, counters }
+    }
 }
 
 /// A whole factor is exact, and no other makes code that ran look as if it had not.
@@ -53,30 +83,43 @@ fn number<K: Hash + Eq>(numbers: &mut FxHashMap<K, u32>, key: K) -> u32 {
     *numbers.entry(key).or_insert(next)
 }
 
+/// A function's file, plain name, hash and numbers of blocks and arcs.
+type Key = (u32, String, u64, usize, usize);
+
 #[derive(Default)]
-struct Union<'a> {
-    files: FxHashMap<&'a str, u32>,
-    /// By name, hash and number of arcs.
-    numbers: FxHashMap<(&'a str, u64, usize), u32>,
+struct Union {
+    files: FxHashMap<String, u32>,
+    /// With how many functions of the same key came before it in its build.
+    numbers: FxHashMap<(Key, u32), u32>,
     functions: Vec<Summed>,
+    builds: FxHashMap<Build, u32>,
+    unreached: BTreeSet<Unreached>,
 }
 
 struct Summed {
     shape: FunctionShape,
     arcs: Vec<u64>,
+    blocks: Vec<u64>,
+    /// For each block, the count of each statement.
+    statements: Vec<Vec<u64>>,
+    may_stop: BTreeSet<u32>,
     /// For each indirect call, by its block and ordinal, how often it reached each function.
     targets: BTreeMap<(u32, u32), BTreeMap<u32, u64>>,
 }
 
-impl<'a> Union<'a> {
-    fn add(&mut self, profile: &'a Profile, factor: f64) {
-        let layout = &profile.layout;
-        let numbers: Vec<u32> = layout.functions.iter().map(|shape| self.function(layout, shape)).collect();
+impl Union {
+    fn add(&mut self, profile: &Profile, factor: f64) {
+        let (layout, mut seen) = (&profile.layout, FxHashMap::default());
+        let numbers: Vec<u32> = layout.functions.iter().map(|shape| self.function(layout, shape, &mut seen)).collect();
+        for build in &layout.builds {
+            let functions = build.functions.iter().map(|&index| numbers[index as usize]).collect();
+            number(&mut self.builds, Build { functions, ..*build });
+        }
+        self.unreached.extend(layout.unreached.iter().cloned());
         for (counts, &number) in profile.functions().zip(&numbers) {
             let summed = &mut self.functions[number as usize];
-            add(&mut summed.arcs, &counts.arcs, factor);
-            let calls = counts.shape.indirect_calls.iter().zip(&counts.targets);
-            for (call, row) in calls.filter(|(call, _)| (call.block as usize) < summed.shape.blocks.len()) {
+            summed.add(&counts, factor);
+            for (call, row) in counts.shape.indirect_calls.iter().zip(&counts.targets) {
                 let sums = summed.targets.entry((call.block, call.ordinal)).or_default();
                 let reached = layout.target_sets[call.target_set as usize].iter().zip(*row).filter(|it| *it.1 > 0);
                 for (&target, &count) in reached {
@@ -87,22 +130,37 @@ impl<'a> Union<'a> {
         }
     }
 
-    fn function(&mut self, layout: &'a Layout, shape: &'a FunctionShape) -> u32 {
-        let found = number(&mut self.numbers, (&shape.name, shape.hash, shape.counted.len()));
+    fn function(&mut self, layout: &Layout, shape: &FunctionShape, seen: &mut FxHashMap<Key, u32>) -> u32 {
+        let file = number(&mut self.files, layout.file_of(shape).to_owned());
+        let key = (file, plain_name(&shape.name).into_owned(), shape.hash, shape.blocks.len(), shape.counted.len());
+        let earlier = *seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
+        let found = number(&mut self.numbers, (key, earlier));
         if found as usize == self.functions.len() {
-            let file = number(&mut self.files, layout.file_of(shape));
-            let shape = FunctionShape { file, indirect_calls: Vec::new(), ..shape.clone() }.with_every_arc_counted();
-            self.functions.push(Summed { arcs: vec![0; shape.counted.len()], shape, targets: BTreeMap::new() });
+            let (indirect_calls, stops) = Default::default();
+            self.functions.push(Summed {
+                shape: FunctionShape { file, indirect_calls, stops, ..shape.clone() }.with_every_arc_counted(),
+                arcs: vec![0; shape.counted.len()],
+                blocks: vec![0; shape.blocks.len()],
+                statements: shape.blocks.iter().map(|block| vec![0; block.statements.len()]).collect(),
+                may_stop: BTreeSet::new(),
+                targets: BTreeMap::new(),
+            });
         }
         found
     }
 
     fn finish(self) -> (Layout, Vec<u64>) {
-        let mut layout = Layout { files: vec![String::new(); self.files.len()], ..Layout::default() };
-        self.files.into_iter().for_each(|(file, number)| layout.files[number as usize] = file.into());
+        let (files, builds) = (in_order(self.files), in_order(self.builds));
+        let mut layout = Layout { files, builds, unreached: Vec::from_iter(self.unreached), ..Layout::default() };
         let mut counters = Vec::new();
-        for Summed { mut shape, arcs, targets } in self.functions {
+        for Summed { mut shape, arcs, statements, may_stop, targets, .. } in self.functions {
             counters.extend(arcs);
+            for block in may_stop {
+                let counts = &statements[block as usize];
+                let first_after = counts.len() as u32;
+                shape.stops.push(Stop { block, counted: (0..first_after).collect(), first_after });
+                counters.extend(counts);
+            }
             for ((block, ordinal), reached) in targets {
                 shape.indirect_calls.push(IndirectCall { block, ordinal, target_set: layout.target_sets.len() as u32 });
                 layout.target_sets.push(reached.keys().copied().collect());
@@ -115,10 +173,35 @@ impl<'a> Union<'a> {
     }
 }
 
+impl Summed {
+    fn add(&mut self, counts: &FunctionCounts, factor: f64) {
+        for (block, started) in counts.statements().into_iter().enumerate() {
+            let sums = &mut self.statements[block];
+            // Format 2 has fewer lines, and one count for all those of a block.
+            if started.len() > sums.len() {
+                self.shape.blocks[block].statements.clone_from(&counts.shape.blocks[block].statements);
+                *sums = vec![self.blocks[block]; started.len()];
+            }
+            let started = if started.len() == sums.len() { started } else { vec![counts.blocks[block]; sums.len()] };
+            add(sums, &started, factor);
+        }
+        add(&mut self.arcs, &counts.arcs, factor);
+        add(&mut self.blocks, &counts.blocks, factor);
+        self.may_stop.extend(counts.shape.stops.iter().map(|stop| stop.block));
+    }
+}
+
+/// The keys that [`number`] has numbered.
+fn in_order<K>(numbers: FxHashMap<K, u32>) -> Vec<K> {
+    let by_number: BTreeMap<u32, K> = numbers.into_iter().map(|(key, number)| (number, key)).collect();
+    by_number.into_values().collect()
+}
+
 impl Profile {
-    /// The functions of which it holds more than one version.
+    /// The user's functions of which it holds more than one version.
     pub fn functions_in_versions(&self) -> BTreeSet<&str> {
-        let mut seen = BTreeSet::new();
-        self.layout.functions.iter().map(|shape| &*shape.name).filter(|name| !seen.insert(*name)).collect()
+        let mut seen = FxHashSet::default();
+        let own = self.layout.functions.iter().filter(|shape| !is_library(self.layout.file_of(shape)));
+        own.filter(|shape| !seen.insert((shape.file, &shape.name))).map(|shape| &*shape.name).collect()
     }
 }

@@ -5,12 +5,16 @@
 mod annotate;
 mod arcs;
 mod compare;
+mod counterparts;
 mod counts;
 mod file;
+mod format2;
+mod hashes;
 mod infer;
 mod instrument;
 mod lines;
 mod loop_counts;
+mod matching;
 mod merge;
 mod min_cost;
 mod pairing;
@@ -20,6 +24,7 @@ mod renames;
 mod repair;
 mod sampling;
 mod shape;
+mod stops;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -31,7 +36,8 @@ pub use file::{MAGIC, encode_header, encode_sample_header, encode_slot, is_only_
 pub use instrument::instrument;
 pub use lines::Lines;
 pub use loop_counts::keep_loop_counts;
-pub use merge::merge;
+pub use merge::{Sum, merge, normalized};
 pub use perf::{Executable, ImportError, Imported, SAMPLE_SECTION, import_perf};
 pub use sampling::{Unoptimized, sample_counters};
+pub use shape::is_library;
 pub use summary::{Summary, block_work};

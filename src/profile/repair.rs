@@ -35,7 +35,7 @@ impl<'a> Repair<'a> {
 
     fn has_new_test(&self, old: usize, new: usize) -> bool {
         let (old, new) = (&self.old.shape.blocks[old], &self.new.blocks[new]);
-        // A profile of version 1 does not record tests.
+        // The old block may have had no branch.
         new.test != 0 && if old.test == 0 { old.hash != new.hash } else { !self.old_tests.contains(&new.test) }
     }
 

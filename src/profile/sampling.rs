@@ -67,8 +67,7 @@ impl Unoptimized {
     /// Starts to track origins.
     pub fn remember(module: &mut Module) -> Unoptimized {
         module.track_origins();
-        let files = module.decls.files.values().map(|file| file.stable_name.clone()).collect();
-        let (mut layout, mut indices) = (Layout { files, ..Layout::default() }, SecondaryMap::new());
+        let (mut layout, mut indices) = (Layout::of(module), SecondaryMap::new());
         for (func, function) in module.defined() {
             indices[func] = layout.functions.len() as u32;
             layout.functions.push(FunctionShape::new(module, function).with_every_arc_counted());

@@ -1,19 +1,15 @@
 //! What a profile remembers of the program: enough to work out every count without the source, and to recognize
 //! functions and blocks in source that has been edited since.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_64;
 
-use crate::analysis::{Definitions, block_size};
-use crate::ir::{BlockData, Callee, Const, Flow, Func, Function, Module, Op, Value};
+use super::hashes::{Spelling, block_shapes, function_hash, is_guard};
+use crate::ir::{BlockData, Callee, Function, Module, Op, Pos, Unreached};
 
-/// How many instructions back from a branch its test is followed, and through how many operands of each.
-const TEST_DEPTH: u32 = 3;
-const TEST_OPERANDS: usize = 3;
-
-/// The meaning of a build's counters. They are numbered function by function: first its counted arcs, then a row for
-/// each of its indirect calls. A spare row, as long as the longest, ends the list.
+/// The meaning of a build's counters. They are numbered function by function: first its counted arcs, then its
+/// counted statements, then a row for each of its indirect calls. A spare row, as long as the longest, ends the list.
 #[derive(Clone, PartialEq, Debug, Default)]
 pub struct Layout {
     /// Relative to the root file's folder.
@@ -21,6 +17,17 @@ pub struct Layout {
     pub functions: Vec<FunctionShape>,
     /// For each signature, the functions that a call of it may reach, as indices into `functions`.
     pub target_sets: Vec<Vec<u32>>,
+    /// More than one after a merge of different programs, or of different versions of one.
+    pub builds: Vec<Build>,
+    pub unreached: Vec<Unreached>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Build {
+    /// The [hash of the source](crate::ir::SourceOutline::hash). `None` if it was first saved in format 2.
+    pub source: Option<u64>,
+    /// As indices into the layout's functions.
+    pub functions: Vec<u32>,
 }
 
 #[derive(Clone, PartialEq, Debug, Default)]
@@ -35,6 +42,18 @@ pub struct FunctionShape {
     /// For each of [`arcs`](FunctionShape::arcs), whether it has a counter.
     pub counted: Vec<bool>,
     pub indirect_calls: Vec<IndirectCall>,
+    /// In the order of the blocks.
+    pub stops: Vec<Stop>,
+}
+
+/// A block in which a run may end. Its statements are numbered from 0.
+#[derive(Clone, PartialEq, Debug, Default)]
+pub struct Stop {
+    pub block: u32,
+    /// The statements that have a counter, which also serves those after them.
+    pub counted: Vec<u32>,
+    /// The first statement after the last place where a run may end. It starts as often as the block is left.
+    pub first_after: u32,
 }
 
 #[derive(Clone, PartialEq, Debug, Default)]
@@ -46,7 +65,7 @@ pub struct BlockShape {
     pub size: u32,
     pub suspends: bool,
     pub successors: Vec<u32>,
-    /// The line and column of each statement that starts here.
+    /// The line and column of each statement that starts here. Column 0 is for a line that goes on with a statement.
     pub statements: Vec<(u32, u32)>,
 }
 
@@ -74,7 +93,35 @@ pub enum Arc {
     },
 }
 
+/// Whether a file is a module of the standard library, by its stable name.
+pub fn is_library(file: &str) -> bool {
+    file.starts_with("std/") && !file.ends_with(".kel")
+}
+
+/// The name without the numbers that make it unique, which follow the order of imports: `f.value` for `f#2.value`.
+pub fn plain_name(name: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = name.split_once('#') else { return name.into() };
+    let parts = rest.split('#').map(|part| part.trim_start_matches(|it: char| it.is_ascii_digit()));
+    std::iter::once(first).chain(parts).collect::<String>().into()
+}
+
+/// The block's calls that profiles number, which leaves out those of guards.
+pub fn numbered_calls<'a>(module: &'a Module, block: &'a BlockData) -> impl Iterator<Item = (Callee, Pos)> {
+    block.calls().map(|(_, callee, _, pos)| (callee, pos)).filter(|&(callee, _)| !is_guard(module, Op::Call(callee)))
+}
+
 impl Layout {
+    /// With no functions yet. They must be added in the module's order.
+    pub fn of(module: &Module) -> Layout {
+        let functions = (0..module.defined().count() as u32).collect();
+        Layout {
+            files: module.decls.files.values().map(|file| file.stable_name.clone()).collect(),
+            builds: vec![Build { source: Some(module.source.hash), functions }],
+            unreached: module.source.unreached.clone(),
+            ..Layout::default()
+        }
+    }
+
     pub fn file_of(&self, function: &FunctionShape) -> &str {
         self.files.get(function.file as usize).map_or("", String::as_str)
     }
@@ -85,7 +132,7 @@ impl Layout {
 
     pub fn counters_of(&self, function: &FunctionShape) -> usize {
         let rows: usize = function.indirect_calls.iter().map(|call| self.row_length(call)).sum();
-        function.counted.iter().filter(|&&counted| counted).count() + rows
+        function.counted_arcs() + function.counted_statements() + rows
     }
 
     /// Where the calls that have no row of their own count their targets.
@@ -101,24 +148,30 @@ impl Layout {
 impl FunctionShape {
     /// The shape of a freshly lowered function, with nothing counted yet.
     pub fn new(module: &Module, function: &Function) -> FunctionShape {
-        FunctionShape::with_names(module, function, &FxHashMap::default())
+        FunctionShape::spelled(module, function, Spelling { names: &FxHashMap::default(), format2: None })
     }
 
-    /// The shape that it would have if the functions that it mentions had these names.
-    pub fn with_names(module: &Module, function: &Function, names: &FxHashMap<Func, &str>) -> FunctionShape {
-        let (mut content, definitions) = (Content { module, names, bytes: Vec::new() }, Definitions::new(function));
-        let blocks: Vec<BlockShape> =
-            function.blocks.values().map(|data| block_shape(&mut content, function, &definitions, data)).collect();
+    pub fn spelled(module: &Module, function: &Function, spelling: Spelling) -> FunctionShape {
+        let blocks = block_shapes(module, function, spelling);
         FunctionShape {
             name: function.name.clone(),
             file: function.pos.file.as_u32(),
             line: function.pos.line,
             synthetic: function.attributes.synthetic,
-            hash: function_hash(function, &blocks),
+            hash: function_hash(module, function, &blocks),
             blocks,
             counted: Vec::new(),
             indirect_calls: Vec::new(),
+            stops: Vec::new(),
         }
+    }
+
+    pub fn counted_arcs(&self) -> usize {
+        self.counted.iter().filter(|&&counted| counted).count()
+    }
+
+    pub fn counted_statements(&self) -> usize {
+        self.stops.iter().map(|stop| stop.counted.len()).sum()
     }
 
     pub fn with_every_arc_counted(self) -> FunctionShape {
@@ -164,135 +217,6 @@ impl FunctionShape {
                 let shape = &self.blocks[block];
                 (if shape.suspends { outside } else { block }, shape.successors[index] as usize)
             }
-        }
-    }
-}
-
-fn block_shape(content: &mut Content, function: &Function, definitions: &Definitions, data: &BlockData) -> BlockShape {
-    let mut test = 0;
-    if matches!(data.terminator.flow, Flow::Branch | Flow::Switch(_)) {
-        content.flow(&data.terminator.flow);
-        content.expression(function, definitions, data.terminator.args[0], TEST_DEPTH);
-        test = content.take_hash();
-    }
-    for inst in &data.insts {
-        content.op(inst.op);
-        inst.args.iter().for_each(|&arg| content.constant(function.as_const(arg)));
-    }
-    content.flow(&data.terminator.flow);
-    data.terminator.uses().for_each(|arg| content.constant(function.as_const(arg)));
-    let statements = data.insts.iter().filter(|inst| inst.op == Op::Statement);
-    BlockShape {
-        hash: content.take_hash(),
-        test,
-        size: block_size(data),
-        suspends: data.terminator.flow.suspend().is_some(),
-        successors: data.successors().map(|successor| successor.as_u32()).collect(),
-        statements: statements.map(|inst| (inst.pos.line, inst.pos.column)).collect(),
-    }
-}
-
-/// Adds the edges and the flow of values to the blocks' own hashes, so that `a < b` differs from `b < a`.
-fn function_hash(function: &Function, blocks: &[BlockShape]) -> u64 {
-    let mut numbers: SecondaryMap<Value, u32> = SecondaryMap::new();
-    for (number, value) in (1..).zip(function.blocks.values().flat_map(BlockData::definitions)) {
-        numbers[value] = number;
-    }
-    let mut bytes = Vec::new();
-    for (block, data) in &function.blocks {
-        let shape = &blocks[block.index()];
-        bytes.extend(shape.hash.to_le_bytes());
-        let operands = data.uses().map(|used| numbers[used]);
-        bytes.extend(shape.successors.iter().copied().chain(operands).flat_map(u32::to_le_bytes));
-    }
-    xxh3_64(&bytes)
-}
-
-/// The bytes that a block's hash is made from. Saved profiles depend on them, so entities are named and not numbered.
-struct Content<'a> {
-    module: &'a Module,
-    names: &'a FxHashMap<Func, &'a str>,
-    bytes: Vec<u8>,
-}
-
-impl<'a> Content<'a> {
-    fn take_hash(&mut self) -> u64 {
-        let hash = xxh3_64(&self.bytes);
-        self.bytes.clear();
-        hash
-    }
-
-    fn expression(&mut self, function: &Function, definitions: &Definitions, value: Value, depth: u32) {
-        match (definitions.inst(value).filter(|_| depth > 0), function.values[value].name) {
-            (Some(inst), _) => {
-                self.op(inst.op);
-                for &arg in inst.args.iter().take(TEST_OPERANDS) {
-                    self.expression(function, definitions, arg, depth - 1);
-                }
-            }
-            (None, Some(name)) if !function.is_const(value) => self.words("variable", &self.module.decls.names[name]),
-            (None, _) => self.constant(function.as_const(value)),
-        }
-    }
-
-    fn words(&mut self, first: &str, second: &str) {
-        self.bytes.extend([first.as_bytes(), b" ", second.as_bytes(), b";"].into_iter().flatten());
-    }
-
-    fn callee(&self, callee: Callee) -> &'a str {
-        match callee {
-            Callee::Direct(func) => self.names.get(&func).copied().unwrap_or(&self.module.functions[func].name),
-            Callee::Indirect(_) => "",
-        }
-    }
-
-    fn op(&mut self, op: Op) {
-        let decls = &self.module.decls;
-        let (kind, detail): (&str, &str) = match op {
-            Op::Statement | Op::Copy | Op::Hold(_) | Op::Count => return,
-            Op::Unary(unary) => ("unary", unary.name()),
-            Op::Binary(binary) => ("binary", binary.name()),
-            Op::Select => ("select", ""),
-            Op::Pair(_) => ("pair", ""),
-            Op::Check(fault) => ("check", fault.name()),
-            Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) => ("new", ""),
-            Op::Load(field) | Op::Get(field) => ("read", &decls.fields[field].name),
-            Op::Store(field) | Op::Set(field) => ("write", &decls.fields[field].name),
-            Op::Reserve(_) | Op::CopyElements(_) | Op::Wipe(_) => ("buffer", ""),
-            Op::TextByte | Op::TextOffset | Op::TextFromBytes(_) | Op::TextToBytes(_) => ("text", ""),
-            Op::Call(callee) => ("call", self.callee(callee)),
-            Op::CallExtern(callee) => ("extern", &decls.externs[callee].symbol),
-            Op::Runtime(routine) => ("runtime", routine.name()),
-            Op::Start(coroutine, _) => ("start", self.callee(Callee::Direct(coroutine))),
-            Op::Resume(_) => ("resume", ""),
-            Op::Done(_) => ("done", ""),
-            Op::Result(_) => ("result", ""),
-        };
-        self.words(kind, detail);
-    }
-
-    fn flow(&mut self, flow: &Flow) {
-        match flow {
-            Flow::Jump => self.words("jump", ""),
-            Flow::Branch => self.words("branch", ""),
-            Flow::Switch(cases) => self.bytes.extend(cases.iter().flat_map(|case| case.to_le_bytes())),
-            Flow::Return => self.words("return", ""),
-            Flow::TailCall(callee) => self.words("become", self.callee(*callee)),
-            Flow::Yield(_) => self.words("yield", ""),
-            Flow::Await(..) => self.words("await", ""),
-            Flow::Panic | Flow::Exit | Flow::Unreachable => self.words("stop", ""),
-        }
-    }
-
-    fn constant(&mut self, constant: Option<Const>) {
-        match constant {
-            Some(Const::Int(int)) => self.bytes.extend(int.to_le_bytes()),
-            Some(Const::Float(bits)) => self.bytes.extend(bits.to_le_bytes()),
-            Some(Const::Bool(bool)) => self.bytes.push(bool.into()),
-            Some(Const::Text(text)) => self.bytes.extend(&self.module.decls.texts[text]),
-            Some(Const::Func(func)) => self.words("address", self.callee(Callee::Direct(func))),
-            Some(Const::Null | Const::NoCode | Const::Globals) => self.bytes.push(b'0'),
-            None => self.bytes.push(b'_'),
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Random profiles, written and read back.
 
-use proptest::collection::vec;
+use proptest::collection::{btree_map, btree_set, vec};
 use proptest::prelude::*;
 
 use super::infer::{Evidence, infer};
 use super::min_cost::Seen;
-use super::shape::{BlockShape, FunctionShape, IndirectCall, Layout};
+use super::shape::{BlockShape, Build, FunctionShape, IndirectCall, Layout, Stop};
 use super::{Kind, Profile, compare, encode_header, encode_slot, merge};
 
 const TARGET_SETS: u32 = 2;
@@ -23,6 +23,13 @@ fn block(blocks: u32) -> impl Strategy<Value = BlockShape> {
     )
 }
 
+fn stops(blocks: u32) -> impl Strategy<Value = Vec<Stop>> {
+    btree_map(0..blocks, (btree_set(0..3u32, 0..3), 0..4u32), 0..3).prop_map(|stops| {
+        let stop = |(block, (counted, first_after))| Stop { block, counted: Vec::from_iter(counted), first_after };
+        stops.into_iter().map(stop).collect()
+    })
+}
+
 fn function() -> impl Strategy<Value = FunctionShape> {
     let call = |blocks: u32| {
         (0..blocks, any::<u32>(), 0..TARGET_SETS).prop_map(|(block, ordinal, target_set)| IndirectCall {
@@ -31,10 +38,12 @@ fn function() -> impl Strategy<Value = FunctionShape> {
             target_set,
         })
     };
-    let body = (1..8u32).prop_flat_map(move |blocks| (vec(block(blocks), blocks as usize), vec(call(blocks), 0..3)));
+    let body = (1..8u32)
+        .prop_flat_map(move |blocks| (vec(block(blocks), blocks as usize), vec(call(blocks), 0..3), stops(blocks)));
     (any::<(String, u32, u32, bool, u64, u64)>(), body).prop_map(
-        |((name, file, line, synthetic, hash, bits), (blocks, indirect_calls))| {
-            let shape = FunctionShape { name, file, line, synthetic, hash, blocks, counted: vec![], indirect_calls };
+        |((name, file, line, synthetic, hash, bits), (blocks, indirect_calls, stops))| {
+            let shape =
+                FunctionShape { name, file, line, synthetic, hash, blocks, counted: vec![], indirect_calls, stops };
             FunctionShape { counted: (0..shape.arcs().count()).map(|arc| bits >> arc & 1 == 1).collect(), ..shape }
         },
     )
@@ -46,8 +55,9 @@ fn file() -> impl Strategy<Value = (Layout, Vec<Vec<u64>>)> {
         (vec(any::<String>(), 0..3), vec(function(), count as usize), vec(vec(0..count, 0..4), TARGET_SETS as usize))
     });
     parts.prop_flat_map(|(files, functions, target_sets)| {
-        let layout = Layout { files, functions, target_sets };
-        let slots = vec(vec(prop_oneof![0..1000u64, any::<u64>()], 1 + layout.counter_count()), 1..4);
+        let builds = vec![Build { source: Some(7), functions: (0..functions.len() as u32).collect() }];
+        let layout = Layout { files, functions, target_sets, builds, unreached: Vec::new() };
+        let slots = vec(vec(prop_oneof![0..1000u64, 0..1u64 << 63, Just(u64::MAX)], 1 + layout.counter_count()), 1..4);
         (Just(layout), slots)
     })
 }
@@ -67,7 +77,8 @@ proptest! {
     fn any_profiles_can_be_merged_and_compared(files in [file(), file()], normalize: bool) {
         let profiles = files.map(|(layout, slots)| Profile { kind: Kind::Instrumented, layout, runs: 1, counters: slots[0][1..].into() });
         let merged = merge(&profiles, &[1.0, 2.5], normalize);
-        prop_assert_eq!(&Profile::decode(&merged.encode()).unwrap(), &merged);
+        let saturated = merged.counters.iter().map(|&count| if count < 1 << 63 { count } else { u64::MAX }).collect();
+        prop_assert_eq!(Profile::decode(&merged.encode()).unwrap(), Profile { counters: saturated, ..merged.clone() });
         let entries = |profile: &Profile| profile.functions().map(|function| u128::from(function.entry)).sum::<u128>();
         prop_assert!(entries(&merged) >= entries(&profiles[0]).min(u64::MAX.into()));
         let [there, back] = [[&profiles[0], &merged], [&merged, &profiles[0]]].map(|pair| compare(pair).overlap);

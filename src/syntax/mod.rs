@@ -17,7 +17,7 @@ use lalrpop_util::ParseError;
 pub use build::MAX_NESTING;
 pub use names::{Name, Names};
 
-use crate::source::{Diagnostic, FileId, MAX_ERRORS, Sources};
+use crate::source::{Diagnostic, File, FileId, MAX_ERRORS, Sources, Span};
 use build::Builder;
 use recover::Failure;
 use tree::{Item, Tree};
@@ -26,6 +26,11 @@ lalrpop_util::lalrpop_mod!(
     #[allow(unused_imports, clippy::all, clippy::pedantic)]
     grammar
 );
+
+/// Where the tokens are, in a file that has been parsed without errors.
+pub fn token_spans(file: &File) -> impl Iterator<Item = Span> {
+    lex::lex(file, &mut Vec::new()).into_iter().map(|token| token.span)
+}
 
 /// Parses one file into `tree` and returns its items. They are incomplete if anything was added to `errors`.
 pub fn parse(sources: &Sources, file: FileId, tree: &mut Tree, errors: &mut Vec<Diagnostic>) -> Vec<Item> {

@@ -176,7 +176,11 @@ fn a_rewritten_or_removed_function_is_named_as_lost() {
     let body = &TRAINED[TRAINED.find("    var sum").unwrap()..TRAINED.find("    return sum").unwrap()];
     let edited = edit(&[(body, "let sum = usual(n);\n"), (TRAINED.lines().next().unwrap(), "")]);
     assert_eq!(edited.changes(), ["total rewritten", "rare removed"]);
-    assert!(edited.warning.contains("it has no counts for `total` and `rare`"), "{}", edited.warning);
+    assert!(
+        edited.warning.contains("it has no counts for `total`; the program no longer uses `rare`"),
+        "{}",
+        edited.warning
+    );
 }
 
 #[test]
@@ -188,4 +192,54 @@ fn training_that_did_next_to_nothing_draws_a_warning() {
         assert_eq!(ran.stderr.contains("warning: training did next to nothing"), is_thin);
     }
     assert_eq!(folder.kelvin("build main.kel --emit ir --profile-use 2 --profile-use 3000").ok().stderr, "");
+}
+
+#[test]
+fn the_order_of_imports_does_not_decide_between_namesakes() {
+    let main = "fn main() { for i in 0..5000 { hot(i); } cold(1); }";
+    let folder = Folder::with(&format!("import \"hot.kel\"; import \"cold.kel\"; {main}"));
+    for name in ["hot", "cold"] {
+        let helper = "var seen = 0; fn helper(x: int) { seen += x; }";
+        folder.write(&format!("{name}.kel"), format!("{helper}\npub fn {name}(x: int) {{ let f = helper; f(x); }}"));
+    }
+    folder.train("p", "");
+    folder.write("main.kel", format!("import \"cold.kel\"; import \"hot.kel\"; {main}"));
+    let verdicts = folder.kelvin("explain main.kel --profile-use p --strict-profile --pass size --json").ok();
+    let helpers = verdicts.json_lines().into_iter().filter(|it| it["line"] == 1 && it["file"] != "main.kel");
+    let mut counts: Vec<String> = helpers.map(|it| format!("{} {}", it["file"], it["count"])).collect();
+    counts.sort();
+    assert_eq!(counts, ["\"cold.kel\" 1", "\"hot.kel\" 5000"]);
+}
+
+#[test]
+fn a_closure_is_not_known_by_its_number_or_by_what_it_captures() {
+    let source = "@noinline fn repeat(n: int, f: fn(int) -> int) { for i in 0..n { f(i); } }
+fn main() {
+    let limit = args().len();
+    repeat(5000, fn(x: int) -> int { return x + limit; });
+}";
+    let folder = Folder::with(source);
+    folder.train("p", "");
+    folder.write("main.kel", source.replace("limit", "bound"));
+    assert_eq!(folder.verdict("--profile-use p --strict-profile", "size", "5000")["count"], 5000);
+    // The second twin also stands in the same columns, so that nothing tells it from the old one.
+    for (turns, count) in [("3", 5000.into()), ("0003", Value::Null)] {
+        let twin = format!("    repeat({turns}, fn(x: int) -> int {{ return x + limit; }});\n    repeat(5");
+        folder.write("main.kel", source.replace("    repeat(5", &twin));
+        assert_eq!(folder.verdict("--profile-use p", "size", "5000")["count"], count);
+        assert_ne!(folder.verdict("--profile-use p", "size", "3, fn")["count"], 5000);
+    }
+}
+
+#[test]
+fn the_calls_of_a_removed_target_stay_in_the_total() {
+    let source = "fn usual(x: int) -> int { return x + 1; }
+fn rare(x: int) -> int { return x * 3; }
+@noinline fn apply(f: fn(int) -> int, x: int) -> int { return f(x) + 1; }
+fn main() { for i in 0..10000 { apply(if i % 100 == 0 { rare } else { usual }, i); } }";
+    let folder = Folder::with(source);
+    folder.train("p", "");
+    folder.write("main.kel", source.replace("{ usual }", "{ fn(x: int) -> int { return x / 9; } }"));
+    let verdict = folder.verdict("--profile-use p", "promote", "fn apply");
+    assert_eq!((&verdict["applied"], &verdict["share"]), (&false.into(), &0.01.into()));
 }

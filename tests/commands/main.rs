@@ -11,6 +11,7 @@ mod debugging;
 mod dying;
 mod ecosystem;
 mod edits;
+mod endings;
 mod files;
 mod flags;
 mod guest;
@@ -27,6 +28,7 @@ mod runtime;
 mod samples;
 mod sampling;
 mod toolchain;
+mod upgrades;
 mod warnings;
 
 use std::path::Path;

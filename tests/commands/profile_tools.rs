@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::SQUARES;
 use crate::common::{Folder, in_repository};
-use crate::profiles::{entry, function, show};
+use crate::profiles::{entry, function, line_count, show};
 
 /// With the profiles `short` and `long`, in which `square` ran 1,000 and 100,000 times.
 fn trained() -> Folder {
@@ -55,13 +55,16 @@ fn merging_keeps_every_version_of_an_edited_function() {
 #[test]
 fn merging_different_builds_adds_the_targets_of_calls() {
     let folder = Folder::new();
-    let [source, old] = ["kel", "kprof"].map(|it| in_repository(&format!("tests/fixtures/profile-v1.{it}")));
-    folder.write("main.kel", std::fs::read(source).unwrap());
+    let [source, old] =
+        ["steps.kel", "profile-v2-counts.kprof"].map(|it| in_repository(&format!("tests/fixtures/{it}")));
+    // The file's name when the kept profile was made.
+    folder.write("profile-v1.kel", std::fs::read(source).unwrap());
     folder.write("old", std::fs::read(old).unwrap());
-    folder.train("new", "80");
+    folder.kelvin("run profile-v1.kel --profile-generate=new -- 80").ok();
+    let before = entry(&show(&folder, "old"), "double");
     let targets = &function(&merged(&folder, "old new"), "main")["indirect_calls"][0].clone();
-    assert!(targets.as_array().unwrap().contains(&json!({"name": "double", "count": 150})), "{targets}");
-    folder.kelvin("build main.kel --emit ir --profile-use sum --strict-profile").ok();
+    assert!(targets.as_array().unwrap().contains(&json!({"name": "double", "count": before + 60})), "{targets}");
+    folder.kelvin("build profile-v1.kel --emit ir --profile-use sum --strict-profile").ok();
 }
 
 #[test]
@@ -99,6 +102,77 @@ fn lcov_lists_functions_and_lines() {
     let folder = Folder::with(SQUARES);
     folder.train("p", "1");
     let expected = "TN: SF:main.kel FN:7,main FN:5,square FN:1,upto FNDA:1,main FNDA:1,square FNDA:1,upto FNF:3 FNH:3 \
-                    DA:2,1 DA:5,1 DA:8,1 DA:9,1 DA:10,1 DA:11,1 DA:13,0 DA:16,1 LF:8 LH:7 end_of_record ";
+                    DA:1,1 DA:2,1 DA:5,1 DA:7,1 DA:8,1 DA:9,1 DA:10,1 DA:11,1 DA:13,0 DA:16,1 LF:10 LH:9 end_of_record ";
     assert_eq!(folder.kelvin("profile show p --lcov").ok().stdout.replace('\n', " "), expected);
+}
+
+/// The counts of the lines of one file, as "line,count".
+fn covered(folder: &Folder, profile: &str, file: &str) -> String {
+    let trace = folder.kelvin(&format!("profile show {profile} --lcov")).ok().stdout;
+    let record = trace.split("end_of_record").find(|record| record.contains(&format!("SF:{file}\n"))).unwrap();
+    record.lines().filter_map(|line| line.strip_prefix("DA:")).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn coverage_shows_what_nothing_calls_and_every_arm() {
+    let folder = Folder::with(
+        "fn forgotten() -> fn() {
+             return fn() {
+                 println(1);
+             };
+         }
+         fn main() {
+             for i in 0..10 {
+                 if i < 2 {
+                     print(if i < 0 {
+                         1
+                     } else if i < 1 {
+                         2
+                     } else {
+                         3
+                     });
+                 } else if i < 5 {
+                     print(4);
+                 } else if i < 6 { print(5); }
+             }
+         }",
+    );
+    folder.train("p", "");
+    let expected = "1,0 2,0 3,0 6,1 7,1 8,10 9,2 10,0 11,2 12,1 14,1 16,8 17,3 18,1";
+    assert_eq!(covered(&folder, "p", "main.kel"), expected);
+    assert!(folder.kelvin("profile show p --lcov").ok().stdout.contains("FNDA:0,forgotten\n"));
+    assert_eq!([16, 18].map(|line| line_count(&show(&folder, "p"), line)), [8, 1]);
+}
+
+#[test]
+fn a_merge_keeps_apart_the_namesakes_of_two_programs() {
+    let folder = Folder::new();
+    folder.write("shared.kel", "pub fn low() {}\npub fn high() {}\npub fn neither() {}");
+    for (name, turns) in [("low", 3), ("high", 5)] {
+        let main = format!("fn main() {{ for _ in 0..{turns} {{ step(); }} {name}(); }}");
+        folder.write(&format!("{name}.kel"), format!("import \"shared.kel\";\nfn step() {{}}\n{main}"));
+        folder.kelvin(&format!("run {name}.kel --interpret --profile-generate={name}.kprof")).ok();
+    }
+    assert_eq!(folder.kelvin("profile merge low.kprof high.kprof -o sum").ok().stderr, "");
+    let lines = ["low.kel", "high.kel", "shared.kel"].map(|file| covered(&folder, "sum", file));
+    assert_eq!(lines, ["2,3 3,1", "2,5 3,1", "1,1 2,1 3,0"]);
+}
+
+#[test]
+fn a_merge_across_a_rename_matches_as_its_parts_do() {
+    let folder = trained();
+    folder.write("main.kel", SQUARES.replace("square", "squared"));
+    folder.train("renamed", "600");
+    folder.kelvin("profile merge short renamed -o sum").ok();
+    assert_eq!(folder.kelvin("profile check main.kel sum --json").ok().json_lines()[0]["matched"], 1.0);
+    assert_eq!(folder.verdict("--profile-use sum", "size", "fn squared")["count"], 1200);
+}
+
+#[test]
+fn a_profile_from_a_pipe_can_be_normalized() {
+    let folder = trained();
+    let expected = merged(&folder, "short long --normalize");
+    let kelvin = crate::quoted(env!("CARGO_BIN_EXE_kelvin").as_ref());
+    folder.shell(&format!("cat short | {kelvin} profile merge /dev/stdin long --normalize -o piped")).ok();
+    assert_eq!(show(&folder, "piped"), expected);
 }

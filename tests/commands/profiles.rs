@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::SQUARES;
 use crate::common::{AARCH64, Folder, has_aarch64, in_repository};
-use crate::{SQUARES, quoted};
 
 pub fn show(folder: &Folder, profile: &str) -> Value {
     folder.kelvin(&format!("profile show '{profile}' --json")).ok().json_lines().remove(0)
@@ -23,7 +23,7 @@ pub fn line_count(profile: &Value, line: u32) -> u64 {
 
 /// A folder with the source of the kept profile as `main.kel`. It has a coroutine, a template and an indirect call.
 fn with_fixture_source() -> Folder {
-    Folder::with(&std::fs::read_to_string(in_repository("tests/fixtures/profile-v1.kel")).unwrap())
+    Folder::with(&std::fs::read_to_string(in_repository("tests/fixtures/steps.kel")).unwrap())
 }
 
 #[test]
@@ -109,7 +109,9 @@ fn a_bad_profile_is_an_error_that_names_it() {
         (good[..50].to_vec(), "is cut short"),
         (good[..good.len() - 8].to_vec(), "is cut short"),
         (with_byte(40, !good[40]), "is damaged"),
-        (with_byte(8, 3), "has format version 3"),
+        (with_byte(good.len() - 1, 0xbc), "is damaged"),
+        (with_byte(8, 1), "has format version 1"),
+        (with_byte(8, 4), "has format version 4"),
         (SQUARES.into(), "is not a Kelvin profile"),
     ] {
         folder.write("bad", bytes);
@@ -118,18 +120,6 @@ fn a_bad_profile_is_an_error_that_names_it() {
         }
     }
     folder.kelvin("profile show absent").fails(1, "cannot read the profile `absent`");
-}
-
-#[test]
-fn a_version_1_profile_still_opens_and_matches_its_source() {
-    let folder = Folder::new();
-    let [source, path] = ["kel", "kprof"].map(|it| in_repository(&format!("tests/fixtures/profile-v1.{it}")));
-    let profile = show(&folder, path.to_str().unwrap());
-    assert_eq!(profile["runs"], 2);
-    assert_eq!(["main", "double", "negate", "unused"].map(|name| entry(&profile, name)), [2, 90, 30, 0]);
-    assert_eq!([4, 17, 18].map(|line| line_count(&profile, line)), [120, 120, 120]);
-    let flags = format!("--profile-use {} --strict-profile", quoted(&path));
-    assert_eq!(folder.kelvin(&format!("run {} {flags} -- 4", quoted(&source))).ok().stdout, "12 done\n");
 }
 
 #[test]

@@ -227,13 +227,16 @@ fn each_object_of_a_recorded_program_gets_a_profile() {
 #[test]
 fn version_2_profiles_of_each_kind_still_open_and_match_their_source() {
     let folder = Folder::new();
-    let fixture = |name: &str| in_repository(&format!("tests/fixtures/profile-{name}"));
+    let fixture = |name: &str| in_repository(&format!("tests/fixtures/{name}"));
     for (name, kind, runs) in [("counts", "instrumented", 1), ("samples", "sampled", 1), ("estimates", "sampled", 2)] {
-        let path = fixture(&format!("v2-{name}.kprof"));
+        let path = fixture(&format!("profile-v2-{name}.kprof"));
         let profile = show(&folder, path.to_str().unwrap());
         assert_eq!((&profile["kind"], &profile["runs"]), (&kind.into(), &runs.into()));
         assert!(entry(&profile, "double") > 10_000_000 && entry(&profile, "unused") == 0, "{profile}");
         let flags = format!("--profile-use {} --strict-profile --verify", quoted(&path));
-        assert_eq!(folder.kelvin(&format!("run {} {flags} -- 4", quoted(&fixture("v1.kel")))).ok().stdout, "12 done\n");
+        assert_eq!(
+            folder.kelvin(&format!("run {} {flags} -- 4", quoted(&fixture("steps.kel")))).ok().stdout,
+            "12 done\n"
+        );
     }
 }

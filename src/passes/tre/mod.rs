@@ -101,13 +101,13 @@ pub fn calls_to_jumps(module: &mut Module, context: &mut Context) {
         let (counts, definitions) =
             (function.block_counts(), function.has_local_objects().then(|| Definitions::new(function)));
         for (block, data) in &function.blocks {
-            let Some(inst) = data.insts.last() else { continue };
+            let Some((index, counters)) = position::last_call(function, data) else { continue };
+            let inst = &data.insts[index];
             let Op::Call(callee) = inst.op else { continue };
             let named = if let Callee::Direct(callee) = callee { Some(callee) } else { None };
-            // Calls of itself have had their verdict.
-            if named == Some(func)
-                || position::returned(function, &data.terminator).is_none_or(|all| all != inst.results)
-            {
+            // Calls of itself have had their verdict. Counters that move before a call are wrong if the run ends in
+            // it, so they only do where the stack depends on it.
+            if named == Some(func) || !(counters.is_empty() || calls.closes_cycle(func, callee)) {
                 continue;
             }
             let is_pinned = definitions
@@ -120,13 +120,13 @@ pub fn calls_to_jumps(module: &mut Module, context: &mut Context) {
                 None => decision.applied("became a jump", "its result is returned as it is"),
             };
             if context.decide(module, decision) {
-                chosen.push((func, block, callee));
+                chosen.push((func, block, callee, index, counters));
             }
         }
     }
-    for (func, block, callee) in chosen {
+    for (func, block, callee, index, counters) in chosen {
         let data = &mut module.functions[func].blocks[block];
-        let call = data.insts.pop().expect("the block ends in a call");
+        let call = data.insts.splice(index.., counters).next().expect("the block has the call");
         data.terminator = Terminator::leave(Flow::TailCall(callee), &call.args, call.pos);
         context.touch(func);
     }

@@ -3,7 +3,9 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::Site;
-use crate::ir::{Binary, Callee, Effect, Flow, Func, Function, Inst, Op, Pos, Terminator, Type, Value, Values};
+use crate::ir::{
+    Binary, BlockData, Callee, Effect, Flow, Func, Function, Inst, Op, Pos, Terminator, Type, Value, Values,
+};
 
 /// A function's call of itself that can become a jump.
 pub struct Tail {
@@ -43,27 +45,43 @@ pub fn self_calls(func: Func, function: &Function) -> impl Iterator<Item = (Site
     })
 }
 
-/// What a terminator returns, itself or through an empty block that it jumps to.
-pub fn returned(function: &Function, terminator: &Terminator) -> Option<Values> {
-    match terminator.flow {
-        Flow::Return => Some(terminator.args.clone()),
-        Flow::Jump => follow(function, terminator).filter(|(insts, _)| insts.is_empty()).map(|(_, results)| results),
-        _ => None,
-    }
+/// The block's last call, if nothing but counters stands between it and the return of its results. Gives its index,
+/// and those counters.
+pub fn last_call(function: &Function, data: &BlockData) -> Option<(usize, Vec<Inst>)> {
+    let index = data.insts.iter().rposition(|inst| inst.op != Op::Count)?;
+    let call = Some(&data.insts[index]).filter(|inst| matches!(inst.op, Op::Call(_)))?;
+    let (further, returned) = match data.terminator.flow {
+        Flow::Return => (Vec::new(), data.terminator.args.clone()),
+        Flow::Jump => follow(function, &data.terminator)?,
+        _ => return None,
+    };
+    let counters = [&data.insts[index + 1..], &further].concat();
+    let can_move = |inst: &Inst| inst.op == Op::Count && !inst.args.iter().any(|arg| call.results.contains(arg));
+    (returned == call.results && counters.iter().all(can_move)).then_some((index, counters))
 }
 
-/// The instructions and results of the block that a terminator's one edge leads to, if that block returns, with the
-/// edge's arguments in place of its parameters.
+/// The instructions and results of the returning block that a terminator's one edge leads to, with the edge's
+/// arguments in place of its parameters. Blocks that only count may lie on the way, and their counters come first.
 fn follow(function: &Function, terminator: &Terminator) -> Option<(Vec<Inst>, Values)> {
     const MAX_SHARED_RETURN: usize = 8;
-    let edge = &terminator.edges[0];
-    let target = &function.blocks[edge.target];
-    if target.terminator.flow != Flow::Return || target.insts.len() > MAX_SHARED_RETURN {
-        return None;
+    const MAX_BLOCKS: usize = 64;
+    let mut edges = vec![&terminator.edges[0]];
+    loop {
+        let target = &function.blocks[edges.last()?.target];
+        let size = target.insts.iter().filter(|inst| inst.op != Op::Count).take(MAX_SHARED_RETURN + 1).count();
+        match target.terminator.flow {
+            Flow::Return if size <= MAX_SHARED_RETURN => break,
+            Flow::Jump if size == 0 && edges.len() < MAX_BLOCKS => edges.push(&target.terminator.edges[0]),
+            _ => return None,
+        }
     }
-    let mut copy = target.clone();
-    target.substitute(edge, copy.uses_mut());
-    Some((copy.insts, copy.terminator.args))
+    let (mut insts, mut results) = (Vec::new(), function.blocks[edges.last()?.target].terminator.args.clone());
+    for edge in edges.into_iter().rev() {
+        let target = &function.blocks[edge.target];
+        insts.splice(0..0, target.insts.iter().cloned());
+        target.substitute(edge, insts.iter_mut().flat_map(|inst| &mut inst.args).chain(&mut results));
+    }
+    Some((insts, results))
 }
 
 pub fn tail_of(function: &Function, site: Site, uses: &SecondaryMap<Value, u32>) -> Result<Tail, &'static str> {

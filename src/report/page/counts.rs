@@ -52,7 +52,7 @@ fn files(page: &Page, lines: Lines<File>) -> Value {
     }
     for (pos, targets) in page.history.call_targets.iter().collect::<BTreeMap<_, _>>() {
         let target = |&(func, count)| json!({"name": module.functions[func].source_name(), "count": number(count)});
-        let targets: Value = targets.iter().map(target).collect();
+        let targets: Value = targets.reached.iter().map(target).collect();
         notes[pos.file].targets.push(json!({"line": pos.line, "column": pos.column, "targets": targets}));
     }
     let file = |index: usize| {

@@ -71,7 +71,7 @@ pub fn calls(page: &Page) -> Value {
     let unwrapped = |func: Func| named.get(module.functions[func].source_name()).copied().unwrap_or(func);
     for (pos, targets) in &page.history.call_targets {
         let Some(site) = page.optimized.source_map.sites.get(pos) else { continue };
-        calls.extend(targets.iter().map(|&(callee, count)| ((*pos, site.func, unwrapped(callee)), count)));
+        calls.extend(targets.reached.iter().map(|&(callee, count)| ((*pos, site.func, unwrapped(callee)), count)));
     }
     let call = |((pos, from, to), count): ((Pos, Func, Func), f64)| {
         let (from, to, file) = (from.index(), to.index(), pos.file.index());
