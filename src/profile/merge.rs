@@ -46,6 +46,10 @@ impl Sum {
         if let Some(earlier) = self.alike.take_if(|earlier| earlier.layout != profile.layout) {
             self.union.get_or_insert_default().add(&earlier, 1.0);
         }
+        if self.union.is_none() && !survives_rounding(profile, factor) {
+            let union = self.union.insert(Union::default());
+            self.alike.take().inspect(|earlier| union.add(earlier, 1.0));
+        }
         if let Some(union) = &mut self.union {
             union.add(profile, factor);
         } else {
@@ -61,6 +65,18 @@ impl Sum {
         };
         let kind = self.samples.map_or(Kind::Instrumented, |samples| Kind::Sampled { samples });
         Profile { kind, layout, runs: self.runs, counters }
+    }
+}
+
+/// Whether scaling the counters alone leaves it as it was which arcs ran. The other arcs are differences of counters,
+/// so rounding may add to them or empty them.
+fn survives_rounding(profile: &Profile, factor: f64) -> bool {
+    let ran = |profile: &Profile| -> Vec<bool> {
+        profile.functions().flat_map(|function| function.arcs).map(|count| count > 0).collect()
+    };
+    factor.fract() == 0.0 || {
+        let counters = profile.counters.iter().map(|&count| scaled(count, factor)).collect();
+        ran(&Profile { counters, ..profile.clone() }) == ran(profile)
     }
 }
 

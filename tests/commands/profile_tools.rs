@@ -176,3 +176,24 @@ fn a_profile_from_a_pipe_can_be_normalized() {
     folder.shell(&format!("cat short | {kelvin} profile merge /dev/stdin long --normalize -o piped")).ok();
     assert_eq!(show(&folder, "piped"), expected);
 }
+
+#[test]
+fn no_weight_changes_which_lines_ran() {
+    let folder = Folder::with(
+        "fn pick(i: int) {
+             if i > 9 {
+                 print(1);
+             } else if i < 2 {
+                 print(2);
+             } else {
+                 print(3);
+             }
+         }
+         fn main() { for i in 0..4 { pick(i); } }",
+    );
+    folder.train("p", "");
+    for weight in ["0.1", "0.3", "0.7", "1.2", "1.3"] {
+        let sum = merged(&folder, &format!("p --weights {weight}"));
+        assert_eq!([3, 5, 7].map(|line| line_count(&sum, line) > 0), [false, true, true], "{weight}");
+    }
+}
