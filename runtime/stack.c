@@ -10,6 +10,8 @@
 #define GUARD_SIZE MIB
 #define MARGIN_SIZE (128 * KIB)
 #define STACK_SIZE (256 * MIB)
+/* Counters, and inlining by a profile, make frames larger. A recursion that fits without them must still fit. */
+#define FRAME_GROWTH 4
 
 #ifndef MAP_STACK
 #define MAP_STACK 0
@@ -50,7 +52,8 @@ static void *run_thread(void *unused) {
 /* Gives the size above the guard. Under a tight limit on addresses, a smaller stack that leaves room for a heap is
  * better than none. */
 static size_t map_stack(void) {
-    for (size_t size = STACK_SIZE; size >= MIB; size /= 2) {
+    size_t wanted = kelvin_main_program->flags & KELVIN_LARGER_FRAMES ? FRAME_GROWTH * STACK_SIZE : STACK_SIZE;
+    for (size_t size = wanted; size >= MIB; size /= 2) {
         size_t total = SIGNAL_STACK_SIZE + GUARD_SIZE + MARGIN_SIZE + size, spare = size / 2;
         int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
         signal_stack = mmap(NULL, total + spare, PROT_READ | PROT_WRITE, flags, -1, 0);

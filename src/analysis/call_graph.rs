@@ -114,6 +114,12 @@ impl CallGraph {
         self.successors.len() - 1
     }
 
+    /// Each function after all that it may run, but for those in a cycle with it.
+    pub fn callees_first(&self) -> impl Iterator<Item = Func> + '_ {
+        let nodes = self.components.members.iter().flatten();
+        nodes.filter(|&&node| node < self.first_signature).map(|&node| Func::new(node))
+    }
+
     /// The functions that an indirect call of this signature may reach.
     pub fn targets(&self, sig: Sig) -> impl ExactSizeIterator<Item = Func> + '_ {
         self.successors[self.node(Callee::Indirect(sig))].iter().map(|&node| Func::new(node))

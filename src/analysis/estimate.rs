@@ -7,7 +7,9 @@ use cranelift_entity::{EntityRef, EntitySet};
 use rayon::prelude::*;
 
 use super::{CallGraph, Definitions, Effects, Loops, rebalance, scale_counts};
-use crate::ir::{Binary, Block, Callee, Cfg, Dominators, Flow, Func, Function, Inst, Module, Op, Type, in_parallel};
+use crate::ir::{
+    Binary, Block, Callee, Cfg, Dominators, Flow, Func, Function, Inst, Module, Op, TRACE, Type, in_parallel,
+};
 
 /// A loop's turns for each time that it is left.
 const STAYS_IN_LOOP: f64 = 7.0;
@@ -20,22 +22,51 @@ const RECURSION: f64 = 32.0;
 /// C is taken to call an export often.
 const EXPORT_CALLS: f64 = 100.0;
 const MAX_ENTRY_COUNT: f64 = 1e9;
+/// Higher estimates are scaled down to this in a trace, which must stay far below one run.
+const MOST_TRACED: f64 = 1e6;
 
 /// Fills in the counts of every function that is not measured.
 pub fn estimate_counts(module: &mut Module) {
     let effects = Effects::new(module);
-    let cold: EntitySet<Func> = {
-        let mut cold = EntitySet::new();
-        cold.extend(module.defined().filter(|(_, function)| function.attributes.cold).map(|(func, _)| func));
-        cold
-    };
-    in_parallel(module.functions.iter_mut().filter(|(_, function)| !function.measured)).for_each(|(_, function)| {
-        estimate_branches(function, |op| {
-            effects.never_returns(op)
-                || matches!(op, Op::Call(Callee::Direct(callee)) | Op::Start(callee, _) if cold.contains(callee))
-        });
-    });
+    let mut cold = EntitySet::new();
+    cold.extend(module.defined().filter(|(_, function)| function.attributes.cold).map(|(func, _)| func));
+    let is_cold = |cold: &EntitySet<Func>, op| matches!(op, Op::Call(Callee::Direct(callee)) | Op::Start(callee, _) if cold.contains(callee));
+    // A function that never returns may be one that gives up, or one that serves for ever.
+    for func in effects.calls.callees_first().filter(|&func| effects.never_returns(Op::Call(Callee::Direct(func)))) {
+        let function = &module.functions[func];
+        let is_doomed =
+            || cold_blocks(function, &Cfg::new(function), |op| is_cold(&cold, op)).contains(function.entry());
+        if function.is_defined() && is_doomed() {
+            cold.insert(func);
+        }
+    }
+    let guessed = module.functions.iter_mut().filter(|(_, function)| !function.measured && function.is_defined());
+    in_parallel(guessed).for_each(|(_, function)| estimate_branches(function, |op| is_cold(&cold, op)));
     estimate_entries(module, &effects.calls);
+}
+
+/// Adds to the counts of each measured function a [`TRACE`] of what they would be without a profile.
+pub fn add_trace_of_estimates(module: &mut Module) {
+    let own = module.functions.values_mut().map(|function| {
+        let counts: Vec<f64> = counts_mut(function).map(std::mem::take).collect();
+        (std::mem::take(&mut function.measured), counts)
+    });
+    let own: Vec<(bool, Vec<f64>)> = own.collect();
+    estimate_counts(module);
+    for (function, (measured, counts)) in module.functions.values_mut().zip(own) {
+        let peak = counts_mut(function).fold(1.0, |peak: f64, count| peak.max(*count));
+        let scale = if measured { TRACE * (MOST_TRACED / peak).min(1.0) } else { 0.0 };
+        counts_mut(function).zip(counts).for_each(|(count, own)| *count = own + scale * *count);
+        function.measured = measured;
+    }
+}
+
+fn counts_mut(function: &mut Function) -> impl Iterator<Item = &mut f64> {
+    let of_blocks = function.blocks.values_mut().flat_map(|block| {
+        let abandoned = block.terminator.flow.suspend_mut().map(|suspend| &mut suspend.abandoned);
+        block.terminator.edges.iter_mut().map(|edge| &mut edge.count).chain(abandoned)
+    });
+    std::iter::once(&mut function.entry_count).chain(of_blocks)
 }
 
 /// Gives the function the counts of one call. Code that must lead to a panic or a cold operation gets none.
@@ -84,7 +115,9 @@ fn cold_blocks(function: &Function, cfg: &Cfg, is_cold: impl Fn(Op) -> bool) -> 
     for &block in cfg.order().iter().rev() {
         let data = &function.blocks[block];
         let ends_cold = match data.terminator.flow {
-            Flow::Panic | Flow::Exit | Flow::Unreachable => true,
+            Flow::Panic | Flow::Unreachable => true,
+            // Only a status that says so is a failure. Any other exit may be how the program's work ends.
+            Flow::Exit => function.as_int(data.terminator.args[0]).is_some_and(|status| status != 0),
             Flow::Return => false,
             Flow::TailCall(callee) => is_cold(Op::Call(callee)),
             _ => data.successors().all(|successor| cold.contains(successor)),

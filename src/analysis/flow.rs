@@ -14,6 +14,11 @@ use crate::ir::{Block, Cfg, Dominators, Function, MAX_COUNT, Terminator};
 /// A loop that the counts give no way out of is taken to turn at least this often.
 const ENDLESS_TURNS: f64 = 4096.0;
 
+/// No run takes a loop round this often, so a way out that is rarer is one that training never took.
+const MOST_TURNS: f64 = 1e15;
+/// So far below that, that nothing to speak of leaves by such a way.
+const MOST_ENDLESS_TURNS: f64 = 1e11;
+
 pub fn scale_counts(function: &mut Function, factor: f64) {
     function.entry_count *= factor;
     function.blocks.values_mut().for_each(|block| block.terminator.scale_counts(factor));
@@ -30,16 +35,21 @@ pub fn peak_counts_below(function: &Function, cfg: &Cfg, dominators: &Dominators
     peaks
 }
 
+/// Whether what enters each block with edges also leaves it.
+pub fn is_balanced(function: &Function) -> bool {
+    let counts = function.block_counts();
+    function.blocks.iter().all(|(block, data)| {
+        let (inflow, outflow) = (counts[block], data.terminator.outflow());
+        data.terminator.edges.is_empty() || (inflow - outflow).abs() <= 1e-9 * inflow.max(outflow)
+    })
+}
+
 /// Leaves counts that already add up exactly as they are.
 pub fn rebalance(function: &mut Function) {
-    let old_counts = function.block_counts();
-    let balanced = function.blocks.iter().all(|(block, data)| {
-        let (inflow, outflow) = (old_counts[block], data.terminator.outflow());
-        data.terminator.edges.is_empty() || (inflow - outflow).abs() <= 1e-9 * inflow.max(outflow)
-    });
-    if balanced {
+    if is_balanced(function) {
         return;
     }
+    let old_counts = function.block_counts();
     let cfg = Cfg::new(function);
     function.blocks.values_mut().for_each(|block| to_odds(&mut block.terminator));
     let rows = eliminate(function, &cfg);
@@ -50,7 +60,7 @@ pub fn rebalance(function: &mut Function) {
         let count = match row.turns {
             _ if inflow[rank] == 0.0 => 0.0,
             Some(turns) => inflow[rank] * turns,
-            None => old_counts[block].max(inflow[rank] * ENDLESS_TURNS),
+            None => old_counts[block].clamp(inflow[rank] * ENDLESS_TURNS, inflow[rank] * MOST_ENDLESS_TURNS),
         };
         for &(later, odds) in &row.forward {
             inflow[later] += count.min(MAX_COUNT) * odds;
@@ -123,7 +133,7 @@ fn eliminate(function: &Function, cfg: &Cfg) -> Vec<Row> {
         row.earlier.extend(reached.earlier.drain(..).filter_map(|target| Some((target, reached.odds[target].take()?))));
         // Summing the ways out, and not subtracting the way round from 1, keeps long loops precise.
         let ways_out = row.leaves + row.earlier.iter().map(|(_, odds)| odds).sum::<f64>();
-        if ways_out > 1.0 / MAX_COUNT {
+        if ways_out > 1.0 / MOST_TURNS {
             row.turns = Some(1.0 / ways_out);
             row.leaves /= ways_out;
             row.earlier.iter_mut().for_each(|(_, odds)| *odds /= ways_out);

@@ -16,6 +16,8 @@ pub const ALLOC_STATS: u64 = 1;
 pub const CALLS_C: u64 = 2;
 /// `KELVIN_HAS_EXPORTS`
 pub const HAS_EXPORTS: u64 = 4;
+/// `KELVIN_LARGER_FRAMES`
+pub const LARGER_FRAMES: u64 = 8;
 /// The size of `struct kelvin_c_call`.
 pub const C_CALL_SIZE: u32 = 32;
 

@@ -8,7 +8,13 @@ use cranelift_codegen::ir::{self as clif, InstBuilder, StackSlotData, StackSlotK
 use super::abi::{Destination, Shim, Symbol, kelvin_signature};
 use super::control::Lowering;
 use super::emitter::{TRUSTED, Words};
-use crate::ir::{Callee, Extern, Fault, Pos, Value};
+use crate::analysis::block_size;
+use crate::ir::{Callee, Extern, Fault, Function, Pos, Value};
+
+/// A call that runs this many instructions of IR takes longer than the shim does. So, most likely, does one of a function
+/// with more blocks than this.
+const LONG_CALL: f64 = 60.0;
+const MANY_BLOCKS: usize = 32;
 
 impl Lowering<'_, '_> {
     pub fn call(&mut self, destination: Destination, args: &[Value]) -> Words {
@@ -31,10 +37,28 @@ impl Lowering<'_, '_> {
             Destination::Extern(_) | Destination::ExternOutOfTurn(_) => calls.c_closes_cycle(self.func),
             Destination::Routine(_) | Destination::Helper(_) => false,
         };
-        if self.is_detour && !may_recurse {
+        if self.is_detour && !may_recurse && self.can_afford_shim(destination) {
             self.call_preserving(destination, args)
         } else {
             self.with_roots(|this| this.emit.call(destination, args))
+        }
+    }
+
+    /// What training missed may yet run all the time. Saving every register must then be a small part of the call.
+    fn can_afford_shim(&self, destination: Destination) -> bool {
+        let is_long = |callee: &Function| {
+            let counts = callee.block_counts();
+            let work: f64 = callee.blocks.iter().map(|(block, data)| counts[block] * f64::from(block_size(data))).sum();
+            callee.attributes.cold || work > LONG_CALL * callee.entry_count
+        };
+        match destination {
+            _ if !self.function.measured => true,
+            Destination::Func(func) => {
+                let callee = &self.emit.unit.module.functions[func];
+                callee.blocks.len() > MANY_BLOCKS || is_long(callee)
+            }
+            Destination::Indirect(_) | Destination::Extern(_) | Destination::ExternOutOfTurn(_) => false,
+            Destination::Routine(_) | Destination::Helper(_) => true,
         }
     }
 

@@ -1,7 +1,7 @@
 //! The object's data: literals, globals, the places that may panic, and the `kelvin_program` that points to them.
 
 use super::Unit;
-use super::abi::{ALLOC_STATS, CALLS_C, Data, HAS_EXPORTS, ProgramField, Shim, Symbol, USER_PANIC};
+use super::abi::{ALLOC_STATS, CALLS_C, Data, HAS_EXPORTS, LARGER_FRAMES, ProgramField, Shim, Symbol, USER_PANIC};
 use crate::ir::{Fault, Flow, Module, Op, Pos};
 use crate::profile::sample_counters;
 
@@ -72,11 +72,21 @@ impl Unit<'_> {
         })
     }
 
+    /// Whether a recursion may take more stack than in a build without counters or a profile.
+    fn has_larger_frames(&self) -> bool {
+        let is_profiled = self.module.counters > 0 || self.module.defined().any(|(_, function)| function.measured);
+        is_profiled && self.module.defined().any(|(func, _)| self.effects.calls.is_in_cycle(func))
+    }
+
     fn program_descriptor(&self) -> Contents {
         let (module, program) = (self.module, self.program);
         let counters = if program.is_sampling { sample_counters(module).1 } else { module.counters };
-        let flags =
-            [(ALLOC_STATS, program.alloc_stats), (CALLS_C, self.needs.calls_c), (HAS_EXPORTS, self.needs.has_exports)];
+        let flags = [
+            (ALLOC_STATS, program.alloc_stats),
+            (CALLS_C, self.needs.calls_c),
+            (HAS_EXPORTS, self.needs.has_exports),
+            (LARGER_FRAMES, self.has_larger_frames()),
+        ];
         let mut bytes = vec![0; ProgramField::End.offset() as usize];
         for (field, number) in [
             (ProgramField::Flags, flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum()),

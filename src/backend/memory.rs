@@ -147,7 +147,7 @@ impl<'a> Lowering<'a, '_> {
                 self.emit.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 3));
             self.roots.add_object(slot);
             (self.emit.ins().stack_addr(types::I64, slot, 0), false)
-        } else if size <= INLINE_LIMIT && !self.prefers_size() {
+        } else if size <= INLINE_LIMIT && (self.is_detour || !self.prefers_size()) {
             (self.allocate_inline(size, is_scanned), false)
         } else {
             let args = [self.emit.int(size.into()), self.emit.int(is_scanned.into())];

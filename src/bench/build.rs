@@ -28,6 +28,8 @@ pub enum Kind {
     GuidedAgain,
     /// Trained on the tiny `test` input.
     Undertrained,
+    /// Trained on a run that does next to nothing.
+    Untrained,
     /// It samples itself.
     Sampling,
     /// Trained by samples.
@@ -45,9 +47,9 @@ pub enum Kind {
 impl Kind {
     pub const OURS: [Kind; 6] =
         [Kind::Unoptimized, Kind::Plain, Kind::Instrumented, Kind::Guided, Kind::GuidedAgain, Kind::Undertrained];
-    /// These take long, so they are only built when they are named.
-    pub const ON_REQUEST: [Kind; 5] =
-        [Kind::Sampling, Kind::Sampled, Kind::EditedPlain, Kind::EditedGuided, Kind::Stale];
+    /// These are only built when they are named.
+    pub const ON_REQUEST: [Kind; 6] =
+        [Kind::Untrained, Kind::Sampling, Kind::Sampled, Kind::EditedPlain, Kind::EditedGuided, Kind::Stale];
     pub const PEERS: [Kind; 2] = [Kind::Peer, Kind::PeerGuided];
 
     pub fn ablations() -> impl Iterator<Item = Kind> {
@@ -66,6 +68,7 @@ impl Kind {
             Kind::Guided => "pgo".into(),
             Kind::GuidedAgain => "pgo-again".into(),
             Kind::Undertrained => "pgo-test".into(),
+            Kind::Untrained => "pgo-idle".into(),
             Kind::Sampling => "sampling".into(),
             Kind::Sampled => "pgo-sampled".into(),
             Kind::EditedPlain => "O2-edited".into(),
@@ -111,6 +114,7 @@ impl<'a> Workshop<'a> {
             Kind::PeerGuided => return self.build_guided_twin(&name),
             Kind::Unoptimized | Kind::Plain | Kind::Instrumented | Kind::Sampling | Kind::EditedPlain => None,
             Kind::Undertrained => Some(self.train("counting-test", &self.benchmark.test)?),
+            Kind::Untrained => Some(self.train_on_nothing()?),
             Kind::Guided | Kind::GuidedAgain | Kind::Without(_) | Kind::Stale => Some(self.trained()?),
             Kind::EditedGuided => Some(self.train("counting-edited", &self.benchmark.train)?),
             Kind::Sampled => Some(self.sample()?),
@@ -136,6 +140,15 @@ impl<'a> Workshop<'a> {
     fn train(&self, name: &str, input: &Input) -> Result<Profile, Error> {
         let counting = self.compile(name, Kind::Instrumented, &[])?.executable;
         self.launcher.run(&counting, input)?;
+        driver::read_profile(&files::with_suffix(&counting, ".kprof"))
+    }
+
+    /// The `test` input with 0 for each number. The run may well fail, which leaves its counts all the same.
+    fn train_on_nothing(&self) -> Result<Profile, Error> {
+        let (counting, test) =
+            (self.compile("counting-idle", Kind::Instrumented, &[])?.executable, &self.benchmark.test);
+        let args: Vec<&str> = test.args.iter().map(|arg| if arg.parse::<f64>().is_ok() { "0" } else { arg }).collect();
+        self.launcher.launch(&counting, &args, &test.folder)?;
         driver::read_profile(&files::with_suffix(&counting, ".kprof"))
     }
 

@@ -28,7 +28,7 @@ impl Launcher {
         Ok(Launcher { program: folder.join("launch"), report: folder.join("report") })
     }
 
-    fn launch(&self, program: &Path, args: &[impl AsRef<OsStr>], folder: &Path) -> Result<Output, Error> {
+    pub fn launch(&self, program: &Path, args: &[impl AsRef<OsStr>], folder: &Path) -> Result<Output, Error> {
         let mut command = Command::new(&self.program);
         command.arg(&self.report).arg(program).args(args).stdin(Stdio::null()).current_dir(folder);
         command.env_remove("KELVIN_PROFILE").env("LLVM_PROFILE_FILE", files::with_suffix(program, ".profraw"));

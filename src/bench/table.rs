@@ -17,9 +17,12 @@ fn baseline(results: &Results, kind: Kind) -> Option<&Measured> {
             let peers = Kind::PEERS.iter().filter_map(|&peer| results.of(peer));
             peers.min_by(|a, b| a.timing.median.total_cmp(&b.timing.median)).or(results.of(Kind::Plain))
         }
-        Kind::Unoptimized | Kind::Instrumented | Kind::Undertrained | Kind::Sampling | Kind::EditedPlain => {
-            results.of(Kind::Plain)
-        }
+        Kind::Unoptimized
+        | Kind::Instrumented
+        | Kind::Undertrained
+        | Kind::Untrained
+        | Kind::Sampling
+        | Kind::EditedPlain => results.of(Kind::Plain),
         Kind::GuidedAgain | Kind::Without(_) | Kind::Sampled => results.of(Kind::Guided),
         Kind::EditedGuided | Kind::Stale => results.of(Kind::EditedPlain),
         Kind::Peer => None,

@@ -99,7 +99,7 @@ mod tests {
 
     #[test]
     fn a_tie_falls_as_the_pass_saw_it() {
-        assert_eq!(compare(0.55f64.next_down(), 0, 0.55, false), "0.54999999 < 0.55");
+        assert_eq!(compare(0.55f64.next_down(), 2, 0.55, false), "0.5499999999 < 0.55");
         let [saved, calls] = factors([7.0, 1000.0], 1.15, 8050.0, false);
         assert_eq!((saved, calls, product(&[saved, calls, 1.15])), (6.999993, 1000.0, 8049.99195));
     }

@@ -1,10 +1,11 @@
 //! The one place that answers "how hot?" and "small or fast?". No pass compares a count with a constant of its own.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::{Knobs, Reason, by_counts, figures};
 use crate::analysis::block_size;
-use crate::ir::{Function, Module, in_parallel};
+use crate::ir::{Block, Function, Module, NEVER_RAN, Pos, TRACE, in_parallel};
 use crate::profile::Summary;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -56,6 +57,8 @@ pub struct Hotness {
     /// An estimated count must be above this for its code to grow.
     crowded: f64,
     size: SizeRule,
+    /// Where in the source the branches are that were measured to be hot.
+    hot_branches: FxHashSet<Pos>,
 }
 
 /// Which code is optimized for size.
@@ -80,6 +83,7 @@ impl Hotness {
                 hot_estimated,
                 crowded,
                 size: SizeRule::OnlyCold,
+                hot_branches: FxHashSet::default(),
             };
         };
         let hot = summary.cutoff(knobs.hot_cutoff.0);
@@ -104,6 +108,7 @@ impl Hotness {
             hot_estimated,
             crowded,
             size,
+            hot_branches: FxHashSet::default(),
         }
     }
 
@@ -124,6 +129,13 @@ impl Hotness {
             total > knobs.hot_estimated_size.into()
         });
         Hotness { crowded: first_beyond.map_or(0.0, |(count, _)| count * TIE), ..self }
+    }
+
+    /// Before any pass has run.
+    pub fn with_hot_branches_of(self, module: &Module) -> Hotness {
+        let blocks = module.defined().filter(|it| it.1.measured).flat_map(|it| it.1.blocks.values());
+        let hot = blocks.map(|block| &block.terminator).filter(|it| it.edges.len() > 1 && it.outflow() >= self.hot);
+        Hotness { hot_branches: hot.map(|branch| branch.pos).filter(|pos| pos.is_known()).collect(), ..self }
     }
 
     /// For `-Os`.
@@ -149,7 +161,7 @@ impl Hotness {
             (self.hot_estimated, f64::MIN_POSITIVE)
         };
         match count {
-            _ if function.measured && count == 0.0 => Heat::NeverRan,
+            _ if function.measured && count < NEVER_RAN => Heat::NeverRan,
             _ if function.attributes.cold || count < cold => Heat::Cold,
             _ if count >= hot => Heat::Hot,
             _ => Heat::Warm,
@@ -164,6 +176,23 @@ impl Hotness {
             && (function.measured || count > self.crowded)
             && !self.heat(function, count).is_cold()
             && !self.prefers_size(function, count)
+    }
+
+    /// The same for a loop, whose header has this count. Each inlined copy is given the mean length of the loop's runs, so
+    /// any copy of a hot loop may be the one that takes the long ones.
+    pub fn is_loop_worth_growing(&self, function: &Function, blocks: &[Block], count: f64, knobs: &Knobs) -> bool {
+        let was_hot = || blocks.iter().any(|&block| self.hot_branches.contains(&function.blocks[block].terminator.pos));
+        self.is_worth_growing(function, count, knobs)
+            || (!self.heat(function, count).is_cold() && !self.prefers_size(function, count) && was_hot())
+    }
+
+    /// Whether code that never ran would be taken for hot without the profile. It is still kept small, but not at the cost
+    /// of an allocation or a call where very little code would save one.
+    pub fn is_hot_by_estimate(&self, function: &Function, count: f64) -> bool {
+        self.heat(function, count) == Heat::NeverRan
+            && count >= self.hot_estimated * TRACE
+            && self.size != SizeRule::Everything
+            && !function.attributes.cold
     }
 
     /// The heat of a call or start, which a `@cold` callee makes cold whatever its count.

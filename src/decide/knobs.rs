@@ -234,8 +234,10 @@ knobs! {
     "select.size" select_size: u32 = 8,
         "The most instructions, selects included, that then run every time";
 
-    "unroll.turns" unroll_turns: f64 = 12.0,
+    "unroll.turns" unroll_turns: f64 = 2.0,
         "The fewest turns that a measured loop must take at a time to get a fast version";
+    "unroll.short-turns" unroll_short_turns: f64 = 12.0,
+        "A measured loop with fewer turns at a time gets a fast version only if that may pay for its guard";
     "unroll.size" unroll_size: u32 = 100,
         "The largest loop that gets one";
     "unroll.body-size" unroll_body_size: u32 = 64,

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use super::compare::{Case, Finding, Stage, Tally, compare};
 use super::config::{Config, Counts};
+use super::counts::CLOSE;
 use super::explain::Failure;
 use super::generate::generate;
 use super::native::missing_cross_tool;
@@ -16,6 +17,7 @@ use crate::passes;
 
 /// How many programs share an executable.
 const BATCH: u64 = 50;
+const LEAST_WITH_TRUE_COUNTS: f64 = 0.75;
 const PROGRESS_EVERY: u64 = 500;
 
 pub struct Campaign {
@@ -124,6 +126,12 @@ impl Results {
         self.tally.changes.get(pass).copied().unwrap_or(0)
     }
 
+    /// A copy of a function has the mean odds of all its callers, so a few programs are fairly off.
+    fn share_with_true_counts(&self) -> f64 {
+        let errors = &self.tally.count_errors;
+        errors.iter().filter(|error| CLOSE.contains(error)).count() as f64 / errors.len() as f64
+    }
+
     pub fn summary(&self) -> String {
         let Tally { decisions, runs, times, .. } = &self.tally;
         let mut lines = vec!["Changes by each pass".to_owned()];
@@ -134,13 +142,19 @@ impl Results {
         lines.extend(runs.iter().map(|(machine, count)| format!("{count:>10}  {machine}")));
         lines.push("Seconds, summed over threads".into());
         lines.extend(times.iter().map(|(activity, time)| format!("{:>10.1}  {activity}", time.as_secs_f64())));
+        lines.push(format!(
+            "{:.1}% of builds with their own profile kept their counts",
+            100.0 * self.share_with_true_counts()
+        ));
         lines.push(format!("{} programs, {} failed", self.programs, self.failures));
         lines.join("\n")
     }
 
-    /// Panics unless every program agreed and every pass was put to the test.
+    /// Panics unless every program agreed, every pass was put to the test, and counts survived.
     pub fn assert_clean(&self) {
         assert!(self.failures == 0, "{} programs failed:\n\n{}", self.failures, self.reports.join("\n\n"));
+        let share = self.share_with_true_counts();
+        assert!(share >= LEAST_WITH_TRUE_COUNTS, "only {share:.3} of the builds kept their counts");
         let idle: Vec<&str> = passes::all().map(|pass| pass.name).filter(|pass| self.changes(pass) == 0).collect();
         assert!(idle.is_empty(), "no program made these passes change anything: {idle:?}");
     }

@@ -6,12 +6,13 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::config::{Config, Counts};
+use super::counts::count_error;
 use super::generate::INPUT;
 use super::native::{self, Object, Run};
 use super::subject::{Subject, describe, interpret};
 use crate::backend;
 use crate::driver::{self, Optimized};
-use crate::ir::Module;
+use crate::ir::{Module, Outcome};
 use crate::profile::Profile;
 
 /// A compilation takes milliseconds.
@@ -50,6 +51,8 @@ pub struct Tally {
     pub decisions: BTreeMap<(&'static str, &'static str), u64>,
     pub runs: BTreeMap<&'static str, u64>,
     pub times: BTreeMap<&'static str, Duration>,
+    /// Of each build that had the profile of the run that it is judged by.
+    pub count_errors: Vec<f64>,
 }
 
 impl Tally {
@@ -61,6 +64,7 @@ impl Tally {
         merge(&mut self.decisions, other.decisions);
         merge(&mut self.runs, other.runs);
         merge(&mut self.times, other.times);
+        self.count_errors.extend(other.count_errors);
     }
 
     pub fn timed<T>(&mut self, activity: &'static str, work: impl FnOnce() -> T) -> T {
@@ -136,7 +140,11 @@ fn build(case: &Case, entry: &str, last: Stage, tally: &mut Tally) -> Result<Vec
     let mut optimized = tally.timed("passes", || optimize(case)).map_err(at(Stage::Compiler))?;
     tally.count(&optimized);
     *tally.runs.entry("interpreter").or_default() += 1;
-    tally.timed("interpreter", || check_interpreted(case, &optimized.module)).map_err(at(Stage::Interpreter))?;
+    let outcome =
+        tally.timed("interpreter", || check_interpreted(case, &optimized.module)).map_err(at(Stage::Interpreter))?;
+    if case.config.level == "2" && case.config.counts == Counts::Own && case.subject.expected.stderr.is_empty() {
+        tally.count_errors.push(count_error(&optimized.module, &outcome));
+    }
     if last == Stage::Interpreter {
         return Ok(Vec::new());
     }
@@ -164,7 +172,7 @@ fn stresses(Case { subject, config }: &Case, is_cross: bool) -> Vec<u64> {
 }
 
 /// The interpreter traps on what native code may get away with, such as the use of a dead stack frame.
-fn check_interpreted(Case { subject, config }: &Case, module: &Module) -> Result<(), String> {
+fn check_interpreted(Case { subject, config }: &Case, module: &Module) -> Result<Outcome, String> {
     let step_limit = 10_000 + 100 * subject.outcome.instructions;
     let (behaviour, outcome) = interpret(module, INPUT, step_limit).map_err(|error| error.to_string())?;
     match behaviour.difference_from(&subject.expected) {
@@ -175,7 +183,7 @@ fn check_interpreted(Case { subject, config }: &Case, module: &Module) -> Result
         {
             Err("the counters are not those of unoptimized code".into())
         }
-        None => subject.leak(outcome.peak_bytes).filter(|_| config.frees_promptly()).map_or(Ok(()), Err),
+        None => subject.leak(outcome.peak_bytes).filter(|_| config.frees_promptly()).map_or(Ok(outcome), Err),
     }
 }
 

@@ -7,6 +7,7 @@
 mod campaign;
 mod compare;
 mod config;
+mod counts;
 mod explain;
 mod generate;
 mod native;

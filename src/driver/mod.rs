@@ -33,7 +33,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::analysis::estimate_counts;
+use crate::analysis::{add_trace_of_estimates, estimate_counts};
 use crate::backend::{self, Listing, Target};
 use crate::decide::{Decision, Gate, Hotness, Knobs, SourceMap};
 use crate::ir::{self, Module};
@@ -187,8 +187,13 @@ pub fn run_passes(
     let named = |change| fits.iter().filter(|fit| fit.change == change).map(|fit| fit.name.clone()).collect();
     let (lost, removed) = (named(Change::Rewritten), named(Change::Removed));
     let Annotation { summary, call_targets, repaired, .. } = annotation;
-    let hotness = hotness(summary.as_ref(), options).with_estimates_of(&module, &options.knobs);
+    let hotness =
+        hotness(summary.as_ref(), options).with_estimates_of(&module, &options.knobs).with_hot_branches_of(&module);
     let source_map = SourceMap::new(&module, &hotness, &repaired);
+    // Counts from samples are inferred, with estimates among them.
+    if summary.is_some_and(|summary| !summary.is_sampled) {
+        add_trace_of_estimates(&mut module);
+    }
     let context = Context::new(&module, options.knobs.clone(), hotness, call_targets, Gate::new(options.bisect));
     let mut runner = Runner::new(context, &options.passes, print);
     runner.history = options.keep_history.then(|| History::new(&module, &runner.context));

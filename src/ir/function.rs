@@ -6,6 +6,12 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Block, CSignature, Callee, Const, CoroType, Flow, Func, Incoming, Name, Op, Pos, Signature, Type, Value};
 
+/// What one estimated run counts for beside measured ones. Code that training missed keeps such a trace of its estimates,
+/// and so has loops and odds like any other.
+pub const TRACE: f64 = 1e-24;
+/// A measured count below this is no more than a trace.
+pub const NEVER_RAN: f64 = 1e-15;
+
 pub type Values = SmallVec<[Value; 4]>;
 
 /// The name of the synthetic functions that hold a check which lowering adds.

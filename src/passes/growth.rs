@@ -12,6 +12,9 @@ use crate::ir::{Func, Module, Op, Place};
 /// Values that fit in registers, and so take no stack, on either target.
 const REGISTER_VALUES: usize = 5;
 
+/// The least share of its counts that a copied function keeps.
+const LEAST_LEFT: f64 = 1e-12;
+
 /// What is left to spend, over all rounds.
 pub struct Budget {
     program_left: f64,
@@ -135,6 +138,21 @@ impl<'a> Round<'a> {
         self.copies.push(copy);
     }
 
+    /// Callers' counts drift, so the copies may seem to have taken all of a callee's entries while hot calls of it are left.
+    fn restore_entries(&self, module: &mut Module) {
+        let mut calls: SecondaryMap<Func, f64> = SecondaryMap::new();
+        for (_, function) in module.defined().filter(|(_, function)| function.measured) {
+            let counts = function.block_counts();
+            for (block, data) in &function.blocks {
+                data.named_callees().for_each(|callee| calls[callee] += counts[block]);
+            }
+        }
+        for callee in self.givers.iter().filter(|&callee| !self.calls.is_recursive(callee)) {
+            let function = &mut module.functions[callee];
+            scale_counts(function, share(calls[callee], function.entry_count).clamp(1.0, 1.0 / LEAST_LEFT));
+        }
+    }
+
     /// Once the copies are made, takes the entries that they took over off the callees' counts.
     pub fn finish(mut self, module: &mut Module, context: &mut Context) {
         self.copies.sort_by_key(|copy| (copy.callee, copy.caller));
@@ -143,13 +161,14 @@ impl<'a> Round<'a> {
             let function = &mut module.functions[callee];
             let taken = share(copies.iter().map(|copy| copy.entries).sum(), function.entry_count);
             // A function that took in itself does more for each entry. No count goes to 0, which would lose the odds.
-            scale_counts(
-                function,
-                if copies[0].caller == callee { 1.0 / (1.0 + taken) } else { (1.0 - taken).max(1e-12) },
-            );
+            let left = (1.0 - taken).max(LEAST_LEFT);
+            scale_counts(function, if copies[0].caller == callee { 1.0 / (1.0 + taken) } else { left });
             for of_caller in copies.chunk_by(|a, b| a.caller == b.caller).filter(|_| self.calls.is_recursive(callee)) {
                 *context.budget.unrolled.entry((of_caller[0].caller, callee)).or_default() += 1;
             }
+        }
+        if self.givers.iter().any(|callee| module.functions[callee].measured) {
+            self.restore_entries(module);
         }
     }
 }

@@ -119,10 +119,14 @@ impl Loop {
         let mut seldom_calls: Vec<Block> = blocks.iter().copied().filter(|it| calls(it) > 0 && is_warm(it)).collect();
         let total: f64 = seldom_calls.iter().map(|block| counts[*block] * calls(block) as f64).sum();
         let calls_often = total > local.knobs.isolate_call_share * counts[blocks[0]];
-        if calls_often || seldom_calls.iter().map(calls).sum::<usize>() > MAX_COPIES {
+        let class = |value: Value| usize::from(function.ty(value) == Type::Float);
+        let from_outside = most_used_from_outside(function, &blocks, counts);
+        let in_class =
+            |it| from_outside.iter().chain(&function.blocks[blocks[0]].params).filter(|&&v| class(v) == it).count();
+        let survives_calls = (0..2).all(|class| in_class(class) <= KEPT_BY_CALLS[class]);
+        if calls_often || survives_calls || seldom_calls.iter().map(calls).sum::<usize>() > MAX_COPIES {
             seldom_calls.clear();
         }
-        let class = |value: Value| usize::from(function.ty(value) == Type::Float);
         let (mut free, mut homes) =
             (if calls_often { KEPT_BY_CALLS } else { registers(&blocks, local.knobs) }, BTreeMap::new());
         let mut take_register = |value: Value| {
@@ -131,7 +135,7 @@ impl Loop {
             before > 0
         };
         function.blocks[blocks[0]].params.iter().for_each(|&param| _ = take_register(param));
-        for value in most_used_from_outside(function, &blocks, counts).into_iter().take(MAX_COPIES) {
+        for value in from_outside.into_iter().take(MAX_COPIES) {
             homes.insert(value, if take_register(value) { Home::Register } else { Home::Stack });
         }
         Loop { preheader, blocks, seldom_calls, homes }

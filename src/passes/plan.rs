@@ -150,10 +150,11 @@ impl Journey<'_> {
     fn run(&mut self, index: usize, run: fn(&mut Function, &mut Local) -> bool) -> Result<bool, Failure> {
         let (start, function) = (Instant::now(), &mut *self.function);
         let pass = self.plan.passes[index];
-        let keeps_loops = self.local.hotness.is_sampled && function.measured && REDIRECTING.contains(&pass.name);
+        let keeps_loops = function.measured && REDIRECTING.contains(&pass.name);
+        let is_sampled = self.local.hotness.is_sampled;
         let finish = |function: &mut Function| {
             if keeps_loops {
-                keep_loop_counts(function);
+                keep_loop_counts(function, is_sampled);
             }
             tidy(function);
         };

@@ -17,6 +17,10 @@ use crate::analysis::{CallGraph, Site};
 use crate::decide::{Decision, Knobs, by_counts, figures};
 use crate::ir::{Binary, Builder, Callee, Const, Edge, Flow, Func, Function, Module, Op, Sig};
 
+/// A guard may fail on other input than training had, so its fallback keeps this share of the calls, and is not laid out or
+/// compiled as cold code.
+const FALLBACK_SHARE: f64 = 0.02;
+
 /// The targets to try in order, each with its count.
 struct Plan {
     guarded: Vec<(Func, f64)>,
@@ -173,6 +177,7 @@ fn promote(function: &mut Function, site: Site, plan: &Plan) {
     let mut builder = Builder::new(function, site.block, pos);
     let mut left = plan.count;
     for &(target, count) in &plan.guarded {
+        let count = count * (1.0 - FALLBACK_SHARE);
         left = (left - count).max(0.0);
         let (hit, miss) = (builder.function.add_block(&[]), builder.function.add_block(&[]));
         let address = builder.function.constant(Const::Func(target));

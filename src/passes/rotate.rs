@@ -46,16 +46,16 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
             && block_size(data) <= local.knobs.rotate_size
             && !local.hotness.prefers_size(function, counts[header])
         {
-            chosen.push((header, entries, inclusive));
+            let leaving = data.successors().position(|next| !loops.contains(header, next));
+            chosen.push((header, entries, leaving.expect("it can leave"), inclusive));
         }
     }
     // Last first, so that a header is copied with its edges already leading to the copies of later ones.
-    for (header, entries, inclusive) in chosen.iter().rev() {
+    for (header, entries, leaving, inclusive) in chosen.iter().rev() {
         let copy = function.blocks.push(function.blocks[*header].clone());
         entries.iter().for_each(|&entry| function.edge_mut(entry).target = copy);
         let entered = entries.iter().map(|&entry| function.edge(entry).count).sum();
-        let leaving = function.blocks[*header].successors().position(|next| !loops.contains(*header, next));
-        leaving.into_iter().for_each(|edge| divide_counts(function, *header, copy, edge, entered));
+        divide_counts(function, *header, copy, *leaving, entered);
         inclusive.iter().for_each(|inclusive| inclusive.test_at_end_only(function, *header));
     }
     if !chosen.is_empty() {

@@ -15,6 +15,7 @@ mod endings;
 mod files;
 mod flags;
 mod guest;
+mod harm;
 mod input_output;
 mod layers;
 mod library;

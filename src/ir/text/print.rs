@@ -96,5 +96,5 @@ pub fn header(module: &Module, function: &Function, printer: &FunctionPrinter, e
     for (word, _) in flags.into_iter().chain([("measured", function.measured)]).filter(|(_, is_set)| *is_set) {
         text.extend([" ", word]);
     }
-    text + &spelling::count("count", entry_count)
+    text + &spelling::count("count", entry_count, function.measured)
 }

@@ -102,7 +102,11 @@ impl<'a> FunctionPrinter<'a> {
             Flow::Jump => " ",
             _ => ", ",
         };
-        let abandoned = spelling::count("abandoned", terminator.flow.suspend().unwrap_or_default().abandoned);
+        let abandoned = spelling::count(
+            "abandoned",
+            terminator.flow.suspend().unwrap_or_default().abandoned,
+            self.function.measured,
+        );
         let guessed = if terminator.guessed && terminator.flow == Flow::Branch { " guessed" } else { "" };
         format!("{head}{separator}{}{abandoned}{guessed}", spelling::list(edges))
     }
@@ -174,7 +178,7 @@ impl<'a> FunctionPrinter<'a> {
 
     fn edge(&self, edge: &Edge) -> String {
         let args = if edge.args.is_empty() { String::new() } else { format!("({})", self.values(&edge.args)) };
-        format!("{}{args}{}", edge.target, spelling::count("count", edge.count))
+        format!("{}{args}{}", edge.target, spelling::count("count", edge.count, self.function.measured))
     }
 
     fn constant(&self, constant: Const) -> String {

@@ -101,7 +101,11 @@ pub fn results(types: &[Type]) -> String {
     }
 }
 
-/// ` count 12`, with the digits that read back exactly; nothing for 0.
-pub fn count(keyword: &str, count: f64) -> String {
-    if count == 0.0 { String::new() } else { format!(" {keyword} {}", format!("{count:?}").trim_end_matches(".0")) }
+/// ` count 12`, with the digits that read back exactly; nothing for 0, or for a mere trace in a measured function.
+pub fn count(keyword: &str, count: f64, is_measured: bool) -> String {
+    if count == 0.0 || (is_measured && count < crate::ir::NEVER_RAN) {
+        String::new()
+    } else {
+        format!(" {keyword} {}", format!("{count:?}").trim_end_matches(".0"))
+    }
 }

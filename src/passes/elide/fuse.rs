@@ -3,27 +3,31 @@
 //! Sound because the handle has no use but being stepped or awaited right here: nothing else can ask whether it is
 //! busy or done, so those need no flags. A stepped coroutine that awaits is left alone, since its chain needs a root.
 
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
 use super::merge::{Fusion, Uses, merge};
-use super::worth::weigh;
+use super::worth::{untrained_loops, weigh};
 use crate::analysis::{CallGraph, Site, function_size};
-use crate::decide::{Decision, Heat, by_counts, figures};
-use crate::ir::{Flow, Func, Function, Module, Op, Place, Value};
+use crate::decide::{Decision, Heat, Hotness, by_counts, figures};
+use crate::ir::{Block, Flow, Func, Function, Module, Op, Place, Value};
 use crate::passes::Context;
 use crate::passes::growth::{Round, Transfer};
+use crate::passes::splice::share;
 use crate::passes::split::estimate_frame_bytes;
 
 pub fn fuse(module: &mut Module, context: &mut Context) {
     if module.defined().all(|(_, function)| function.coroutine.is_none()) {
         return;
     }
-    let mut candidates = Vec::new();
+    let (calls, mut candidates) = (CallGraph::new(module), Vec::new());
     for (caller, function) in module.defined() {
-        for fusion in find_starts(function) {
+        let fusions = find_starts(function);
+        let untrained = if fusions.is_empty() { EntitySet::new() } else { untrained_loops(function) };
+        for fusion in fusions {
             let pos = function.blocks[fusion.start.block].insts[fusion.start.index].pos;
             let decision = Decision::new("elide", caller, pos, Some(fusion.callee), fusion.starts);
-            match judge(module, context, &fusion, decision) {
+            match judge(module, context, (&calls, &untrained), &fusion, decision) {
                 Ok((decision, growth)) => {
                     let transfer = Transfer { caller, callee: fusion.callee, entries: fusion.starts, growth };
                     candidates.push((fusion, transfer, decision));
@@ -35,7 +39,6 @@ pub fn fuse(module: &mut Module, context: &mut Context) {
     if candidates.is_empty() {
         return;
     }
-    let calls = CallGraph::new(module);
     let ratio = |fusion: &Fusion, transfer: &Transfer| fusion.steps / f64::from(transfer.growth.max(1));
     candidates.sort_by(|a, b| ratio(&b.0, &b.1).total_cmp(&ratio(&a.0, &a.1)));
     let mut round = Round::new(&calls);
@@ -109,7 +112,13 @@ fn find_starts(function: &Function) -> Vec<Fusion> {
 }
 
 /// The decision to fuse and the caller's growth, or why not.
-fn judge(module: &Module, context: &Context, fusion: &Fusion, decision: Decision) -> Result<(Decision, u32), String> {
+fn judge(
+    module: &Module,
+    context: &Context,
+    (calls, untrained): (&CallGraph, &EntitySet<Block>),
+    fusion: &Fusion,
+    decision: Decision,
+) -> Result<(Decision, u32), String> {
     let Fusion { uses, steps, .. } = fusion;
     let (knobs, caller, callee) = (&context.knobs, &module.functions[decision.func], &module.functions[fusion.callee]);
     let is_awaited = !uses.awaits.is_empty();
@@ -123,11 +132,17 @@ fn judge(module: &Module, context: &Context, fusion: &Fusion, decision: Decision
         return Err("it awaits another coroutine".into());
     }
     let growth = function_size(callee).saturating_mul(uses.resumes.len().max(1) as u32);
-    let heat = context.hotness.call_heat(caller, callee, *steps);
-    let (limit, knob) = match heat {
+    // One step may do a great deal, as in a stage that sums many items for each that it yields.
+    let work = steps.max(Hotness::peak_count(callee) * share(fusion.starts, callee.entry_count));
+    let is_only_copy = uses.resumes.len() <= 1 && calls.has_one_reference(fusion.callee);
+    let (limit, knob) = match context.hotness.call_heat(caller, callee, if caller.measured { work } else { *steps }) {
         _ if callee.attributes.inline => (u32::MAX, "@inline"),
-        _ if context.hotness.prefers_size(caller, *steps) => return Err("the site is optimized for size".into()),
-        Heat::Hot => (knobs.elide_fuse_size, "elide.fuse-size"),
+        Heat::Hot if !context.hotness.prefers_size(caller, work) => (knobs.elide_fuse_size, "elide.fuse-size"),
+        // Its code then only moves.
+        Heat::NeverRan if is_only_copy => (knobs.elide_fuse_size, "elide.fuse-size"),
+        Heat::NeverRan if context.hotness.is_hot_by_estimate(caller, *steps) => {
+            (knobs.inline_only_call_size, "inline.only-call-size, as it never ran")
+        }
         _ => (knobs.inline_size_allowance, "inline.size-allowance, as it is not hot"),
     };
     if growth > limit {
@@ -135,12 +150,15 @@ fn judge(module: &Module, context: &Context, fusion: &Fusion, decision: Decision
     }
     let decision = decision.with_numbers(&[("steps", *steps), ("size", growth.into())]);
     if caller.coroutine.is_none() {
-        let reason =
-            format!("it does not escape, and takes {} steps for {growth} instructions", figures::rounded(*steps));
+        let reason = match context.hotness.heat(caller, *steps) {
+            Heat::NeverRan => format!("it does not escape, and though it never ran, takes only {growth} instructions"),
+            _ => format!("it does not escape, and takes {} steps for {growth} instructions", figures::rounded(*steps)),
+        };
         return Ok((decision.applied("fused", by_counts(reason)), growth));
     }
     // Its values now cross the caller's suspends.
     let bytes = estimate_frame_bytes(callee, |_| 0);
-    let decision = weigh(module, context, decision, "fused", (bytes, bytes), *steps);
+    let decision =
+        weigh(module, context, decision, "fused", (bytes, bytes), (*steps, untrained.contains(fusion.start.block)));
     if decision.applied { Ok((decision, growth)) } else { Err("its caller's frame would grow".into()) }
 }

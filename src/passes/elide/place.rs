@@ -5,7 +5,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::worth::{ON_HEAP, ON_STACK, weigh};
+use super::worth::{ON_HEAP, ON_STACK, untrained_loops, weigh};
 use crate::analysis::{CallGraph, Components, Escapes, Site};
 use crate::decide::{Decision, by_counts};
 use crate::ir::{Flow, Func, Module, Op, Place};
@@ -37,6 +37,7 @@ pub fn place(module: &mut Module, context: &mut Context) {
             true => (context.budget.stack_left(module, &context.knobs, func), "stack.cycle-bytes"),
             false => (context.knobs.elide_max_bytes, "elide.max-bytes"),
         };
+        let untrained = untrained_loops(&module.functions[func]);
         let (mut brief_bytes, mut added) = (0u32, 0u32);
         for Candidate { site, callee, is_brief, decision } in std::mem::take(&mut candidates[func.index()]) {
             if sizes[callee] == 0 {
@@ -45,7 +46,14 @@ pub fn place(module: &mut Module, context: &mut Context) {
             }
             let growth = sizes[callee].saturating_sub(if is_brief { brief_bytes } else { 0 });
             let outcome = if is_on_stack { ON_STACK } else { "put in its caller's frame" };
-            let mut decision = weigh(module, context, decision, outcome, (sizes[callee], growth), 0.0);
+            let mut decision = weigh(
+                module,
+                context,
+                decision,
+                outcome,
+                (sizes[callee], growth),
+                (0.0, untrained.contains(site.block)),
+            );
             if decision.applied && added + growth > limit {
                 decision = decision
                     .refused(ON_HEAP, format!("its caller would grow by {} > {limit} bytes ({knob})", added + growth));

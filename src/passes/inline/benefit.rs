@@ -51,6 +51,7 @@ struct Estimate {
     size: u32,
     /// It hands back a coroutine that it started, which only its caller can elide.
     returns_coroutine: bool,
+    returns_object: bool,
 }
 
 pub struct Judge<'a> {
@@ -83,6 +84,8 @@ impl<'a> Judge<'a> {
         let decision = decision.with_numbers(&[("callee_size", size.into())]);
         let heat = self.hotness.call_heat(caller, callee, call.count);
         let is_only_call = self.calls.has_one_reference(call.callee) && !self.budget.has_copied(call.callee);
+        let is_often = self.hotness.is_hot_by_estimate(caller, call.count);
+        let starts_coroutine = || callee.insts().any(|inst| matches!(inst.op, Op::Start(..)));
         let verdict: Result<Reason, Reason> = if callee.attributes.noinline {
             Err("it is marked @noinline".into())
         } else if callee.attributes.inline {
@@ -93,9 +96,11 @@ impl<'a> Judge<'a> {
             Ok(format!("at {size} instructions it is no larger than the call").into())
         } else if self.calls.is_recursive(call.callee) && heat != Heat::Hot && !self.is_copy_of_hot(call) {
             Err(by_counts(format!("it is recursive, and the call {}", heat.describe())))
-        } else if is_only_call && size <= self.knobs.inline_only_call_size && !heat.is_cold() {
+        } else if is_only_call && size <= self.knobs.inline_only_call_size && (is_often || !heat.is_cold()) {
             Ok(format!("nothing else calls it, and {size} ≤ {} instructions", self.knobs.inline_only_call_size).into())
-        } else if self.hotness.prefers_size(caller, call.count) && !self.is_hot(callee) {
+        } else if self.hotness.prefers_size(caller, call.count)
+            && !(is_often || self.is_hot(callee) || (size <= self.knobs.inline_only_call_size && starts_coroutine()))
+        {
             let added = count(growth as usize, "instruction");
             Err(by_counts(format!("the call {}, and inlining would add {added}", heat.describe_small())))
         } else {
@@ -117,6 +122,13 @@ impl<'a> Judge<'a> {
     fn is_hot(&self, function: &Function) -> bool {
         let peak = Hotness::peak_count(function);
         self.hotness.heat(function, peak) == Heat::Hot && !self.hotness.prefers_size(function, peak)
+    }
+
+    /// Whether this call's share of the callee's work is hot by the profile, however seldom the call is made.
+    fn runs_hot_code(&self, call: &Call) -> bool {
+        let (caller, callee) = (&self.module.functions[call.caller], &self.module.functions[call.callee]);
+        let work = Hotness::peak_count(callee) * share(call.count, callee.entry_count);
+        caller.measured && self.hotness.is_worth_growing(caller, work, self.knobs)
     }
 
     fn weigh(
@@ -144,19 +156,25 @@ impl<'a> Judge<'a> {
             (_, Some(inst)) if inst.op.makes_object() => Known::Fresh,
             _ => Known::Nothing,
         };
-        let key = (call.callee, call.args.iter().map(known).collect());
-        let Estimate { saved, size, returns_coroutine } = *(self.estimates.entry(key))
+        let key: (Func, Arguments) = (call.callee, call.args.iter().map(known).collect());
+        let knows_argument = key.1.iter().any(|&known| known != Known::Nothing);
+        let Estimate { saved, size, returns_coroutine, returns_object } = *(self.estimates.entry(key))
             .or_insert_with_key(|(callee, args)| estimate(&self.module.functions[*callee], args, self.hotness));
         let (threshold, multiplier) = (self.hotness.hot_threshold(caller), knobs.inline_savings_multiplier);
         let charged = size.saturating_sub(knobs.inline_size_allowance).max(1);
         let (benefit, cost) = (saved * call.count * multiplier, threshold * f64::from(charged));
         let (decision, test) = show_test(decision, saved, multiplier, (threshold, charged.into()), benefit >= cost);
         let is_small = whole_size <= knobs.inline_size_allowance;
+        let is_often = self.hotness.is_hot_by_estimate(caller, call.count);
         let decision = if benefit >= cost {
             decision.applied("inlined", test)
         } else if returns_coroutine && call.count > 0.0 && size <= knobs.inline_only_call_size {
             decision.applied("inlined", "it returns a new coroutine, which only its caller can elide")
-        } else if is_small && !self.hotness.prefers_size(caller, call.count) {
+        } else if knows_argument && whole_size <= knobs.inline_max_size_estimated && self.runs_hot_code(call) {
+            decision.applied("inlined", by_counts("it runs hot code, to which the caller's arguments are then known"))
+        } else if returns_object && is_often && size <= knobs.inline_only_call_size {
+            decision.applied("inlined", by_counts("it returns a new object, and is guessed to do so often"))
+        } else if is_small && (is_often || !self.hotness.prefers_size(caller, call.count)) {
             decision.applied("inlined", format!("it has {whole_size} ≤ {} instructions", knobs.inline_size_allowance))
         } else {
             decision.refused("not inlined", test)
@@ -211,6 +229,7 @@ fn estimate(callee: &Function, args: &[Known], hotness: &Hotness) -> Estimate {
         if terminator.flow == Flow::Return {
             let returned = || terminator.args.iter().filter_map(|&result| definitions.inst(result));
             estimate.returns_coroutine |= returned().any(|inst| matches!(inst.op, Op::Start(..)));
+            estimate.returns_object |= returned().any(|inst| inst.op.makes_object());
             saved += ALLOCATION * returned().filter(|inst| inst.op.makes_object()).count() as f64;
         }
         estimate.saved += saved * share(counts[block], callee.entry_count);

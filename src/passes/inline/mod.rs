@@ -14,6 +14,7 @@
 
 mod benefit;
 mod exits;
+mod outcome;
 
 pub use exits::early_exits;
 
@@ -106,6 +107,8 @@ fn judge_calls(judge: &mut Judge, caller: Func, function: &Function) -> Vec<Cand
 
 /// Replaces the call or tail call at `site`, which ran `count` times.
 fn inline_call(caller: &mut Function, site: Site, callee: &Function, count: f64, origins: &mut Origins) {
+    let fitted = outcome::fitted(caller, site, callee);
+    let callee = fitted.as_ref().unwrap_or(callee);
     let (first, data) = (caller.blocks.len(), &caller.blocks[site.block]);
     let pos = data.insts.get(site.index).map_or(data.terminator.pos, |call| call.pos);
     let copied = Splicer::new(callee).body(caller, share(count, callee.entry_count));

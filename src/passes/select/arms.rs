@@ -57,12 +57,21 @@ impl Merged {
     pub fn cost(&self, function: &Function, block: Block) -> Option<u32> {
         let extra = |piece: &Piece| if let Piece::One(_, inst) = piece { inst_size(inst) } else { 0 };
         let select = |(a, b)| match needs_bits(function, block, a, b) {
-            true => has_measured_odds(function, block).then_some(SELECT_OF_BITS),
+            true => (has_measured_odds(function, block) && !self.updates_float(function)).then_some(SELECT_OF_BITS),
             false => Some(1),
         };
         // A branch that only chooses a counter is most often the first step of a coroutine, and so well predicted.
         let selects = self.choices().map(select).sum::<Option<u32>>().filter(|&selects| selects > 0)?;
         Some(self.pieces.iter().map(extra).sum::<u32>() + selects)
+    }
+
+    /// Whether an arm computes from a float that a loop may carry. Every turn would then wait for the trip through the
+    /// integer registers, and odds do not show that the branch is mispredicted.
+    fn updates_float(&self, function: &Function) -> bool {
+        let is_param = |value: &Value| function.blocks.values().skip(1).any(|block| block.params.contains(value));
+        let operands =
+            self.pieces.iter().flat_map(|it| if let Piece::One(_, inst) = it { &inst.args[..] } else { &[] });
+        operands.filter(|&&operand| function.ty(operand) == Type::Float).any(is_param)
     }
 }
 

@@ -36,6 +36,9 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
         }
         if let Some(merged) = Merged::new(function, &cfg, block, local.knobs.select_size)
             && let Some(cost) = merged.cost(function, block).filter(|&cost| cost <= local.knobs.select_size)
+            // A select of floats takes several instructions, which only a hot branch pays for.
+            && (local.hotness.heat(function, terminator.outflow()) == Heat::Hot
+                || !merged.choices().any(|(a, b)| needs_bits(function, block, a, b)))
             && is_worth(function, block, cost, local)
         {
             convert(function, block, merged);

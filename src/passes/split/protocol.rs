@@ -120,9 +120,10 @@ impl Protocol {
 
     fn expand_in(&self, function: &mut Function, decls: &Declarations, calls: &CallGraph) {
         let (counts, definitions) = (function.block_counts(), Definitions::new(function));
-        let known: FxHashMap<Value, Func> = (function.insts())
+        // By type too, since code that cannot run may step null as a coroutine of any.
+        let known: FxHashMap<(Value, CoroType), Func> = (function.insts())
             .filter_map(|inst| Some((inst.args.first()?, stepped_type(inst.op)?)))
-            .filter_map(|(&handle, ty)| Some((handle, calls.known_coroutine(&definitions, ty, handle)?)))
+            .filter_map(|(&handle, ty)| Some(((handle, ty), calls.known_coroutine(&definitions, ty, handle)?)))
             .filter(|(_, coroutine)| !self.awaiters.contains(coroutine))
             .collect();
         for block in function.blocks.keys() {
@@ -133,7 +134,7 @@ impl Protocol {
                 builder.pos = inst.pos;
                 match inst.op {
                     Op::Resume(ty) => {
-                        self.header(ty).step(&mut builder, decls, &inst, known.get(&inst.args[0]), counts[block])
+                        self.header(ty).step(&mut builder, decls, &inst, known.get(&(inst.args[0], ty)), counts[block])
                     }
                     Op::Done(ty) => {
                         let status = builder.load(decls, self.header(ty).status, inst.args[0]);

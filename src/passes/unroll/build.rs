@@ -1,13 +1,16 @@
 //! Writes the guard and the fast loop. Blocks are copied as they are, for `restore_ssa` to rename.
 
 use super::Loop;
-use super::plan::{Guard, Plan, Step};
+use super::plan::{Guard, Plan, SHORT, Step};
 use crate::analysis::{Site, block_size};
 use crate::ir::{Binary, Block, BlockData, Builder, Edge, Function, Inst, Op, Pos, Terminator, Type, Value, Values};
 use crate::passes::loops::copy_turn;
+use crate::passes::splice::share;
 
 /// The guessed odds that one test of the guard fails.
 const GUARD_FAILS: f64 = 0.002;
+/// The guessed length of the runs that take the fast version, in a loop that is mostly too short for it.
+const LONG_TURNS: f64 = 32.0;
 
 /// What the fast loop repeats.
 pub struct Body {
@@ -41,6 +44,7 @@ impl Body {
 pub(super) fn add_fast_loop(function: &mut Function, shape: &Loop, mut plan: Plan, body: &Body) {
     let (header, factor) = (shape.blocks[0], body.copies * body.turns);
     let (entry, back) = (function.edge(shape.entry).clone(), function.edge(shape.back).clone());
+    let is_mostly_short = function.measured && plan.turns.is_some() && shape.turns <= SHORT as f64 + 1.0;
     let counter = plan.turns.map(|turns| Counter::new(function, shape, &mut plan, turns, factor));
     let (turned, nexts) = (function.add_block(&[]), function.blocks[header].params.clone());
     let nexts: Values = nexts.into_iter().map(|param| function.add_value_like(param)).collect();
@@ -52,29 +56,37 @@ pub(super) fn add_fast_loop(function: &mut Function, shape: &Loop, mut plan: Pla
         Some(counter) => {
             // The fast loop's last turn may be the last of all, so its settled test is made after all.
             let rest = function.add_block(&[]);
-            shorten_original(function, shape, &plan);
+            let turns =
+                if is_mostly_short { LONG_TURNS } else { turns_until_counted_exit(function, shape, &plan) - 1.0 };
+            if !is_mostly_short {
+                shorten_original(function, shape, &plan);
+            }
             function.blocks[rest].terminator = match plan.settled.contains_key(&shape.back.from) {
                 true => function.blocks[shape.back.from].terminator.clone(),
                 false => Terminator::jump(back),
             };
-            let rounds = (shape.turns / f64::from(factor) - 1.0).max(1.0);
+            let rounds = (turns / f64::from(factor) - 1.0).max(0.5);
             let pos = function.blocks[shape.back.from].terminator.pos;
             let mut builder = Builder::new(function, turned, pos);
             let has_more = counter.advance(&mut builder, &again, factor);
             builder.branch(has_more, again.with_count(rounds), Edge::new(rest, &[]).with_count(1.0));
         }
     }
-    write_guard(Builder::new(function, shape.entry.from, Pos::NONE), plan.guards, entry, start);
+    // A mean does not say how many runs are long. They are guessed to take a fifth of the iterations.
+    let first_fails = if is_mostly_short { 5.0 * LONG_TURNS / shape.turns.max(1.0) } else { GUARD_FAILS };
+    write_guard(Builder::new(function, shape.entry.from, Pos::NONE), plan.guards, (entry, first_fails), start);
 }
 
-fn write_guard(mut builder: Builder, guards: Vec<Guard>, to_original: Edge, start: Block) {
+fn write_guard(mut builder: Builder, guards: Vec<Guard>, (to_original, mut fails): (Edge, f64), start: Block) {
     for guard in guards {
         match guard {
             Guard::Run(inst) => builder.push(inst),
             Guard::Require(condition, holds) => {
                 let next = builder.function.add_block(&[]);
-                let (passed, failed) =
-                    (Edge::new(next, &[]).with_count(1.0), to_original.clone().with_count(GUARD_FAILS));
+                let (passed, failed) = (
+                    Edge::new(next, &[]).with_count(1.0),
+                    to_original.clone().with_count(std::mem::replace(&mut fails, GUARD_FAILS)),
+                );
                 let (if_true, if_false) = if holds { (passed, failed) } else { (failed, passed) };
                 builder.branch(condition, if_true, if_false);
                 builder.block = next;
@@ -82,6 +94,15 @@ fn write_guard(mut builder: Builder, guards: Vec<Guard>, to_original: Edge, star
         }
     }
     builder.jump(Edge { target: start, ..to_original });
+}
+
+/// The turns for each time that the loop ends by a test which the guard takes over. A search mostly ends otherwise, and
+/// its fast version keeps those ways out.
+fn turns_until_counted_exit(function: &Function, shape: &Loop, plan: &Plan) -> f64 {
+    let untaken = plan.settled.iter().map(|(&block, &taken)| &function.blocks[block].terminator.edges[1 - taken]);
+    let exits: f64 = untaken.filter(|edge| !shape.blocks.contains(&edge.target)).map(|edge| edge.count).sum();
+    let share = share(exits, function.edge(shape.entry).count).clamp(GUARD_FAILS, 1.0);
+    shape.turns / if function.measured { share } else { 1.0 }
 }
 
 /// The original loop is left with only the last few turns.

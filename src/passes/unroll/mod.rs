@@ -30,6 +30,9 @@ use crate::source::count;
 use build::Body;
 use plan::Plan;
 
+/// How much of its guard a short loop pays for, on average: its shortest runs leave at the first test.
+const GUARD_SHARE: f64 = 0.7;
+
 /// An innermost loop with one way in and one way round.
 struct Loop<'a> {
     /// In reverse postorder, so the header is first.
@@ -54,7 +57,7 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     inner.sort_by(|a, b| counts[b[0]].total_cmp(&counts[a[0]]));
     for blocks in &inner {
         let count = counts[blocks[0]];
-        if !local.hotness.is_worth_growing(function, count, local.knobs) {
+        if !local.hotness.is_loop_worth_growing(function, blocks, count, local.knobs) {
             continue;
         }
         let decision = Decision::new("unroll", local.func, position(function, &loops, blocks), None, count);
@@ -129,6 +132,17 @@ fn choose(function: &mut Function, shape: &Loop, local: &Local, growth_left: &mu
     // One test in ten instructions is about what a wide CPU hides.
     if body.copies * body.turns == 1 && 10 * (size - body.size().min(size)) < size.max(11) {
         return Err("too little of it can be settled before it starts".into());
+    }
+    // A low mean may hide long runs, so a short loop is credited with every turn beyond the first of each entry.
+    if function.measured && shape.turns < knobs.unroll_short_turns {
+        let saved = f64::from(size) - f64::from(body.size()) / f64::from(body.turns);
+        let (gain, cost) = (saved * (shape.turns - 1.0), (GUARD_SHARE * plan.guards.len() as f64).ceil());
+        if gain < cost {
+            let (turns, test) = (figures::rounded(shape.turns), figures::compare(gain, 1, cost, false));
+            let reason =
+                format!("at {turns} turns a time it could save {test} instructions for its guard (unroll.short-turns)");
+            return Err(by_counts(reason));
+        }
     }
     *growth_left = (growth_left.checked_sub(body.copies * body.size()))
         .ok_or("the function has grown as far as it may (unroll.growth)")?;

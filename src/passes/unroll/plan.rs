@@ -14,7 +14,7 @@ use crate::passes::fold::inverse;
 /// An invariant branch is settled beforehand if it goes one way this often.
 const USUAL_SHARE: f64 = 0.9;
 /// A loop whose limit is no further off than this skips the rest of its guard.
-const SHORT: i64 = 6;
+pub const SHORT: i64 = 6;
 
 /// What a value gains each turn, wrapping.
 #[derive(Clone, Copy, PartialEq)]
