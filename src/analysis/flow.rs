@@ -20,7 +20,7 @@ const MOST_TURNS: f64 = 1e15;
 const MOST_ENDLESS_TURNS: f64 = 1e11;
 
 pub fn scale_counts(function: &mut Function, factor: f64) {
-    function.entry_count *= factor;
+    function.entry_count = (function.entry_count * factor).min(MAX_COUNT);
     function.blocks.values_mut().for_each(|block| block.terminator.scale_counts(factor));
 }
 

@@ -4,7 +4,9 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Block, CSignature, Callee, Const, CoroType, Flow, Func, Incoming, Name, Op, Pos, Signature, Type, Value};
+use super::{
+    Block, CSignature, Callee, Const, CoroType, Flow, Func, Incoming, MAX_COUNT, Name, Op, Pos, Signature, Type, Value,
+};
 
 /// What one estimated run counts for beside measured ones. Code that training missed keeps such a trace of its estimates,
 /// and so has loops and odds like any other.
@@ -174,10 +176,10 @@ impl Terminator {
 
     pub fn scale_counts(&mut self, factor: f64) {
         for edge in &mut self.edges {
-            edge.count *= factor;
+            edge.count = (edge.count * factor).min(MAX_COUNT);
         }
         if let Some(suspend) = self.flow.suspend_mut() {
-            suspend.abandoned *= factor;
+            suspend.abandoned = (suspend.abandoned * factor).min(MAX_COUNT);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use crate::ir::{Block, BlockData, Function, Value};
+use crate::ir::{Block, BlockData, Function, MAX_COUNT, Value};
 
 /// Gives each value of the source one counterpart in the destination, however often its code is copied.
 pub struct Splicer<'a> {
@@ -64,7 +64,24 @@ impl<'a> Splicer<'a> {
     }
 }
 
-/// `part / whole`, or 0 if the whole is.
+/// `part / whole`, or 0 if the whole is. It is capped, because the whole may be a mere trace of a count.
 pub fn share(part: f64, whole: f64) -> f64 {
-    if whole > 0.0 { part / whole } else { 0.0 }
+    if whole > 0.0 { (part / whole).min(MAX_COUNT) } else { 0.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::testing::parsed;
+
+    #[test]
+    fn a_copy_of_a_function_with_a_trace_of_an_entry_has_finite_counts() {
+        let module =
+            parsed("fn f(x: bool) count 1e-300 { jump b count 0\n b:\n branch x, b count 1e17, c\n c:\n return }");
+        let (_, source) = module.defined().next().unwrap();
+        let mut into = source.clone();
+        Splicer::new(source).body(&mut into, share(1e17, source.entry_count));
+        let copied = into.blocks.values().skip(source.blocks.len()).flat_map(|block| &block.terminator.edges);
+        assert_eq!(copied.map(|edge| edge.count).collect::<Vec<_>>(), [0.0, MAX_COUNT, 0.0]);
+    }
 }
