@@ -44,6 +44,15 @@ fn sampled_and_edited_builds_are_made_when_they_are_named() {
 }
 
 #[test]
+fn the_idle_build_is_trained_on_a_run_that_does_nothing() {
+    let ran = suite().kelvin("bench 'my suite' --json --rounds 1 --builds O2,pgo,pgo-idle");
+    let report = ran.ok().json_lines().remove(0);
+    assert!(builds(&report).contains(&("pgo-idle", Some("O2"))));
+    let text_bytes = |build: usize| report["benchmarks"][0]["builds"][build]["text_bytes"].as_u64().unwrap();
+    assert_ne!(text_bytes(1), text_bytes(2));
+}
+
+#[test]
 fn each_build_is_measured_against_its_baseline() {
     let folder = suite();
     let report = folder.kelvin("bench 'my suite' --json --rounds 2").ok().json_lines().remove(0);
