@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::context::Local;
 use crate::analysis::{Definitions, Site};
@@ -31,6 +31,9 @@ use crate::ir::{
 
 /// The needs may total pointers × blocks, so the pass gives up after this much work for each block and value.
 const WORK_PER_ITEM: usize = 256;
+
+/// A need has at most this many predicates. Further ones are joined, which keeps the pointer for longer.
+const MOST_ALTERNATIVES: usize = 8;
 
 /// A bit for each of the integers from −1 up, but for the last, which stands for all others.
 type States = u128;
@@ -47,14 +50,28 @@ fn all_but(constant: i64) -> States {
 /// Holds if each of these values is among its states.
 type Predicate = SmallVec<[(Value, States); 2]>;
 
+fn states_of(predicate: &Predicate, value: Value) -> Option<States> {
+    predicate.iter().find(|test| test.0 == value).map(|test| test.1)
+}
+
+fn implies(a: &Predicate, b: &Predicate) -> bool {
+    b.iter().all(|&(value, allowed)| states_of(a, value).is_some_and(|states| states & !allowed == 0))
+}
+
+/// The strongest predicate that both imply.
+fn either(a: &Predicate, b: &Predicate) -> Predicate {
+    a.iter().filter_map(|&(value, states)| Some((value, states | states_of(b, value)?))).collect()
+}
+
 /// A pointer, as the uses in one region see it. A region is named by its first block.
 type Name = (Value, Block);
 
 /// What becomes of a name that is live as a block starts.
 #[derive(Clone, PartialEq, Default)]
 struct Need {
-    /// Holds on every run that goes on to use it. `None` if there is no such run.
-    when: Option<Predicate>,
+    /// One of these holds on every run that goes on to use it. A coroutine inside another needs two: the outer one has
+    /// not started, or it has and the inner one has not.
+    when: SmallVec<[Predicate; 1]>,
     /// The collector may run while it is live.
     is_exposed: bool,
 }
@@ -62,15 +79,22 @@ struct Need {
 impl Need {
     /// Says whether that changed anything.
     fn include(&mut self, other: Need) -> bool {
-        let when = match (&self.when, other.when) {
-            (Some(own), Some(other)) => {
-                let in_other = |value| other.iter().find(|test| test.0 == value).map(|test| test.1);
-                Some(own.iter().filter_map(|&(value, states)| Some((value, states | in_other(value)?))).collect())
+        let mut changed = other.is_exposed && !self.is_exposed;
+        self.is_exposed |= other.is_exposed;
+        for mut new in other.when {
+            if self.when.iter().any(|own| implies(&new, own)) {
+                continue;
             }
-            (own, other) => own.clone().or(other),
-        };
-        let joined = Need { when, is_exposed: self.is_exposed | other.is_exposed };
-        std::mem::replace(self, joined) != *self
+            let tests_the_same = |own: &Predicate| own.len() == new.len() && either(own, &new).len() == new.len();
+            let alike = self.when.iter().position(tests_the_same);
+            if let Some(own) = alike.or((self.when.len() == MOST_ALTERNATIVES).then_some(0)) {
+                new = either(&self.when[own], &new);
+            }
+            self.when.retain(|own| !implies(own, &new));
+            self.when.push(new);
+            changed = true;
+        }
+        changed
     }
 }
 
@@ -194,7 +218,7 @@ impl Analysis<'_> {
                 collects.insert(block);
             }
             let uses = data.insts.iter().flat_map(|inst| &inst.args).chain(&data.terminator.args);
-            let always = Need { when: Some(Predicate::new()), is_exposed: false };
+            let always = Need { when: smallvec![Predicate::new()], is_exposed: false };
             pending.extend(uses.map(|&used| (block, (used, self.region(block)), always.clone())));
         }
         let mut needs = Needs::default();
@@ -217,7 +241,7 @@ impl Analysis<'_> {
             for &edge in self.cfg.incoming(block) {
                 let passed =
                     self.passed_as(edge, value).map(|at| (function.edge(edge).args[at], self.region(edge.from)));
-                let when = need.when.as_ref().and_then(|when| self.before(edge, when));
+                let when = need.when.iter().filter_map(|when| self.before(edge, when)).collect();
                 let is_exposed = need.is_exposed || collects.contains(edge.from);
                 pending.push((edge.from, passed.unwrap_or((value, region)), Need { when, is_exposed }));
             }
@@ -230,11 +254,11 @@ impl Analysis<'_> {
     fn unneeded(&self, needs: &Needs) -> Vec<(Incoming, Name)> {
         let mut found = Vec::new();
         for (&(block, value), by_region) in needs {
-            if by_region.iter().any(|(_, need)| need.when.as_ref().is_some_and(|when| when.is_empty())) {
+            if by_region.iter().any(|(_, need)| need.when.iter().any(|when| when.is_empty())) {
                 continue;
             }
             for &edge in self.cfg.incoming(block) {
-                let is_needed = |need: &Need| need.when.as_ref().is_some_and(|when| self.before(edge, when).is_some());
+                let is_needed = |need: &Need| need.when.iter().any(|when| self.before(edge, when).is_some());
                 if let Some(position) = self.passed_as(edge, value)
                     && (self.function.is_const(self.function.edge(edge).args[position])
                         || by_region.iter().any(|(_, need)| is_needed(need)))
@@ -242,7 +266,7 @@ impl Analysis<'_> {
                     continue;
                 }
                 let ended =
-                    by_region.iter().filter(|(_, need)| need.is_exposed && need.when.is_some() && !is_needed(need));
+                    by_region.iter().filter(|(_, need)| need.is_exposed && !need.when.is_empty() && !is_needed(need));
                 found.extend(ended.map(|&(region, _)| (edge, (value, region))));
             }
         }

@@ -79,7 +79,10 @@ proptest! {
         let merged = merge(&profiles, &[1.0, 2.5], normalize);
         let saturated = merged.counters.iter().map(|&count| if count < 1 << 63 { count } else { u64::MAX }).collect();
         prop_assert_eq!(Profile::decode(&merged.encode()).unwrap(), Profile { counters: saturated, ..merged.clone() });
-        let entries = |profile: &Profile| profile.functions().map(|function| u128::from(function.entry)).sum::<u128>();
+        // A real function's entry is counted. One that is a difference of saturated counters may shrink.
+        let entries = |profile: &Profile| -> u128 {
+            profile.functions().filter(|it| it.shape.counted[0]).map(|it| u128::from(it.entry)).sum()
+        };
         prop_assert!(entries(&merged) >= entries(&profiles[0]).min(u64::MAX.into()));
         let [there, back] = [[&profiles[0], &merged], [&merged, &profiles[0]]].map(|pair| compare(pair).overlap);
         prop_assert!((0.0..=1.0).contains(&there) && (0.0..=1.0).contains(&back));

@@ -19,7 +19,7 @@ fn a_dead_pointer_keeps_nothing_alive_in_any_build() {
     for name in programs.iter().map(|path| path.file_stem().unwrap().to_str().unwrap()).filter(|&name| name != "list") {
         folder.kelvin(&format!("run {name}.kel --profile-generate={name}.kprof -- 500")).ok();
         let guided = format!("--profile-use {name}.kprof");
-        for flags in ["-O0", "-O1", "-O2", "-Os", &guided, "--set chunk.size=24"] {
+        for flags in ["-O0", "-O1", "-O2", "-Os", &guided, "--set chunk.size=24", "--disable thread"] {
             let peak = peak_mib(&folder.kelvin(&format!("run {name}.kel --verify {flags} -- 20000")).ok());
             assert!(peak < 24, "{name} takes {peak} MiB with {flags}");
         }
