@@ -20,7 +20,7 @@ use rayon::prelude::*;
 use super::Context;
 use crate::analysis::{CallGraph, Definitions, use_counts};
 use crate::decide::{ColdTailCalls, Decision, Reason, by_counts};
-use crate::ir::{Callee, Flow, Func, Function, Module, Op, Terminator, Type, Value, in_parallel};
+use crate::ir::{Callee, Flow, Func, Function, Module, Op, Place, Terminator, Type, Value, in_parallel};
 use position::{Tail, tail_of};
 
 const LEFT: &str = "left as a call";
@@ -83,13 +83,14 @@ fn choose_tails(module: &Module, context: &mut Context, func: Func) -> Vec<Tail>
     tails
 }
 
-/// Whether the value may point to a frame on this function's stack. Such a frame does not escape, so no call returns it
-/// and only another frame can hold it.
+/// Whether the value may lead to a frame on this function's stack. Such a frame does not escape, so no call returns it
+/// and only another frame that starts here can hold it, though that one may be on the heap.
 fn may_be_local(module: &Module, function: &Function, definitions: &Definitions, value: Value) -> bool {
     function.ty(value) == Type::Ref
         && match definitions.inst(value).map(|inst| inst.op) {
             Some(Op::Load(field)) => module.decls.is_frame(module.decls.fields[field].record),
-            Some(op) => op.is_local() || matches!(op, Op::NewInside(..) | Op::Select),
+            Some(Op::New(record, place)) => place == Place::Local || module.decls.is_frame(record),
+            Some(op) => matches!(op, Op::Start(..) | Op::NewInside(..) | Op::Select),
             None => definitions.block(value).is_some_and(|block| block != function.entry()),
         }
 }
