@@ -7,8 +7,7 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 
 use super::CallGraph;
 use crate::ir::{
-    Callee, Cfg, Const, Declarations, Dominators, Field, Flow, Func, Function, Inst, Module, Op, Record, RecordKind,
-    Value,
+    Callee, Const, Declarations, Field, Flow, Func, Function, Inst, Module, Op, Record, RecordKind, Value,
 };
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -193,7 +192,8 @@ fn initialized_globals(module: &Module) -> EntitySet<Field> {
     let mut globals = EntitySet::new();
     let Some(init) = module.init else { return globals };
     let function = &module.functions[init];
-    let dominators = Dominators::new(&Cfg::new(function));
+    let cfg = function.cfg();
+    let dominators = cfg.dominators();
     let mut ends = function.blocks.iter().filter(|it| matches!(it.1.terminator.flow, Flow::Return | Flow::TailCall(_)));
     let (Some((end, _)), None) = (ends.next(), ends.next()) else { return globals };
     for block in std::iter::successors(Some(end), |&block| dominators.parent(block)) {

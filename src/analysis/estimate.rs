@@ -6,10 +6,8 @@
 use cranelift_entity::{EntityRef, EntitySet};
 use rayon::prelude::*;
 
-use super::{CallGraph, Definitions, Effects, Loops, rebalance, scale_counts};
-use crate::ir::{
-    Binary, Block, Callee, Cfg, Dominators, Flow, Func, Function, Inst, Module, Op, TRACE, Type, in_parallel,
-};
+use super::{CallGraph, Definitions, Effects, rebalance, scale_counts};
+use crate::ir::{Binary, Block, Callee, Cfg, Flow, Func, Function, Inst, Module, Op, TRACE, Type, in_parallel};
 
 /// A loop's turns for each time that it is left.
 const STAYS_IN_LOOP: f64 = 7.0;
@@ -34,8 +32,7 @@ pub fn estimate_counts(module: &mut Module) {
     // A function that never returns may be one that gives up, or one that serves for ever.
     for func in effects.calls.callees_first().filter(|&func| effects.never_returns(Op::Call(Callee::Direct(func)))) {
         let function = &module.functions[func];
-        let is_doomed =
-            || cold_blocks(function, &Cfg::new(function), |op| is_cold(&cold, op)).contains(function.entry());
+        let is_doomed = || cold_blocks(function, &function.cfg(), |op| is_cold(&cold, op)).contains(function.entry());
         if function.is_defined() && is_doomed() {
             cold.insert(func);
         }
@@ -71,8 +68,8 @@ fn counts_mut(function: &mut Function) -> impl Iterator<Item = &mut f64> {
 
 /// Gives the function the counts of one call. Code that must lead to a panic or a cold operation gets none.
 pub fn estimate_branches(function: &mut Function, is_cold: impl Fn(Op) -> bool) {
-    let cfg = Cfg::new(function);
-    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let cfg = function.cfg();
+    let loops = cfg.loops();
     let cold = cold_blocks(function, &cfg, is_cold);
     let definitions = Definitions::new(function);
     let mut weights = Vec::new();

@@ -50,7 +50,7 @@ pub fn rebalance(function: &mut Function) {
         return;
     }
     let old_counts = function.block_counts();
-    let cfg = Cfg::new(function);
+    let cfg = function.cfg();
     function.blocks.values_mut().for_each(|block| to_odds(&mut block.terminator));
     let rows = eliminate(function, &cfg);
     let mut inflow = vec![0.0; rows.len()];

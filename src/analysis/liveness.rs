@@ -113,7 +113,7 @@ impl Liveness {
 
 /// The most values that are alive at once, which bounds how many the register allocator may spill.
 pub fn peak_live_values(function: &Function) -> usize {
-    let liveness = Liveness::new(function, &Cfg::new(function), &Definitions::new(function), |_, _| true);
+    let liveness = Liveness::new(function, &function.cfg(), &Definitions::new(function), |_, _| true);
     let mut peak = 0;
     let mut live = EntitySet::with_capacity(function.values.len());
     for (block, data) in &function.blocks {

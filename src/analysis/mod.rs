@@ -16,7 +16,6 @@ mod graph;
 mod indexes;
 mod interval;
 mod liveness;
-mod loops;
 mod ranges;
 mod stale;
 #[cfg(test)]
@@ -39,6 +38,5 @@ pub use graph::Components;
 pub use indexes::only_indexes;
 pub use interval::Interval;
 pub use liveness::{Liveness, peak_live_values};
-pub use loops::Loops;
 pub use ranges::visit_with_facts;
 pub use stale::{Access, Clears, Phase, find_clears, pointer_accesses};

@@ -44,8 +44,8 @@ struct Sweeper<'a> {
 
 /// Shows `visit` each instruction, with what is known just before it.
 pub fn visit_with_facts(function: &Function, decls: &Declarations, mut visit: impl FnMut(&Facts, &Inst)) {
-    let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
+    let cfg = function.cfg();
+    let dominators = cfg.dominators();
     let (definitions, facts) = (Definitions::new(function), Facts::new(function));
     let (guesses, arrived, first_values) = Default::default();
     let (cfg, dominators, has_failed) = (&cfg, &dominators, false);

@@ -7,7 +7,7 @@ use proptest::test_runner::TestRunner;
 
 use super::{Crossing, CrossingMethod, rebalance};
 use crate::ir::testing::parsed;
-use crate::ir::{Block, Cfg, Dominators, Function};
+use crate::ir::{Block, Function};
 
 const MAX_BLOCKS: usize = 16;
 
@@ -73,7 +73,7 @@ fn many_of_the_graphs_are_irreducible() {
     let (mut runner, strategy) = (TestRunner::deterministic(), function(false));
     let graphs = (0..200).map(|_| strategy.new_tree(&mut runner).unwrap().current());
     let irreducible = graphs.filter(|function| {
-        let cfg = Cfg::new(function);
+        let cfg = function.cfg();
         let enters_sideways = |from, to| cfg.retreats(from, to) && reached_without(function, to) & bit(from) != 0;
         function.blocks.iter().any(|(from, data)| data.successors().any(|to| enters_sideways(from, to)))
     });
@@ -84,8 +84,19 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(2000))]
 
     #[test]
+    fn the_cached_graph_lasts_just_until_an_edge_changes(mut function in function(false), other in function(false)) {
+        let cached = function.cfg();
+        prop_assert!(std::sync::Arc::ptr_eq(&cached, &function.cfg()));
+        function.blocks = other.blocks.clone();
+        for block in other.blocks.keys() {
+            prop_assert_eq!(function.cfg().incoming(block).to_vec(), other.cfg().incoming(block).to_vec());
+        }
+    }
+
+    #[test]
     fn a_block_dominates_those_that_cannot_be_reached_without_it(function in function(false)) {
-        let dominators = Dominators::new(&Cfg::new(&function));
+        let cfg = function.cfg();
+let dominators = cfg.dominators();
         for a in function.blocks.keys() {
             let reached = reached_without(&function, a);
             for b in function.blocks.keys() {
@@ -96,7 +107,7 @@ proptest! {
 
     #[test]
     fn crossing_equals_the_textbook_dataflow(function in function(false), coins: [u32; 2]) {
-        let (cfg, resumes) = (Cfg::new(&function), coins[0] & coins[1] & !1);
+        let (cfg, resumes) = (function.cfg(), coins[0] & coins[1] & !1);
         let methods = [CrossingMethod::Labels, CrossingMethod::BlockOrder, CrossingMethod::ReversePostorder];
         let crossings = methods.map(|method| Crossing::by(method, &function, &cfg, |block| resumes & bit(block) != 0));
         let suspended = suspended_values(&function, resumes);

@@ -15,8 +15,8 @@ use super::emitter::{Emitter, Words};
 use super::memory::Addresses;
 use super::roots::Roots;
 use super::spans::Tags;
-use crate::analysis::{Definitions, Loops, Site};
-use crate::ir::{Block, Cfg, Dominators, Edge, Flow, Func, Function, Op, Storage, Terminator, Value};
+use crate::analysis::{Definitions, Site};
+use crate::ir::{Block, Cfg, Dominators, Edge, Flow, Func, Function, Loops, Op, Storage, Terminator, Value};
 
 pub struct Lowering<'a, 'b> {
     pub emit: &'b mut Emitter<'a>,
@@ -48,10 +48,10 @@ pub struct Lowering<'a, 'b> {
 
 pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
     let function = &emit.unit.module.functions[func];
-    let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
+    let cfg = function.cfg();
+    let dominators = cfg.dominators();
     let has_cold_blocks = function.blocks.values().any(|block| block.cold);
-    let loops = has_cold_blocks.then(|| Loops::new(&cfg, &dominators));
+    let loops = has_cold_blocks.then(|| cfg.loops());
     let (values, blocks) = Default::default();
     let mut lowering = Lowering {
         func,
@@ -61,7 +61,7 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         on_stack: FxHashMap::default(),
         addresses: Addresses::new(function),
         deferred: Deferred::new(function, &emit.unit.module.decls),
-        roots: Roots::plan(function, &cfg, &dominators, &emit.unit.effects),
+        roots: Roots::plan(function, &cfg, dominators, &emit.unit.effects),
         shared: shared_values(function),
         has_hotter_code: false,
         counters: None,
@@ -82,12 +82,12 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
                 Some(lowering.emit.builder.append_block_param(lowered, clif_type(function.ty(param))));
         }
     }
-    for block in writing_order(function, &cfg, &dominators) {
+    for block in writing_order(function, &cfg, dominators) {
         let data = &function.blocks[block];
         let is_in_warm_loop =
             |loops: &Loops| loops.around(block).next().is_some_and(|header| !function.blocks[header].cold);
         lowering.is_cold = data.cold && block != function.entry();
-        lowering.is_detour = data.cold && loops.as_ref().is_some_and(is_in_warm_loop);
+        lowering.is_detour = data.cold && loops.is_some_and(is_in_warm_loop);
         lowering.has_hotter_code = 8.0 * counts[block] <= peak && !function.attributes.small;
         lowering.continue_in(lowering.block(block));
         lowering.addresses.forget();

@@ -80,7 +80,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// A value that the register allocator takes to be another. See `passes/isolate.rs`.
+    /// A value that the register allocator takes to be another. See `passes/late/isolate.rs`.
     pub fn copy_of(&mut self, value: Value) -> clif::Value {
         let word = self.value(value);
         match self.function.ty(value) {

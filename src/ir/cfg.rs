@@ -1,8 +1,13 @@
-//! The shape of a function's control flow: predecessors and reverse postorder.
+//! The shape of a function's control flow: predecessors, reverse postorder, dominators and loops.
+//!
+//! A function keeps the last one that was asked for. Checking that its edges are still the same costs a fraction of
+//! working it out again, so no pass has to say what it changed, and none can be given a stale answer.
+
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cranelift_entity::EntityRef;
 
-use super::{Block, Function};
+use super::{Block, Dominators, Function, Loops};
 
 /// One edge, named by the block that it leaves and its index among that block's edges.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -11,8 +16,11 @@ pub struct Incoming {
     pub edge: usize,
 }
 
-/// A snapshot: make a new one after changing an edge. It ignores blocks that the entry does not reach.
+/// A snapshot: ask for a new one after changing an edge. It ignores blocks that the entry does not reach.
 pub struct Cfg {
+    successors: Successors,
+    dominators: OnceLock<Dominators>,
+    loops: OnceLock<Loops>,
     order: Vec<Block>,
     rank: Vec<u32>,
     /// The edges into block `b` are `incoming[starts[b]..starts[b + 1]]`.
@@ -22,8 +30,32 @@ pub struct Cfg {
 
 const UNREACHED: u32 = u32::MAX;
 
+#[derive(Default)]
+pub(super) struct CfgCache(Mutex<Option<Arc<Cfg>>>);
+
+impl CfgCache {
+    pub(super) fn get(&self, function: &Function) -> Arc<Cfg> {
+        let mut last = self.0.lock().expect("making a graph does not panic");
+        last.take_if(|cfg| !cfg.successors.are_those_of(function));
+        last.get_or_insert_with(|| Arc::new(Cfg::new(function))).clone()
+    }
+}
+
+/// A copy starts empty.
+impl Clone for CfgCache {
+    fn clone(&self) -> CfgCache {
+        CfgCache::default()
+    }
+}
+
+impl std::fmt::Debug for CfgCache {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("CfgCache")
+    }
+}
+
 impl Cfg {
-    pub fn new(function: &Function) -> Cfg {
+    fn new(function: &Function) -> Cfg {
         let successors = Successors::new(function);
         let order = reverse_postorder(function.entry(), &successors);
         let mut rank = vec![UNREACHED; function.blocks.len()];
@@ -43,7 +75,15 @@ impl Cfg {
                 incoming[starts[successor.index()] as usize] = Incoming { from, edge };
             }
         }
-        Cfg { order, rank, starts, incoming }
+        Cfg { successors, dominators: OnceLock::new(), loops: OnceLock::new(), order, rank, starts, incoming }
+    }
+
+    pub fn dominators(&self) -> &Dominators {
+        self.dominators.get_or_init(|| Dominators::new(self))
+    }
+
+    pub fn loops(&self) -> &Loops {
+        self.loops.get_or_init(|| Loops::new(self, self.dominators()))
     }
 
     /// Reverse postorder: a block comes before its successors, except along the edges that close a cycle.
@@ -92,6 +132,11 @@ impl Successors {
             starts.push(targets.len() as u32);
         }
         Successors { starts, targets }
+    }
+
+    fn are_those_of(&self, function: &Function) -> bool {
+        self.starts.len() == function.blocks.len() + 1
+            && function.blocks.iter().all(|(block, data)| data.successors().eq(self.of(block).iter().copied()))
     }
 
     fn of(&self, block: Block) -> &[Block] {

@@ -16,7 +16,7 @@ pub struct Dominators {
 }
 
 impl Dominators {
-    pub fn new(cfg: &Cfg) -> Dominators {
+    pub(super) fn new(cfg: &Cfg) -> Dominators {
         let order = cfg.order();
         let parents = parents_by_rank(cfg);
         let mut sizes = vec![1; order.len()];

@@ -1,11 +1,15 @@
 //! Functions: blocks of instructions over SSA values, with a count on every edge.
 
+use std::sync::Arc;
+
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::cfg::CfgCache;
 use super::{
-    Block, CSignature, Callee, Const, CoroType, Flow, Func, Incoming, MAX_COUNT, Name, Op, Pos, Signature, Type, Value,
+    Block, CSignature, Callee, Cfg, Const, CoroType, Flow, Func, Incoming, MAX_COUNT, Name, Op, Pos, Signature, Type,
+    Value,
 };
 
 /// What one estimated run counts for beside measured ones. Code that training missed keeps such a trace of its estimates,
@@ -39,6 +43,7 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     pub values: PrimaryMap<Value, ValueData>,
     constants: FxHashMap<Const, Value>,
+    cfg: CfgCache,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug, Default)]
@@ -249,6 +254,7 @@ impl Function {
             blocks: PrimaryMap::new(),
             values: PrimaryMap::new(),
             constants: FxHashMap::default(),
+            cfg: CfgCache::default(),
         };
         function.add_block(&signature.params);
         function
@@ -256,6 +262,11 @@ impl Function {
 
     pub fn source_name(&self) -> &str {
         source_name(&self.name, self.attributes.synthetic)
+    }
+
+    /// The control-flow graph as it is now.
+    pub fn cfg(&self) -> Arc<Cfg> {
+        self.cfg.get(self)
     }
 
     pub fn entry(&self) -> Block {
@@ -272,7 +283,7 @@ impl Function {
 
     /// Drops the body. The function keeps its number, so no other needs rewriting.
     pub fn remove_body(&mut self) {
-        (self.blocks, self.values, self.constants) = Default::default();
+        (self.blocks, self.values, self.constants, self.cfg) = Default::default();
     }
 
     pub fn add_block(&mut self, params: &[Type]) -> Block {

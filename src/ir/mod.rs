@@ -10,11 +10,13 @@ mod dominators;
 mod eval;
 mod function;
 mod interp;
+mod loops;
 mod module;
 mod op;
 mod origins;
 mod parallel;
 mod replacements;
+mod rewrite;
 mod routine;
 mod ssa;
 #[cfg(test)]
@@ -30,11 +32,13 @@ pub use function::*;
 #[cfg(test)]
 pub use interp::interpret_collecting;
 pub use interp::{Host, InterpretError, Outcome, interpret};
+pub use loops::Loops;
 pub use module::*;
 pub use op::*;
 pub use origins::{Origin, Origins, SourceFrame, Written};
 pub use parallel::in_parallel;
 pub use replacements::Replacements;
+pub use rewrite::Rewrite;
 pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
 pub use text::{FunctionPrinter, Numbering, parse, print, print_function, print_header};

@@ -20,16 +20,16 @@ use super::{Block, Cfg, Dominators, Function, Op, Replacements, Value};
 /// Also removes unreachable blocks, which renumbers the rest, and every `Op::Copy`.
 pub fn restore_ssa(function: &mut Function) {
     function.remove_unreachable_blocks();
-    let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
-    let is_variable = find_variables(function, &dominators);
+    let cfg = function.cfg();
+    let dominators = cfg.dominators();
+    let is_variable = find_variables(function, dominators);
     let mut replacements = Replacements::default();
     let variables = rename_within_blocks(function, &is_variable);
     if !variables.is_empty() {
         let frontiers = dominators.frontiers(&cfg);
         for variable in variables {
-            let reach = Reach::new(&variable, &dominators, &frontiers);
-            connect(function, &cfg, &dominators, variable, &reach, &mut replacements);
+            let reach = Reach::new(&variable, dominators, &frontiers);
+            connect(function, &cfg, dominators, variable, &reach, &mut replacements);
         }
     }
     for block in function.blocks.values_mut() {

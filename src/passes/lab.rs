@@ -7,7 +7,7 @@
 #[path = "../../samples/course/factor.rs"]
 mod factor;
 
-use super::{Context, DCE, Pass, Run, Runner, Settings, Step, context};
+use super::{Context, DCE, Pass, Run, Runner, Settings, Step};
 use crate::analysis::estimate_counts;
 use crate::decide::{Gate, Hotness, Knobs};
 use crate::ir::{self, testing};

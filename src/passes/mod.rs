@@ -1,50 +1,25 @@
-//! IR to IR. This file is the pipeline table; `runner.rs` is the loop that runs, verifies, times and prints it.
+//! IR to IR. This file is the pipeline table; `manager/` has the loop that runs, verifies, times and prints it.
 
-mod between;
-mod cfg;
-mod chunk;
-mod context;
-mod dce;
-mod elide;
-mod fold;
-mod forget;
-mod growth;
-mod gvn;
-mod history;
-mod inline;
-mod isolate;
-mod layout;
-mod licm;
+mod coro;
+mod ipo;
+mod late;
 mod loops;
-mod outline;
-mod peel;
-mod plan;
-mod promote;
-mod propagate;
-mod prove;
-mod prune;
-mod reassociate;
-mod rotate;
-mod runner;
-mod select;
-mod size;
-mod specialize;
-mod splice;
-mod split;
-mod sroa;
-mod strength;
-mod thread;
-mod tre;
-mod unbox;
-mod unroll;
+mod manager;
+mod memory;
+mod scalar;
+mod utils;
 
-pub use context::Context;
-pub use history::{Edit, History, Role, Row, Stage};
-pub use layout::function_order;
-pub use runner::{Failure, Runner, Settings, Statistics, panic_message};
+pub use late::layout::function_order;
+pub use manager::{Context, Edit, Failure, History, Role, Row, Runner, Settings, Stage, Statistics, panic_message};
 
 use crate::ir::{Function, Module};
-use context::Local;
+use coro::{chunk, elide, forget, split};
+use ipo::{inline, outline, promote, propagate, prune, specialize, tre, unbox};
+use late::{isolate, layout, size};
+use loops::{licm, peel, rotate, unroll};
+use manager::Local;
+use memory::sroa;
+use scalar::{between, cfg, dce, fold, gvn, prove, reassociate, select, strength, thread};
 
 pub struct Pass {
     pub name: &'static str,

@@ -19,10 +19,9 @@ use cranelift_entity::EntityRef;
 
 use super::shape::{Arc, FunctionShape, IndirectCall, Layout, numbered_calls};
 use super::stops;
-use crate::analysis::{CallGraph, Endings, Loops, estimate_branches};
+use crate::analysis::{CallGraph, Endings, estimate_branches};
 use crate::ir::{
-    Binary, Block, BlockData, Callee, Cfg, Const, Dominators, Field, Flow, Func, Function, Inst, Module, Op, Pos,
-    Storage, Type,
+    Binary, Block, BlockData, Callee, Const, Field, Flow, Func, Function, Inst, Module, Op, Pos, Storage, Type,
 };
 
 /// Rows take calls × targets counters. Past this many in all, further calls share the spare row.
@@ -63,8 +62,8 @@ fn plan(module: &mut Module, funcs: &[Func]) -> Layout {
         let function = &module.functions[func];
         let mut shape = FunctionShape::new(module, function);
         let is_start = [module.main, module.init].contains(&Some(func)) && !calls.is_in_cycle(func);
-        let loops = is_start.then(|| Cfg::new(function)).map(|cfg| Loops::new(&cfg, &Dominators::new(&cfg)));
-        let runs_once = |block| loops.as_ref().is_some_and(|loops| loops.around(block).next().is_none());
+        let cfg = function.cfg();
+        let runs_once = |block| is_start && cfg.loops().around(block).next().is_none();
         shape.stops = stops::find(function, &endings, runs_once);
         shape.counted = outside_spanning_tree(function, &shape);
         for (block, data) in &function.blocks {
@@ -118,7 +117,7 @@ fn find_leader(leaders: &mut [usize], mut node: usize) -> usize {
 
 /// Returns the next free counter.
 fn count_arcs(function: &mut Function, shape: &FunctionShape, mut counter: usize) -> usize {
-    let cfg = Cfg::new(function);
+    let cfg = function.cfg();
     for (arc, _) in shape.arcs().zip(&shape.counted).filter(|(_, counted)| **counted) {
         let count = increment(function, counter);
         counter += 1;

@@ -7,8 +7,8 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::analysis::{Loops, is_balanced};
-use crate::ir::{Block, Cfg, Dominators, Edge, Function, NEVER_RAN};
+use crate::analysis::is_balanced;
+use crate::ir::{Block, Edge, Function, Loops, NEVER_RAN};
 
 /// Samples say next to nothing about how often a long loop ends. One with fewer turns than this for each entry has had its
 /// exits sampled too, and they are as good a guess as its entries.
@@ -20,15 +20,15 @@ pub fn keep_loop_counts(function: &mut Function, is_sampled: bool) {
     if is_balanced(function) {
         return;
     }
-    let (cfg, counts) = (Cfg::new(function), function.block_counts());
-    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let (cfg, counts) = (function.cfg(), function.block_counts());
+    let loops = cfg.loops();
     let (mut entries, mut exits) = (SecondaryMap::<Block, f64>::new(), SecondaryMap::<Block, f64>::new());
     for (block, data) in &function.blocks {
         // What is dropped at a suspend needs no way out.
         let abandoned = data.terminator.flow.suspend().map_or(0.0, |suspend| suspend.abandoned);
         loops.around(block).for_each(|header| entries[header] -= abandoned);
         for edge in &data.terminator.edges {
-            left_by(&loops, block, edge.target).for_each(|header| exits[header] += edge.count);
+            left_by(loops, block, edge.target).for_each(|header| exits[header] += edge.count);
             if loops.is_header(edge.target) && !loops.contains(edge.target, block) {
                 entries[edge.target] += edge.count;
             }
@@ -44,7 +44,7 @@ pub fn keep_loop_counts(function: &mut Function, is_sampled: bool) {
         let (staying, mut freed): (f64, f64) = (edges.iter().filter(|it| stays(it)).map(|it| it.count).sum(), 0.0);
         for edge in edges.iter_mut() {
             // An edge that leaves several loops is all that the outermost has, and a small part of what the others do.
-            if let Some(header) = left_by(&loops, block, edge.target).last().filter(is_kept) {
+            if let Some(header) = left_by(loops, block, edge.target).last().filter(is_kept) {
                 freed += edge.count * (1.0 - entries[header] / exits[header]);
                 edge.count *= entries[header] / exits[header];
             }

@@ -9,8 +9,8 @@ use super::arcs;
 use super::infer::{Evidence, infer};
 use super::min_cost::Seen;
 use super::shape::FunctionShape;
-use crate::analysis::{Components, Loops, scale_counts};
-use crate::ir::{Block, Cfg, Dominators, Func, Function, Module};
+use crate::analysis::{Components, scale_counts};
+use crate::ir::{Block, Func, Function, Module};
 
 /// The weights of a block's own count, of what a callee says of its site, and of a count that must hold.
 const OWN: u32 = 1;
@@ -117,8 +117,8 @@ fn raise_callers(module: &mut Module, shapes: &SecondaryMap<Func, FunctionShape>
 /// Infers a function's counts again, with more evidence. If its entry count is given, the blocks outside its loops are
 /// scaled by the factor that comes with it. The loops keep their counts, since they hold the samples.
 fn refit(function: &mut Function, shape: &FunctionShape, entry: Option<(f64, f64)>, more: &[(Block, Seen)]) {
-    let (cfg, counts, own) = (Cfg::new(function), function.block_counts(), arcs::read(function));
-    let (loops, estimates) = (Loops::new(&cfg, &Dominators::new(&cfg)), arcs::estimates(function));
+    let (cfg, counts, own) = (function.cfg(), function.block_counts(), arcs::read(function));
+    let (loops, estimates) = (cfg.loops(), arcs::estimates(function));
     let odds = own.iter().zip(&estimates).map(|(own, estimate)| own + estimate).collect();
     let mut evidence = Evidence { estimates: odds, ..Evidence::none(shape) };
     for block in function.blocks.keys() {

@@ -11,8 +11,8 @@ use super::min_cost::Seen;
 use super::pairing::Pairing;
 use super::shape::{Arc, FunctionShape};
 use super::{FunctionCounts, arcs};
-use crate::analysis::{Loops, rebalance};
-use crate::ir::{Block, Cfg, Dominators, Function};
+use crate::analysis::rebalance;
+use crate::ir::{Block, Function};
 
 /// The weights of the count of a block that is unchanged, and of one that only lies where the old one did.
 const UNCHANGED: u32 = 4;
@@ -100,8 +100,8 @@ impl<'a> Repair<'a> {
     }
 
     fn revise_odds(&self, function: &mut Function, estimates: &[f64]) {
-        let cfg = Cfg::new(function);
-        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        let cfg = function.cfg();
+        let loops = cfg.loops();
         let mut estimated = vec![Vec::new(); self.new.blocks.len()];
         edges(self.new, estimates).for_each(|(block, _, &estimate)| estimated[block].push(estimate));
         for (old, new) in self.pairing.pairs() {

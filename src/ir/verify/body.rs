@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use super::operands::Operands;
 use super::{Checked, VerifyError, check_count, check_pos, require};
 use crate::ir::text::FunctionPrinter;
-use crate::ir::{Block, Cfg, Const, Dominators, Function, Module, Value};
+use crate::ir::{Block, Const, Dominators, Function, Module, Value};
 
 /// A line of a block: 0 is its label, 1 its first instruction, and the last its terminator.
 #[derive(Clone, Copy)]
@@ -42,13 +42,13 @@ impl Body<'_> {
         let params = function.params().iter().map(|&param| function.ty(param));
         require!(params.eq(function.signature.params.iter().copied()), "its parameters differ from the signature");
 
-        let cfg = Cfg::new(function);
+        let cfg = function.cfg();
         for block in function.blocks.keys() {
             self.line.block = block;
             require!(cfg.is_reachable(block), "the block cannot be reached");
         }
-        let dominators = Dominators::new(&cfg);
-        function.blocks.keys().try_for_each(|block| self.check_block(block, &dominators))
+        let dominators = cfg.dominators();
+        function.blocks.keys().try_for_each(|block| self.check_block(block, dominators))
     }
 
     /// Leaves the current line at the terminator.

@@ -1,0 +1,6 @@
+//! Passes on loops.
+
+pub mod licm;
+pub mod peel;
+pub mod rotate;
+pub mod unroll;

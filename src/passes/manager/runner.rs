@@ -1,0 +1,247 @@
+//! Runs the steps of a pipeline. After each pass it repairs the counts, and verifies, times and prints as asked.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rayon::prelude::*;
+
+use super::History;
+use super::context::{Context, Local};
+use super::pipeline::{FunctionPipeline, Outcome, PassSet};
+use crate::analysis::{Effects, rebalance};
+use crate::decide::Knobs;
+use crate::ir::{self, Func, Function, Module, in_parallel};
+use crate::passes::{Pass, Run, Step};
+use crate::progress;
+
+#[derive(Clone, Default, Debug)]
+pub struct Settings {
+    pub level: u8,
+    pub disabled: Vec<String>,
+    /// Pass names, or `all`.
+    pub print_after: Vec<String>,
+    pub verify: bool,
+}
+
+impl Settings {
+    pub(super) fn enables(&self, pass: &Pass) -> bool {
+        let is_disabled = self.disabled.iter().any(|name| name == pass.name || name == pass.family);
+        pass.level <= self.level && !is_disabled
+    }
+}
+
+/// A bug in the compiler.
+#[derive(Debug)]
+pub struct Failure {
+    pub stage: String,
+    pub function: Option<String>,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Statistics {
+    pub time: Duration,
+    /// How many times the pass changed a function.
+    pub changes: u64,
+}
+
+pub struct Runner<'a> {
+    pub context: Context,
+    pub statistics: BTreeMap<&'static str, Statistics>,
+    /// Told of every change, if there is one.
+    pub history: Option<History>,
+    settings: &'a Settings,
+    print: &'a mut dyn FnMut(&str),
+    /// `None` after a pass that may have added functions or fields.
+    effects: Option<Effects>,
+    /// For each function, the function passes that have nothing to do until it changes.
+    done: SecondaryMap<Func, PassSet>,
+    /// The module passes that have nothing to do until anything changes.
+    idle: PassSet,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(context: Context, settings: &'a Settings, print: &'a mut dyn FnMut(&str)) -> Runner<'a> {
+        let (statistics, history, effects, done, idle) = Default::default();
+        Runner { context, statistics, history, settings, print, effects, done, idle }
+    }
+
+    pub fn run(&mut self, module: &mut Module, steps: &[Step]) -> Result<(), Failure> {
+        let outcome = self.run_steps(module, steps);
+        progress::erase();
+        outcome.map(drop)
+    }
+
+    /// Whether someone looks at the module between one pass and the next.
+    fn is_watched(&self) -> bool {
+        let Settings { verify, print_after, .. } = self.settings;
+        *verify || !print_after.is_empty() || self.history.is_some() || self.context.gate.is_limited()
+    }
+
+    /// Says whether anything changed. A function goes through a whole run of function passes while it is in the
+    /// processor's cache, which gives the same code as one pass at a time.
+    fn run_steps(&mut self, module: &mut Module, steps: &[Step]) -> Result<bool, Failure> {
+        let (mut changed, is_watched) = (false, self.is_watched());
+        for batch in steps.chunk_by(|a, b| !is_watched && a.is_local() && b.is_local()) {
+            match *batch {
+                [Step::Pass(pass)] if self.settings.enables(pass) => changed |= self.run_pass(module, pass)?,
+                [Step::Pass(_)] => {}
+                [step @ Step::Repeat(limit, steps)] if is_watched || !step.is_local() => {
+                    for _ in 0..limit {
+                        if !self.run_steps(module, steps)? {
+                            break;
+                        }
+                        changed = true;
+                    }
+                    if step.is_local() {
+                        let passes = FunctionPipeline::new(steps, self.settings).set;
+                        module.functions.keys().for_each(|func| self.done[func] |= passes);
+                    }
+                }
+                _ => changed |= !self.run_on_functions(module, batch)?.is_empty(),
+            }
+        }
+        Ok(changed)
+    }
+
+    fn run_pass(&mut self, module: &mut Module, pass: &'static Pass) -> Result<bool, Failure> {
+        let changed = match pass.run {
+            Run::Function(_) => self.run_on_functions(module, &[Step::Pass(pass)])?,
+            Run::Module(_) if self.idle.contains(PassSet::of(pass)) => Vec::new(),
+            Run::Module(run) => self.run_on_module(module, pass, run)?,
+        };
+        if !changed.is_empty() {
+            self.inspect(module, pass, &changed)?;
+        }
+        Ok(!changed.is_empty())
+    }
+
+    fn run_on_module(
+        &mut self,
+        module: &mut Module,
+        pass: &'static Pass,
+        run: fn(&mut Module, &mut Context),
+    ) -> Result<Vec<Func>, Failure> {
+        progress::show(pass.name);
+        let (start, mut touched) = (Instant::now(), EntitySet::new());
+        guard(pass, || {
+            run(module, &mut self.context);
+            touched.extend(self.context.touched.drain(..));
+            let functions = module.functions.iter_mut().filter(|&(func, _)| touched.contains(func));
+            in_parallel(functions).for_each(|(_, function)| tidy(function));
+        })?;
+        let changed: Vec<Func> = touched.iter().collect();
+        // What `split` leaves of a huge function is cleaned up in pieces, on every thread.
+        let waits = |func: Func| pass.level == 0 && is_huge(&module.functions[func], &self.context.knobs);
+        changed.iter().filter(|&&func| !waits(func)).for_each(|&func| self.done[func] = PassSet::default());
+        if changed.is_empty() {
+            self.idle |= PassSet::of(pass);
+        } else {
+            (self.effects, self.idle) = Default::default();
+        }
+        let statistics = self.statistics.entry(pass.name).or_default();
+        statistics.time += start.elapsed();
+        statistics.changes += changed.len() as u64;
+        Ok(changed)
+    }
+
+    fn run_on_functions(&mut self, module: &mut Module, steps: &[Step]) -> Result<Vec<Func>, Failure> {
+        let (start, pipeline) = (Instant::now(), FunctionPipeline::new(steps, self.settings));
+        let Context { knobs, hotness, gate, log, objects, .. } = &mut self.context;
+        pipeline.passes.iter().for_each(|pass| _ = self.statistics.entry(pass.name).or_default());
+        if module.defined().all(|(func, _)| self.done[func].contains(pipeline.set)) {
+            return Ok(Vec::new());
+        }
+        progress::show(pipeline.passes[0].name);
+        let effects = &*self.effects.get_or_insert_with(|| Effects::new(module));
+        let (decls, done) = (&module.decls, &mut self.done);
+        let mut work = Vec::new();
+        for (func, function) in module.functions.iter_mut().filter(|(_, function)| function.is_defined()) {
+            if done[func].contains(pipeline.set) {
+                continue;
+            }
+            match gate.allows(|| format!("{} on `{}`", pipeline.passes[0].name, function.name)) {
+                true => work.push((func, function)),
+                false => done[func] |= pipeline.set,
+            }
+        }
+        let run_one = |outcome: Result<Outcome, Failure>, (func, function): (Func, &mut Function)| {
+            let local = Local { func, decls, effects, knobs, hotness, objects: &objects[func], decisions: Vec::new() };
+            pipeline.run(function, local, done[func], outcome?)
+        };
+        let outcomes: Vec<_> = in_parallel(work).fold(|| Ok(Outcome::new(&pipeline)), run_one).collect();
+        let outcomes = outcomes.into_iter().collect::<Result<Vec<Outcome>, _>>()?;
+        // The threads' times are scaled to add up to the time on the clock.
+        let spent: Duration = outcomes.iter().flat_map(|outcome| &outcome.statistics).map(|it| it.time).sum();
+        let scale = start.elapsed().div_duration_f64(spent.max(Duration::from_nanos(1)));
+        let mut changed = Vec::new();
+        for outcome in outcomes {
+            for (pass, own) in pipeline.passes.iter().zip(outcome.statistics) {
+                let statistics = self.statistics.entry(pass.name).or_default();
+                statistics.time += own.time.mul_f64(scale);
+                statistics.changes += own.changes;
+            }
+            outcome.done.into_iter().for_each(|(func, passes)| done[func] = passes);
+            outcome.decisions.into_iter().for_each(|decision| log.record(decision));
+            changed.extend(outcome.changed);
+        }
+        if !changed.is_empty() {
+            self.idle = PassSet::default();
+        }
+        Ok(changed)
+    }
+
+    fn inspect(&mut self, module: &Module, pass: &Pass, changed: &[Func]) -> Result<(), Failure> {
+        if let Some(history) = &mut self.history {
+            history.record(module, Some(pass.name), changed);
+        }
+        let changed = || changed.iter().copied().filter(|&func| module.functions[func].is_defined());
+        if self.settings.print_after.iter().any(|name| ["all", pass.name, pass.family].contains(&name.as_str())) {
+            progress::erase();
+            for func in changed() {
+                (self.print)(&format!("; after {}\n{}\n", pass.name, ir::print_function(module, func)));
+            }
+        }
+        if self.settings.verify {
+            let flow = || changed().try_for_each(|func| ir::verify_flow(&module.functions[func]));
+            let fail = |error: ir::VerifyError| Failure {
+                stage: format!("pass `{}`", pass.name),
+                function: None,
+                message: error.to_string(),
+            };
+            let code = match pass.run {
+                Run::Function(_) => changed().try_for_each(|func| ir::verify_function(module, &module.functions[func])),
+                Run::Module(_) => ir::verify(module),
+            };
+            code.and_then(|()| flow()).map_err(fail)?;
+        }
+        Ok(())
+    }
+}
+
+/// Such a function keeps one thread busy, so the passes get to finish only when `chunk` has cut it up.
+pub(super) fn is_huge(function: &Function, knobs: &Knobs) -> bool {
+    function.blocks.len() > knobs.huge_blocks as usize
+}
+
+/// What every pass may leave to the runner.
+pub(super) fn tidy(function: &mut Function) {
+    function.remove_unreachable_blocks();
+    rebalance(function);
+}
+
+/// Turns a panic into a failure that names the pass.
+pub(super) fn guard<T>(pass: &Pass, work: impl FnOnce() -> T) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| Failure {
+        stage: format!("pass `{}`", pass.name),
+        function: None,
+        message: panic_message(&*payload),
+    })
+}
+
+pub fn panic_message(payload: &(dyn std::any::Any + Send)) -> String {
+    let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    text.unwrap_or("a panic").to_owned()
+}

@@ -1,0 +1,3 @@
+//! Passes that remove loads, stores and objects.
+
+pub mod sroa;

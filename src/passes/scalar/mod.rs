@@ -1,0 +1,12 @@
+//! Passes on the values and branches of one function.
+
+pub mod between;
+pub mod cfg;
+pub mod dce;
+pub mod fold;
+pub mod gvn;
+pub mod prove;
+pub mod reassociate;
+pub mod select;
+pub mod strength;
+pub mod thread;

@@ -1,0 +1,187 @@
+//! Jump threading: takes an edge past a branch whose outcome it decides.
+//!
+//! ```text
+//! b1: jump b3(true, x)                  b1: jump b4(x)
+//! b2: jump b3(false, 0)         =>      b2: jump b5
+//! b3(ok, v): branch ok, b4(v), b5
+//! ```
+//!
+//! This is what removes the optionals of inlined calls, and the state switch of a fused coroutine. The blocks on the
+//! way are copied for that one edge, ending in jumps. Sound because the copies run the same instructions, and the
+//! dropped branches could only have gone that way.
+//!
+//! A comparison that is passed to a block which only branches on it gets that branch too, so it need not become a value.
+
+use cranelift_entity::EntitySet;
+use smallvec::SmallVec;
+
+use super::fold::evaluate;
+use crate::analysis::block_size;
+use crate::ir::{Binary, Block, BlockData, Const, Flow, Function, Incoming, Loops, Op, Terminator, Value, restore_ssa};
+use crate::passes::Local;
+use crate::passes::utils::share;
+
+const MAX_PATH_BLOCKS: usize = 6;
+/// Facts are searched one by one, so a block with more parameters than this ends a path.
+const MAX_PARAMS: usize = 256;
+/// A test and its branch, which the copies lose again: threading this much never grows the code.
+const FREE_SIZE: u32 = 2;
+
+/// The blocks to copy, each with the edge that leaves it.
+type Path = SmallVec<[Incoming; 4]>;
+
+pub fn run(function: &mut Function, local: &mut Local) -> bool {
+    let cfg = function.cfg();
+    let loops = cfg.loops();
+    let mut objects = EntitySet::new();
+    objects.extend(function.insts().filter(|inst| inst.op.makes_object()).map(|inst| inst.results[0]));
+    let mut changed = false;
+    for &from in cfg.order() {
+        // A copy after a suspend would be one more state of the coroutine.
+        if function.blocks[from].terminator.flow.suspend().is_some() {
+            continue;
+        }
+        for edge in (0..function.blocks[from].terminator.edges.len()).map(|edge| Incoming { from, edge }) {
+            let small = local.hotness.prefers_size(function, function.edge(edge).count);
+            let limit = if small { FREE_SIZE } else { local.knobs.thread_size };
+            // A block that has no other way in is for `fold` and `cfg`.
+            if cfg.incoming(function.edge(edge).target).len() > 1 {
+                let path = decided_path(function, edge, limit, &objects);
+                if !path.is_empty() && keeps_loops_whole(function, loops, edge, &path) {
+                    copy_path(function, edge, &path);
+                    changed = true;
+                }
+            }
+        }
+    }
+    for &from in cfg.order() {
+        if passes_own_test(function, from) && !loops.is_header(function.blocks[from].terminator.edges[0].target) {
+            take_over_branch(function, from);
+            changed = true;
+        }
+    }
+    if changed {
+        restore_ssa(function);
+    }
+    changed
+}
+
+fn passes_own_test(function: &Function, from: Block) -> bool {
+    let BlockData { insts, terminator, .. } = &function.blocks[from];
+    let (Flow::Jump, [edge]) = (&terminator.flow, &terminator.edges[..]) else { return false };
+    let target = &function.blocks[edge.target];
+    let tested = || target.params.iter().position(|&param| param == target.terminator.args[0]);
+    let is_own = |value| insts.iter().rev().take(4).any(|it| matches!(it.op, Op::Binary(_)) && it.results[0] == value);
+    target.terminator.flow == Flow::Branch
+        && target.insts.is_empty()
+        && tested().is_some_and(|index| is_own(edge.args[index]))
+}
+
+fn take_over_branch(function: &mut Function, from: Block) {
+    let edge = &function.blocks[from].terminator.edges[0];
+    let mut copy = function.blocks[edge.target].clone();
+    copy.terminator.scale_counts(share(edge.count, copy.terminator.outflow()));
+    function.blocks[from].terminator.edges[0].target = function.blocks.push(copy);
+}
+
+#[derive(Clone, Copy)]
+enum Known {
+    Const(Const),
+    NotNull,
+}
+
+/// What is known at a point of the path. The last entry for a value is the one that counts.
+struct Facts<'a> {
+    function: &'a Function,
+    objects: &'a EntitySet<Value>,
+    entries: SmallVec<[(Value, Option<Known>); 16]>,
+}
+
+impl Facts<'_> {
+    fn of(&self, value: Value) -> Option<Known> {
+        let on_path = self.entries.iter().rev().find(|entry| entry.0 == value).and_then(|entry| entry.1);
+        on_path
+            .or(self.function.as_const(value).map(Known::Const))
+            .or(self.objects.contains(value).then_some(Known::NotNull))
+    }
+
+    fn constant(&self, value: Value) -> Option<Const> {
+        match self.of(value)? {
+            Known::Const(constant) => Some(constant),
+            Known::NotNull => None,
+        }
+    }
+
+    fn result(&self, op: Op, args: &[Value]) -> Option<Const> {
+        if let (Op::Binary(test @ (Binary::Eq | Binary::Ne)), &[a, b]) = (op, args)
+            && let (Some(Known::NotNull), Some(Const::Null)) = (self.of(a), self.constant(b))
+        {
+            return Some(Const::Bool(test == Binary::Ne));
+        }
+        evaluate(op, &args.iter().map(|&arg| self.constant(arg)).collect::<Option<SmallVec<[Const; 3]>>>()?)
+    }
+}
+
+/// Follows the edge for as long as the way is known, and returns the path up to the last branch that it decides.
+fn decided_path(function: &Function, start: Incoming, limit: u32, objects: &EntitySet<Value>) -> Path {
+    let mut facts = Facts { function, objects, entries: SmallVec::new() };
+    let source = &function.blocks[start.from].terminator;
+    if source.flow == Flow::Branch {
+        facts.entries.push((source.args[0], Some(Known::Const(Const::Bool(start.edge == 0)))));
+    }
+    let (mut path, mut decided, mut size) = (Path::new(), 0, 0);
+    while path.len() < MAX_PATH_BLOCKS {
+        let edge = function.edge(path.last().copied().unwrap_or(start));
+        let data = &function.blocks[edge.target];
+        let is_revisit = edge.target == start.from || path.iter().any(|step| step.from == edge.target);
+        if is_revisit || data.params.len() > MAX_PARAMS || data.insts.len() > 2 * limit as usize {
+            break;
+        }
+        // However many cases a switch has, its copy is one jump.
+        size += block_size(data) - data.terminator.edges.len().saturating_sub(2) as u32;
+        if size > limit {
+            break;
+        }
+        let bound: SmallVec<[_; 8]> =
+            data.params.iter().zip(&edge.args).map(|(&param, &arg)| (param, facts.of(arg))).collect();
+        facts.entries.extend(bound);
+        for inst in &data.insts {
+            let known = facts.result(inst.op, &inst.args).map(Known::Const);
+            facts.entries.extend(inst.results.iter().map(|&result| (result, known)));
+        }
+        let terminator = &data.terminator;
+        let taken = terminator.args.first().and_then(|&operand| terminator.edge_taken(facts.constant(operand)?));
+        match taken {
+            Some(_) => decided = path.len() + 1,
+            None if terminator.flow == Flow::Jump => {}
+            None => break,
+        }
+        path.push(Incoming { from: edge.target, edge: taken.unwrap_or(0) });
+    }
+    path.truncate(decided);
+    path
+}
+
+/// Threading an edge from outside a loop into its middle would peel the loop, or give it a second way in.
+fn keeps_loops_whole(function: &Function, loops: &Loops, start: Incoming, path: &Path) -> bool {
+    let end = function.edge(path[path.len() - 1]).target;
+    let enters_midway =
+        |header: Block| header != end && loops.contains(header, end) && !loops.contains(header, start.from);
+    !path.iter().any(|step| loops.is_header(step.from) && enters_midway(step.from))
+}
+
+fn copy_path(function: &mut Function, start: Incoming, path: &Path) {
+    let count = function.edge(start).count;
+    let mut last = start;
+    for &step in path {
+        let edge = function.edge_mut(step);
+        edge.count = (edge.count - count).max(0.0);
+        let terminator = Terminator::jump(edge.clone().with_count(count));
+        let original = &function.blocks[step.from];
+        let copy =
+            BlockData { params: original.params.clone(), insts: original.insts.clone(), terminator, cold: false };
+        let copy = function.blocks.push(copy);
+        function.edge_mut(last).target = copy;
+        last = Incoming { from: copy, edge: 0 };
+    }
+}
