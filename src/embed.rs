@@ -26,7 +26,9 @@ const FILE_NAME: &str = "main.kel";
 /// assert!(error.to_string().contains("main.kel:1:13"));
 /// ```
 pub fn compile(source: &str) -> Result<Program, Error> {
-    let options = Options { passes: Settings { level: 2, ..Settings::default() }, ..Options::default() };
+    // The interpreter runs on hosts that are no target.
+    let machine = host().map(|target| target.machine()).unwrap_or_default();
+    let options = Options { passes: Settings { level: 2, ..Settings::default() }, machine, ..Options::default() };
     with_large_stack(|| {
         let mut sources = Sources::in_memory(&[(FILE_NAME, source)]);
         let lowered = driver::front_end(&mut sources, Path::new(FILE_NAME), true)?;

@@ -1,4 +1,5 @@
-//! IR to an object file. This is the only folder that knows Cranelift's code generator or the target.
+//! IR to an object file. This is the only folder that knows Cranelift's code generator. The passes know the target by the
+//! [`Machine`](crate::decide::Machine) that it gives them.
 //!
 //! Cranelift only selects instructions and allocates registers: its own optimizer is off, since it moves code without
 //! knowing what is hot. The IR must have no coroutines left.

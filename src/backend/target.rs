@@ -6,6 +6,7 @@ use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable, SettingKind};
 use target_lexicon::{Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple};
 
+use crate::decide::Machine;
 use crate::source::did_you_mean;
 
 const TRIPLES: [&str; 6] = [
@@ -78,6 +79,20 @@ impl Target {
         Ok(Target { isa: builder.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())? })
     }
 
+    /// What the passes are told of it.
+    pub fn machine(&self) -> Machine {
+        if !self.is_x86() {
+            return Machine::AARCH64;
+        }
+        let flags = self.isa.isa_flags();
+        let has = |name| flags.iter().any(|flag| flag.name == name && flag.as_bool() == Some(true));
+        Machine {
+            popcount_cost: if has("has_popcnt") && has("has_sse42") { 1 } else { Machine::X86_64.popcount_cost },
+            has_rounding: has("has_sse41"),
+            ..Machine::X86_64
+        }
+    }
+
     pub fn triple(&self) -> &Triple {
         self.isa.triple()
     }
@@ -132,6 +147,15 @@ mod tests {
     use std::process::Command;
 
     use super::*;
+
+    #[test]
+    fn the_passes_are_told_what_the_cpu_can_do() {
+        let machine = |triple, cpu| Target::new(Some(triple), cpu).unwrap().machine();
+        assert_eq!(machine(TRIPLES[0], None), Machine::X86_64);
+        assert_eq!(machine(TRIPLES[1], None), Machine::AARCH64);
+        let newer = Machine { popcount_cost: 1, has_rounding: true, ..Machine::X86_64 };
+        assert_eq!(machine(TRIPLES[0], Some("x86-64-v2")), newer);
+    }
 
     /// The C compiler has its own list of what each CPU can do.
     #[test]

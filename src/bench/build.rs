@@ -155,7 +155,8 @@ impl<'a> Workshop<'a> {
     fn compile(&self, name: &str, kind: Kind, profiles: &[Profile]) -> Result<Built, Error> {
         let disabled = if let Kind::Without(pass) = kind { vec![pass.into()] } else { Vec::new() };
         let passes = Settings { level: if kind == Kind::Unoptimized { 0 } else { 2 }, disabled, ..Settings::default() };
-        let options = Options { passes, instrument: kind == Kind::Instrumented, ..Options::default() };
+        let machine = self.plan.target.machine();
+        let options = Options { passes, machine, instrument: kind == Kind::Instrumented, ..Options::default() };
         let (toolchain, executable) = (Toolchain::new(&self.plan.target, None)?, self.folder.join(name));
         // Before the clock starts, since it is built only once on a machine.
         toolchain.runtime_library()?;

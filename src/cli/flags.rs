@@ -143,14 +143,7 @@ impl PassFlags {
             print_after: self.print_after.clone(),
             verify: self.verify,
         };
-        Ok(Options {
-            passes,
-            small: level == Level::Small,
-            knobs,
-            instrument: false,
-            bisect: self.bisect,
-            keep_history: false,
-        })
+        Ok(Options { passes, small: level == Level::Small, knobs, bisect: self.bisect, ..Options::default() })
     }
 
     /// Prints what `--stats` and `--bisect` ask for.
@@ -240,6 +233,7 @@ impl Flags {
 
     pub fn optimize(&self, lowered: Lowered) -> Result<Optimized, Error> {
         let options = Options {
+            machine: self.target()?.machine(),
             instrument: self.profile_generate.is_some(),
             keep_history: self.keep_history,
             ..self.passes.options(self.level)?

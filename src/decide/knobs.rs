@@ -52,6 +52,26 @@ impl fmt::Display for Percentile {
     }
 }
 
+/// A number that is set, or else `auto`, which leaves it to the description of the target.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct ByTarget(pub Option<u32>);
+
+impl Setting for ByTarget {
+    const EXPECTED: &str = "`auto` or a whole number that is not negative";
+    fn parse(text: &str) -> Option<ByTarget> {
+        if text == "auto" { Some(ByTarget(None)) } else { u32::parse(text).map(|number| ByTarget(Some(number))) }
+    }
+}
+
+impl fmt::Display for ByTarget {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.0 {
+            Some(number) => number.fmt(out),
+            None => "auto".fmt(out),
+        }
+    }
+}
+
 /// Which cold tail calls stay real calls.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum ColdTailCalls {
@@ -249,10 +269,10 @@ knobs! {
     "unroll.vectors" unroll_vectors: bool = true,
         "Take two turns at once in 128-bit vectors";
 
-    "registers.small-loop" registers_small_loop: u32 = 10,
-        "Integer registers for the values that live through a loop";
-    "registers.large-loop" registers_large_loop: u32 = 8,
-        "The same, for a loop of more than 16 blocks";
+    "registers.small-loop" registers_small_loop: ByTarget = ByTarget(None),
+        "Integer registers for the values that live through a loop; auto is 10 on x86-64 and 22 on AArch64";
+    "registers.large-loop" registers_large_loop: ByTarget = ByTarget(None),
+        "The same, for a loop of more than 16 blocks; auto is 8 and 20";
     "isolate.turns" isolate_turns: f64 = 12.0,
         "The fewest turns that a loop must take at a time to get its own copies; without a profile, half";
     "isolate.call-share" isolate_call_share: f64 = 0.35,

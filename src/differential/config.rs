@@ -99,7 +99,16 @@ impl Config {
         let disabled = self.disabled.iter().map(|&name| name.into()).collect();
         let passes = Settings { level: self.level.parse().unwrap_or(2), disabled, verify: true, ..Settings::default() };
         let instrument = self.counts == Counts::Instrumented;
-        Options { passes, small: self.level == "s", knobs, instrument, bisect: self.bisect, keep_history: false }
+        let machine = super::native::target(self.is_cross).machine();
+        Options {
+            passes,
+            small: self.level == "s",
+            knobs,
+            machine,
+            instrument,
+            bisect: self.bisect,
+            keep_history: false,
+        }
     }
 
     /// The contents of the profile to build with.
@@ -139,6 +148,7 @@ fn random_setting(random: &mut Random, name: &str, default: &str) -> Option<Stri
             let scaled = number * random.pick(&[0.0, 0.1, 0.5, 2.0, 4.0]);
             vec![scaled.to_string(), scaled.ceil().to_string(), "100".into()]
         }
+        Err(_) if default == "auto" => vec![random.word("0 1 4 20 100").into()],
         Err(_) => vec![random.word("true false").into(), random.word("all off").into()],
     };
     candidates.into_iter().find(|value| Knobs::default().set(name, value).is_ok())

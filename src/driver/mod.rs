@@ -35,7 +35,7 @@ use std::time::{Duration, Instant};
 
 use crate::analysis::{add_trace_of_estimates, estimate_counts};
 use crate::backend::{self, Listing, Target};
-use crate::decide::{Decision, Gate, Hotness, Knobs, SourceMap};
+use crate::decide::{Decision, Gate, Hotness, Knobs, Machine, SourceMap};
 use crate::ir::{self, Module};
 use crate::passes::{self, Context, History, Runner, Statistics, Step};
 use crate::profile::{self, Annotation, Change, Profile, Summary};
@@ -49,6 +49,7 @@ pub struct Options {
     /// `-Os`
     pub small: bool,
     pub knobs: Knobs,
+    pub machine: Machine,
     pub instrument: bool,
     /// Let only this many optional changes through.
     pub bisect: Option<u64>,
@@ -194,7 +195,8 @@ pub fn run_passes(
     if summary.is_some_and(|summary| !summary.is_sampled) {
         add_trace_of_estimates(&mut module);
     }
-    let context = Context::new(&module, options.knobs.clone(), hotness, call_targets, Gate::new(options.bisect));
+    let mut context = Context::new(&module, options.knobs.clone(), hotness, call_targets, Gate::new(options.bisect));
+    context.machine = options.machine;
     let mut runner = Runner::new(context, &options.passes, print);
     runner.history = options.keep_history.then(|| History::new(&module, &runner.context));
     runner.run(&mut module, steps)?;

@@ -19,14 +19,12 @@ use std::collections::BTreeMap;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::analysis::Definitions;
+use crate::decide::{Class, Machine};
 use crate::ir::{Block, Dominators, Function, Home, Inst, Loops, Op, Paired, Pos, Type, Value, restore_ssa};
 use crate::passes::Local;
-use crate::passes::loops::licm::registers;
 use crate::passes::utils::add_preheaders;
 use crate::passes::utils::share;
 
-/// The integer and float registers that a call leaves as they were, on x86-64.
-const KEPT_BY_CALLS: [usize; 2] = [5, 0];
 /// No more copies than this are made at one place, nor round more calls.
 const MAX_COPIES: usize = 32;
 
@@ -51,7 +49,7 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     let dominators = cfg.dominators();
     let (loops, counts) = (cfg.loops(), function.block_counts());
     let (mut taken, mut chosen) = (EntitySet::new(), Vec::new());
-    let has_calls = function.insts().any(|inst| is_call(inst.op));
+    let has_calls = function.insts().any(|inst| local.machine.is_call(inst.op));
     for blocks in loops.members(&cfg).into_iter().rev() {
         let (count, preheader) = (counts[blocks[0]], dominators.parent(blocks[0]).expect("a header is not the entry"));
         let is_hot = local.hotness.is_worth_growing(function, count, local.knobs);
@@ -68,16 +66,12 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
         return added;
     }
     let leaving = values_used_after(function, &chosen);
-    chosen.iter().for_each(|it| it.copy_in(function));
+    chosen.iter().for_each(|it| it.copy_in(function, local.machine));
     chosen.iter().for_each(|it| it.copy_out(function, loops, dominators, &leaving[it.blocks[0]]));
     restore_ssa(function);
     // A copy that nothing needs would keep its object alive.
     crate::passes::scalar::dce::run(function, local);
     true
-}
-
-fn is_call(op: Op) -> bool {
-    matches!(op, Op::Call(_) | Op::CallExtern(_) | Op::Runtime(_) | Op::NewBuffer(_))
 }
 
 /// A bool is usually a comparison, which is best left to fuse with its branch.
@@ -114,21 +108,28 @@ impl Loop {
         counts: &SecondaryMap<Block, f64>,
         local: &Local,
     ) -> Loop {
-        let calls = |block: &Block| function.blocks[*block].insts.iter().filter(|inst| is_call(inst.op)).count();
+        let calls =
+            |block: &Block| function.blocks[*block].insts.iter().filter(|inst| local.machine.is_call(inst.op)).count();
         let is_warm = |block: &Block| !local.hotness.heat(function, counts[*block]).is_cold();
         let mut seldom_calls: Vec<Block> = blocks.iter().copied().filter(|it| calls(it) > 0 && is_warm(it)).collect();
         let total: f64 = seldom_calls.iter().map(|block| counts[*block] * calls(block) as f64).sum();
         let calls_often = total > local.knobs.isolate_call_share * counts[blocks[0]];
-        let class = |value: Value| usize::from(function.ty(value) == Type::Float);
+        let class = |value: Value| Class::of(function.ty(value));
         let from_outside = most_used_from_outside(function, &blocks, counts);
         let in_class =
             |it| from_outside.iter().chain(&function.blocks[blocks[0]].params).filter(|&&v| class(v) == it).count();
-        let survives_calls = (0..2).all(|class| in_class(class) <= KEPT_BY_CALLS[class]);
+        let survives_calls = Class::ALL.into_iter().all(|class| in_class(class) <= local.machine.kept_by_calls[class]);
         if calls_often || survives_calls || seldom_calls.iter().map(calls).sum::<usize>() > MAX_COPIES {
             seldom_calls.clear();
         }
-        let (mut free, mut homes) =
-            (if calls_often { KEPT_BY_CALLS } else { registers(&blocks, local.knobs) }, BTreeMap::new());
+        let (mut free, mut homes) = (
+            if calls_often {
+                local.machine.kept_by_calls
+            } else {
+                local.machine.loop_registers(blocks.len(), local.knobs)
+            },
+            BTreeMap::new(),
+        );
         let mut take_register = |value: Value| {
             let before = free[class(value)];
             free[class(value)] = before.saturating_sub(1);
@@ -141,7 +142,7 @@ impl Loop {
         Loop { preheader, blocks, seldom_calls, homes }
     }
 
-    fn copy_in(&self, function: &mut Function) {
+    fn copy_in(&self, function: &mut Function, machine: &Machine) {
         let mut data = std::mem::take(&mut function.blocks[self.preheader]);
         let mut rename = |function: &mut Function, value: Value, home: Home| {
             let name = function.add_value_like(value);
@@ -160,17 +161,21 @@ impl Loop {
             function.blocks[block].uses_mut().for_each(|used| *used = *names.get(used).unwrap_or(used));
         }
         let in_registers = names.iter().filter(|(value, _)| self.homes[value] == Home::Register);
-        self.copy_round_calls(function, &in_registers.map(|(&value, &name)| hold(name, value)).collect::<Vec<_>>());
+        self.copy_round_calls(
+            function,
+            machine,
+            &in_registers.map(|(&value, &name)| hold(name, value)).collect::<Vec<_>>(),
+        );
     }
 
-    fn copy_round_calls(&self, function: &mut Function, invariants: &[Inst]) {
+    fn copy_round_calls(&self, function: &mut Function, machine: &Machine, invariants: &[Inst]) {
         let mut params = function.blocks[self.blocks[0]].params.to_vec();
         params.retain(|&param| is_held(function, param));
         params.truncate(MAX_COPIES);
         for &block in &self.seldom_calls {
             for inst in std::mem::take(&mut function.blocks[block].insts) {
                 let (mut before, mut after) = (Vec::new(), Vec::new());
-                if is_call(inst.op) {
+                if machine.is_call(inst.op) {
                     after.extend_from_slice(invariants);
                     for &param in &params {
                         let saved = function.add_value_like(param);

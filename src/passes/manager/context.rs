@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Effects;
-use crate::decide::{Decision, Gate, Hotness, Knobs, Log};
+use crate::decide::{Decision, Gate, Hotness, Knobs, Log, Machine};
 use crate::ir::{Declarations, Func, Module, Pos, Record, Sig, Value};
 use crate::passes::ipo::growth::Budget;
 use crate::profile::CallTargets;
@@ -12,6 +12,7 @@ use crate::profile::CallTargets;
 /// For a pass over the whole module, and what such passes keep from one run to the next.
 pub struct Context {
     pub knobs: Knobs,
+    pub machine: Machine,
     pub hotness: Hotness,
     pub gate: Gate,
     pub log: Log,
@@ -34,6 +35,7 @@ impl Context {
         Context {
             budget: Budget::new(module, &knobs),
             knobs,
+            machine: Machine::default(),
             hotness,
             gate,
             log: Log::default(),
@@ -74,6 +76,7 @@ pub struct Local<'a> {
     pub decls: &'a Declarations,
     pub effects: &'a Effects,
     pub knobs: &'a Knobs,
+    pub machine: &'a Machine,
     pub hotness: &'a Hotness,
     /// Values that are never null, and the record of each.
     pub objects: &'a FxHashMap<Value, Record>,

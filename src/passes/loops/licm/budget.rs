@@ -3,19 +3,16 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Site;
-use crate::decide::Knobs;
-use crate::ir::{Block, Effect, Function, Inst, Op, Type, Value, Values};
-
-/// A loop of more blocks than this is likely to have one that needs many registers for itself.
-const LARGE_LOOP: usize = 16;
-
-/// The integer and float registers that a loop can give to values that live through it.
-pub fn registers(blocks: &[Block], knobs: &Knobs) -> [usize; 2] {
-    [if blocks.len() > LARGE_LOOP { knobs.registers_large_loop } else { knobs.registers_small_loop } as usize, 12]
-}
+use crate::decide::{Class, Registers};
+use crate::ir::{Block, Effect, Function, Inst, Op, Value, Values};
 
 /// `movable` is in the order of the code, each with its count. Returns those to move, in the same order.
-pub fn within_budget(function: &Function, blocks: &[Block], movable: Vec<(Site, f64)>, knobs: &Knobs) -> Vec<Site> {
+pub fn within_budget(
+    function: &Function,
+    blocks: &[Block],
+    movable: Vec<(Site, f64)>,
+    registers: Registers,
+) -> Vec<Site> {
     let inst = |site: Site| -> &Inst { &function.blocks[site.block].insts[site.index] };
     // Equal instructions will be merged, so the first stands for all.
     let mut leaders: FxHashMap<Value, Value> = FxHashMap::default();
@@ -45,19 +42,20 @@ pub fn within_budget(function: &Function, blocks: &[Block], movable: Vec<(Site, 
     }
     blocks.iter().flat_map(|&block| function.blocks[block].definitions()).for_each(|own| _ = held.remove(&own));
     held.extend(&function.blocks[blocks[0]].params);
-    let class = |value: Value| usize::from(function.ty(value) == Type::Float);
-    let mut taken = [0, 1].map(|kind| held.iter().filter(|&&value| class(value) == kind).count());
+    let class = |value: Value| Class::of(function.ty(value));
+    let mut taken = Registers::default();
+    held.iter().for_each(|&value| taken[class(value)] += 1);
     wanted.sort_unstable_by(|a, b| savings[b].total_cmp(&savings[a]).then(a.cmp(b)));
     wanted.dedup();
     // Reading a spilled value back costs as much as these do.
     let is_cheap = |inst: &Inst| match inst.op {
         Op::Load(_) | Op::Get(_) => true,
-        op => matches!(op, Op::Binary(_)) && op.effect() == Effect::Pure && class(inst.results[0]) == 0,
+        op => matches!(op, Op::Binary(_)) && op.effect() == Effect::Pure && class(inst.results[0]) == Class::Integer,
     };
     let refused: FxHashSet<Value> = (wanted.into_iter())
         .filter(|&value| {
             taken[class(value)] += 1;
-            taken[class(value)] > registers(blocks, knobs)[class(value)]
+            taken[class(value)] > registers[class(value)]
         })
         .collect();
     // Last first, so that what a moving instruction needs moves too.

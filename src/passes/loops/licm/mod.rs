@@ -16,7 +16,6 @@ mod budget;
 mod carry;
 mod existing;
 
-pub use budget::registers;
 pub use carry::carry;
 
 use cranelift_entity::SecondaryMap;
@@ -84,7 +83,8 @@ impl Hoister<'_> {
         if movable.is_empty() {
             return false;
         }
-        let chosen = budget::within_budget(function, blocks, movable, self.local.knobs);
+        let registers = self.local.machine.loop_registers(blocks.len(), self.local.knobs);
+        let chosen = budget::within_budget(function, blocks, movable, registers);
         for sites in chosen.chunk_by(|a, b| a.block == b.block) {
             let (mut indexes, mut next) = (sites.iter().map(|site| site.index).peekable(), 0..);
             let is_chosen = |_: &mut Inst| next.next().is_some_and(|index| indexes.next_if_eq(&index).is_some());

@@ -123,7 +123,7 @@ fn choose(function: &mut Function, shape: &Loop, local: &Local, growth_left: &mu
         return Err(by_counts(format!("it takes {turns} turns at a time (unroll.turns)")));
     }
     let mut plan = Plan::new(function, shape, local);
-    let paired = knobs.unroll_vectors.then(|| vector::pair_turns(function, local.decls, shape, &mut plan)).flatten();
+    let paired = knobs.unroll_vectors.then(|| vector::pair_turns(function, local, shape, &mut plan)).flatten();
     let mut body = paired.unwrap_or_else(|| Body::plain(function, shape, &plan));
     if plan.turns.is_some() {
         let fits = |copies: &u32| copies * body.size() <= knobs.unroll_body_size && copies * body.turns <= 4;

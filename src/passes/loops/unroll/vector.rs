@@ -11,17 +11,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Loop;
 use super::build::Body;
 use super::plan::{Guard, Plan, Step};
+use crate::decide::Machine;
 use crate::ir::{
-    Binary, BlockData, Declarations, Effect, Field, Function, Inst, Op, Paired, Pos, Storage, Type, Unary, Value,
-    Values,
+    Binary, BlockData, Declarations, Effect, Field, Function, Inst, Op, Paired, Pos, Storage, Type, Value, Values,
 };
+use crate::passes::Local;
 
-/// What pairing a division or square root saves, against 1 for other instructions.
-const SLOW_GAIN: i32 = 4;
 /// A guard with more tests of overlap than this would cost too much.
 const MAX_OVERLAP_TESTS: usize = 8;
 
-pub(super) fn pair_turns(function: &mut Function, decls: &Declarations, shape: &Loop, plan: &mut Plan) -> Option<Body> {
+pub(super) fn pair_turns(function: &mut Function, local: &Local, shape: &Loop, plan: &mut Plan) -> Option<Body> {
     if plan.turns.is_none() || !plan.is_straight || !plan.is_covered {
         return None;
     }
@@ -35,7 +34,8 @@ pub(super) fn pair_turns(function: &mut Function, decls: &Declarations, shape: &
     let overlaps = possible_overlaps(function, &parallel, plan)?;
     let mut pairer = Pairer {
         function,
-        decls,
+        decls: local.decls,
+        machine: local.machine,
         plan,
         first: FxHashMap::default(),
         paired: FxHashSet::default(),
@@ -144,6 +144,7 @@ fn unit_start(plan: &Plan, index: Value) -> Option<Value> {
 struct Pairer<'a> {
     function: &'a mut Function,
     decls: &'a Declarations,
+    machine: &'a Machine,
     plan: &'a Plan,
     /// The name that each value has in the first turn.
     first: FxHashMap<Value, Value>,
@@ -225,14 +226,14 @@ impl Pairer<'_> {
         let op = match inst.op {
             Op::Get(field) if is_run(field) => return Some((Paired::Get(field), 1)),
             Op::Set(field) if is_run(field) && is_at_hand(&inst.args[2]) => return Some((Paired::Set(field), 1)),
-            Op::Binary(op @ Binary::FDiv) => return Some((Paired::Binary(op), SLOW_GAIN)),
-            Op::Unary(op @ Unary::Sqrt) => return Some((Paired::Unary(op), SLOW_GAIN)),
             Op::Binary(op) => Paired::Binary(op),
             Op::Unary(op) => Paired::Unary(op),
             _ => return None,
         };
-        let is_worth =
-            has_vector && (self.function.ty(inst.args[0]) == Type::Float || inst.args.iter().all(is_at_hand));
-        (op.exists() && is_worth).then_some((op, 1))
+        let ty = self.function.ty(inst.args[0]);
+        let gain = self.machine.pair_gain(op, ty)?;
+        // A slow operation pays for packing its operands.
+        let is_worth = gain > 1 || (has_vector && (ty == Type::Float || inst.args.iter().all(is_at_hand)));
+        is_worth.then_some((op, gain as i32))
     }
 }

@@ -2,13 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::inst_size;
+use crate::decide::Machine;
 use crate::ir::{Binary, Block, Cfg, Edge, Effect, Flow, Function, Inst, Op, Type, Unary, Value};
 
 /// How far back from a branch its test, and the value that a store replaces, are looked for.
 const LOOK_BACK: usize = 32;
-/// Two moves to integer registers, the select, and a move back.
-const SELECT_OF_BITS: u32 = 4;
 
 /// One way from the branch to where the two meet.
 struct Arm {
@@ -54,10 +52,16 @@ impl Merged {
     }
 
     /// The instructions that only some runs needed. `None` if there is nothing to choose, or it is not worth a guess.
-    pub fn cost(&self, function: &Function, block: Block) -> Option<u32> {
-        let extra = |piece: &Piece| if let Piece::One(_, inst) = piece { inst_size(inst) } else { 0 };
-        let select = |(a, b)| match needs_bits(function, block, a, b) {
-            true => (has_measured_odds(function, block) && !self.updates_float(function)).then_some(SELECT_OF_BITS),
+    pub fn cost(&self, function: &Function, machine: &Machine, block: Block) -> Option<u32> {
+        let extra = |piece: &Piece| match piece {
+            // One of floats that this pass has left as such is a single instruction.
+            Piece::One(_, Inst { op: Op::Select, .. }) => 1,
+            Piece::One(_, inst) => inst.args.first().map_or(0, |&arg| machine.cost(inst.op, function.ty(arg))),
+            Piece::Both(_) => 0,
+        };
+        let select = |(a, b)| match needs_bits(function, machine, block, a, b) {
+            true => (has_measured_odds(function, block) && !self.updates_float(function))
+                .then(|| machine.cost(Op::Select, Type::Float)),
             false => Some(1),
         };
         // A branch that only chooses a counter is most often the first step of a coroutine, and so well predicted.
@@ -79,14 +83,14 @@ pub fn has_measured_odds(function: &Function, block: Block) -> bool {
     function.measured && !function.blocks[block].terminator.guessed
 }
 
-/// Whether the block's branch chooses between floats as neither `min` nor `max` does. x86-64 has no such select, so it
-/// is done on their bits.
-pub fn needs_bits(function: &Function, block: Block, a: Value, b: Value) -> bool {
+/// Whether the block's branch chooses between floats as neither `min` nor `max` does, on a machine that has no such
+/// select. It is then done on their bits.
+pub fn needs_bits(function: &Function, machine: &Machine, block: Block, a: Value, b: Value) -> bool {
     let data = &function.blocks[block];
     let test = data.insts.iter().rev().take(LOOK_BACK).find(|inst| inst.results == data.terminator.args);
     let compares_them =
         |test: &Inst| test.op == Op::Binary(Binary::FLt) && [[a, b], [b, a]].iter().any(|it| test.args[..] == *it);
-    function.ty(a) == Type::Float && !test.is_some_and(compares_them)
+    function.ty(a) == Type::Float && !machine.has_float_select && !test.is_some_and(compares_them)
 }
 
 impl Arm {

@@ -17,7 +17,7 @@ mod arms;
 
 use smallvec::SmallVec;
 
-use crate::decide::{Decision, Heat, Reason, figures};
+use crate::decide::{Decision, Heat, Machine, Reason, figures};
 use crate::ir::{Block, Builder, Edge, Flow, Function, Inst, Op, Unary, Value};
 use crate::passes::Local;
 use crate::passes::utils::share;
@@ -35,13 +35,13 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
             continue;
         }
         if let Some(merged) = Merged::new(function, &cfg, block, local.knobs.select_size)
-            && let Some(cost) = merged.cost(function, block).filter(|&cost| cost <= local.knobs.select_size)
+            && let Some(cost) = merged.cost(function, local.machine, block).filter(|&cost| cost <= local.knobs.select_size)
             // A select of floats takes several instructions, which only a hot branch pays for.
             && (local.hotness.heat(function, terminator.outflow()) == Heat::Hot
-                || !merged.choices().any(|(a, b)| needs_bits(function, block, a, b)))
+                || !merged.choices().any(|(a, b)| needs_bits(function, local.machine, block, a, b)))
             && is_worth(function, block, cost, local)
         {
-            convert(function, block, merged);
+            convert(function, local.machine, block, merged);
             changed = true;
         }
     }
@@ -69,8 +69,8 @@ fn is_worth(function: &Function, block: Block, cost: u32, local: &mut Local) -> 
     is_worth
 }
 
-fn convert(function: &mut Function, block: Block, merged: Merged) {
-    let by_bits: Vec<_> = merged.choices().filter(|&(a, b)| needs_bits(function, block, a, b)).collect();
+fn convert(function: &mut Function, machine: &Machine, block: Block, merged: Merged) {
+    let by_bits: Vec<_> = merged.choices().filter(|&(a, b)| needs_bits(function, machine, block, a, b)).collect();
     let Merged { pieces, edges } = merged;
     let terminator = &function.blocks[block].terminator;
     let (condition, count, pos) = (terminator.args[0], terminator.outflow(), terminator.pos);
