@@ -12,6 +12,7 @@ mod table;
 
 pub use build::Kind;
 pub use chart::results_chart;
+pub use statistics::Timing;
 pub use suite::{Benchmark, find_benchmarks};
 pub use table::{results_json, results_text};
 
@@ -21,7 +22,7 @@ use crate::backend::Target;
 use crate::driver::{Error, files};
 use build::Workshop;
 use measure::Launcher;
-use statistics::{Timing, shuffled};
+use statistics::shuffled;
 
 pub struct Plan<'a> {
     pub kinds: Vec<Kind>,

@@ -2,12 +2,32 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
+
 use crate::driver::{self, Error, files};
-use crate::source::{Sources, did_you_mean, listed};
+use crate::source::Sources;
 
 const MANIFEST: &str = "bench.toml";
-const KEYS: [&str; 5] = ["group", "about", "test", "train", "ref"];
-const INPUT_KEYS: [&str; 2] = ["args", "stdout"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Manifest {
+    group: Option<String>,
+    /// For whoever reads the file.
+    #[serde(rename = "about")]
+    _about: Option<toml::Value>,
+    test: Section,
+    train: Section,
+    #[serde(rename = "ref")]
+    reference: Section,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `args` and `stdout`")]
+struct Section {
+    args: Vec<String>,
+    stdout: String,
+}
 
 pub struct Benchmark {
     pub name: String,
@@ -59,39 +79,24 @@ pub fn find_benchmarks(folder: &Path) -> Result<Vec<Benchmark>, Error> {
 fn read(folder: &Path) -> Result<Benchmark, Error> {
     let path = folder.join(MANIFEST);
     let text = std::fs::read_to_string(&path).map_err(|error| Error::io("read", &path, &error))?;
-    let wrong = |problem: String| Error::Input(format!("in `{}`: {}", path.display(), problem.trim_end()));
-    let table: toml::Table = text.trim_start_matches('\u{feff}').parse().map_err(|error| wrong(format!("{error}")))?;
-    check_keys(&table, &KEYS).map_err(wrong)?;
-    let group = table.get("group").map_or(Some("other"), toml::Value::as_str);
-    let input = |name: &str| {
-        if let Some(toml::Value::Table(section)) = table.get(name) {
-            check_keys(section, &INPUT_KEYS).map_err(|problem| wrong(format!("in [{name}], {problem}")))?;
-        }
-        let read = || {
-            let section = table.get(name)?;
-            let args = section.get("args")?.as_array()?.iter().map(|arg| arg.as_str().map(String::from));
-            let (origin, stdout) =
-                (format!("[{name}] in `{}`", path.display()), section.get("stdout")?.as_str()?.into());
-            Some(Input { origin, folder: folder.into(), args: args.collect::<Option<_>>()?, stdout })
-        };
-        read().ok_or_else(|| wrong(format!("[{name}] needs `args`, a list of strings, and `stdout`, a string")))
+    let wrong =
+        |error: toml::de::Error| Error::Input(format!("in `{}`: {}", path.display(), error.to_string().trim_end()));
+    let manifest: Manifest = toml::from_str(&text).map_err(wrong)?;
+    let input = |name: &str, Section { args, stdout }| Input {
+        origin: format!("[{name}] in `{}`", path.display()),
+        folder: folder.into(),
+        args,
+        stdout,
     };
     let name = files::real_path(folder).file_name().unwrap_or_default().to_owned();
     let file = |ending| files::with_suffix(&folder.join(&name), ending);
     Ok(Benchmark {
-        group: group.ok_or_else(|| wrong("`group` must be a string".into()))?.into(),
+        group: manifest.group.unwrap_or_else(|| "other".into()),
         source: file(".kel"),
         twin: Some(file(".cpp")).filter(|twin| twin.exists()),
-        test: input("test")?,
-        train: input("train")?,
-        reference: input("ref")?,
+        test: input("test", manifest.test),
+        train: input("train", manifest.train),
+        reference: input("ref", manifest.reference),
         name: name.to_string_lossy().into(),
     })
-}
-
-fn check_keys(table: &toml::Table, known: &[&'static str]) -> Result<(), String> {
-    let Some(key) = table.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
-    let hint = did_you_mean(key, known.iter().copied())
-        .map_or(format!("the keys are {}", listed(known, "and")), |nearest| format!("did you mean `{nearest}`?"));
-    Err(format!("there is no key `{key}`: {hint}"))
 }

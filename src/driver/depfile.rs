@@ -13,7 +13,6 @@ use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Error, files};
-use crate::source::relative_to;
 
 /// The rule that goes in the file `depfile`. Each input also gets a rule of its own, as from `cc -MP`, so that make
 /// goes on when one is deleted.
@@ -76,7 +75,8 @@ fn escape(path: &Path, place: Place) -> Result<Vec<u8>, Error> {
 /// The link is relative, so that the project can move, and is named after where it leads, so that it is made once.
 fn link_to(input: &Path, folder: &Path) -> Result<PathBuf, Error> {
     fs::create_dir_all(folder).map_err(|error| Error::io("make the folder", folder, &error))?;
-    let way = relative_to(&files::real_path(folder), &files::in_real_folder(input));
+    let input = files::in_real_folder(input);
+    let way = pathdiff::diff_paths(&input, files::real_path(folder)).unwrap_or(input);
     let link = folder.join(format!("{:016x}", xxh3_64(way.as_os_str().as_bytes())));
     match std::os::unix::fs::symlink(&way, &link) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(Error::io("make the link", &link, &error)),

@@ -2,10 +2,13 @@
 
 use std::cmp::Reverse;
 use std::hash::Hash;
+use std::marker::PhantomData;
 use std::ops::Index;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
 use super::{
     CSignature, CoroType, Extern, Field, File, Func, Function, Name, Origins, Record, Sig, Signature, Storage, Text,
@@ -37,8 +40,9 @@ pub struct SourceOutline {
     pub unreached: Vec<Unreached>,
 }
 
-/// A function of the user's that nothing calls, and that was therefore not lowered.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
+/// A function of the user's that nothing calls, and that was therefore not lowered. Profiles save its fields in this
+/// order.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 pub struct Unreached {
     /// Its [stable name](FileData::stable_name).
     pub file: String,
@@ -224,27 +228,27 @@ impl Declarations {
 /// A table that gives equal entries the same key.
 #[derive(Clone, Debug)]
 pub struct Interner<K: EntityRef, V> {
-    entries: PrimaryMap<K, V>,
-    keys: FxHashMap<V, K>,
+    entries: IndexSet<V, FxBuildHasher>,
+    key: PhantomData<K>,
 }
 
 impl<K: EntityRef, V> Default for Interner<K, V> {
     fn default() -> Self {
-        Interner { entries: PrimaryMap::new(), keys: FxHashMap::default() }
+        Interner { entries: IndexSet::default(), key: PhantomData }
     }
 }
 
-impl<K: EntityRef, V: Clone + Eq + Hash> Interner<K, V> {
+impl<K: EntityRef, V: Eq + Hash> Interner<K, V> {
     pub fn intern(&mut self, entry: V) -> K {
-        *self.keys.entry(entry).or_insert_with_key(|entry| self.entries.push(entry.clone()))
+        K::new(self.entries.insert_full(entry).0)
     }
 
     pub fn find(&self, entry: &V) -> Option<K> {
-        self.keys.get(entry).copied()
+        self.entries.get_index_of(entry).map(K::new)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
-        self.entries.iter()
+        self.entries.iter().enumerate().map(|(index, entry)| (K::new(index), entry))
     }
 }
 
@@ -252,6 +256,6 @@ impl<K: EntityRef, V> Index<K> for Interner<K, V> {
     type Output = V;
 
     fn index(&self, key: K) -> &V {
-        &self.entries[key]
+        &self.entries[key.index()]
     }
 }

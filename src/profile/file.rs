@@ -1,13 +1,15 @@
 //! The bytes of a `.kprof` file: a header that the compiler writes, then slots that running programs add to.
 //!
-//! `docs/profile-format.md` gives the format. `runtime/profile.c` only compares and copies the header.
+//! `docs/profile-format.md` gives the format. `runtime/profile.c` only compares and copies the header. The header's body
+//! is in postcard's encoding, so the order and types of the fields of whatever derives `Serialize` are part of the format.
 
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::sampling::{CodeMap, SAMPLE_NANOSECONDS, Witness};
-use super::shape::{BlockShape, Build, FunctionShape, IndirectCall, Layout, Stop};
+use super::shape::{BlockShape, Build, FunctionShape, IndirectCall, Layout};
 use super::{Kind, Profile};
-use crate::ir::Unreached;
 
 pub const MAGIC: &[u8; 8] = b"KPROF\r\n\x1a";
 const VERSION: u64 = 3;
@@ -30,24 +32,30 @@ enum Meaning {
     Samples(CodeMap),
 }
 
+/// A block of a code map.
+#[derive(Serialize, Deserialize)]
+struct CodeBlock {
+    cost: u32,
+    successors: Vec<u32>,
+}
+
 /// For an instrumented build.
 pub fn encode_header(layout: &Layout) -> Vec<u8> {
-    Writer::start(COUNTS, layout).finish()
+    header_of(&(COUNTS, layout))
 }
 
 pub fn encode_sample_header(layout: &Layout, map: &CodeMap) -> Vec<u8> {
-    let mut body = Writer::start(SAMPLES, layout);
-    body.list(&map.code, |out, function| {
-        out.list(&function.blocks, |out, block| {
-            out.number(block.size);
-            out.numbers(&block.successors);
-        });
-    });
-    body.list(&map.witnesses, |out, witness| {
-        [witness.function, witness.block, witness.is_pinned.into()].into_iter().for_each(|number| out.number(number));
-        out.numbers(&witness.copies);
-    });
-    body.finish()
+    let block = |block: &BlockShape| CodeBlock { cost: block.size, successors: block.successors.clone() };
+    let code: Vec<Vec<CodeBlock>> =
+        map.code.iter().map(|function| function.blocks.iter().map(block).collect()).collect();
+    header_of(&(SAMPLES, layout, code, &map.witnesses))
+}
+
+fn header_of(body: &impl Serialize) -> Vec<u8> {
+    let mut body = postcard::to_allocvec(body).expect("every list has a length");
+    body.resize(body.len().next_multiple_of(8), 0);
+    let words = [VERSION, (PREAMBLE + body.len()) as u64, xxh3_64(&body)];
+    MAGIC.iter().copied().chain(words.into_iter().flat_map(u64::to_le_bytes)).chain(body).collect()
 }
 
 pub fn encode_slot(runs: u64, counters: &[u64]) -> Vec<u8> {
@@ -57,9 +65,11 @@ pub fn encode_slot(runs: u64, counters: &[u64]) -> Vec<u8> {
 
 impl Profile {
     pub fn encode(&self) -> Vec<u8> {
-        let mut body = Writer::start(if self.is_sampled() { ESTIMATES } else { COUNTS }, &self.layout);
-        self.samples().into_iter().for_each(|samples| body.number(samples));
-        [body.finish(), encode_slot(self.runs, &self.counters)].concat()
+        let header = match self.kind {
+            Kind::Instrumented => encode_header(&self.layout),
+            Kind::Sampled { samples } => header_of(&(ESTIMATES, &self.layout, samples)),
+        };
+        [header, encode_slot(self.runs, &self.counters)].concat()
     }
 
     /// As `kelvin pgo` keeps it: with an empty slot on each side of its own. A later run fills the first or adds a
@@ -129,7 +139,7 @@ fn decode_header(bytes: &[u8]) -> Result<(Layout, Meaning, &[u8]), String> {
     }
     let (header, slots) = bytes.split_at_checked(size as usize).ok_or(CUT)?;
     let body = header.get(PREAMBLE..).filter(|body| xxh3_64(body) == checksum);
-    let body = body.and_then(|rest| Reader { rest, version }.body());
+    let body = body.and_then(|body| decode_body(body, version));
     let (layout, meaning) = body.filter(|(layout, meaning)| is_consistent(layout, meaning)).ok_or(DAMAGED)?;
     Ok((layout, meaning, slots))
 }
@@ -164,193 +174,62 @@ fn is_consistent(layout: &Layout, meaning: &Meaning) -> bool {
         && if let Meaning::Samples(map) = meaning { map_is_consistent(map) } else { true }
 }
 
-struct Writer(Vec<u8>);
-
-impl Writer {
-    fn start(kind: u64, layout: &Layout) -> Writer {
-        let mut body = Writer(Vec::new());
-        body.number(kind);
-        body.list(&layout.files, |out, file| out.text(file));
-        body.list(&layout.target_sets, |out, targets| out.numbers(targets));
-        body.list(&layout.functions, Writer::function);
-        body.list(&layout.builds, |out, build| {
-            out.list(build.source.as_slice(), |out, &hash| out.number(hash));
-            out.numbers(&build.functions);
-        });
-        body.list(&layout.unreached, |out, function| {
-            out.text(&function.file);
-            out.text(&function.name);
-            out.number(function.line);
-            out.numbers(&function.lines);
-        });
-        body
-    }
-
-    /// The whole header.
-    fn finish(self) -> Vec<u8> {
-        let mut body = self.0;
-        body.resize(body.len().next_multiple_of(8), 0);
-        let words = [VERSION, (PREAMBLE + body.len()) as u64, xxh3_64(&body)];
-        MAGIC.iter().copied().chain(words.into_iter().flat_map(u64::to_le_bytes)).chain(body).collect()
-    }
-
-    /// LEB128: seven bits a byte, lowest first.
-    fn number(&mut self, number: impl Into<u64>) {
-        let mut rest = number.into();
-        while rest >= 0x80 {
-            self.0.push(rest as u8 | 0x80);
-            rest >>= 7;
-        }
-        self.0.push(rest as u8);
-    }
-
-    fn list<T>(&mut self, items: &[T], write: impl Fn(&mut Writer, &T)) {
-        self.number(items.len() as u64);
-        items.iter().for_each(|item| write(self, item));
-    }
-
-    fn numbers(&mut self, numbers: &[u32]) {
-        self.list(numbers, |out, &number| out.number(number));
-    }
-
-    fn text(&mut self, text: &str) {
-        self.list(text.as_bytes(), |out, &byte| out.0.push(byte));
-    }
-
-    fn function(&mut self, function: &FunctionShape) {
-        self.text(&function.name);
-        self.number(function.file);
-        self.number(function.line);
-        self.number(function.synthetic);
-        self.number(function.hash);
-        self.list(&function.blocks, |out, block| {
-            out.number(block.hash);
-            out.number(block.test);
-            out.number(block.size);
-            out.number(block.suspends);
-            out.numbers(&block.successors);
-            out.list(&block.statements, |out, &(line, column)| [line, column].into_iter().for_each(|n| out.number(n)));
-        });
-        self.list(&function.counted, |out, &counted| out.number(counted));
-        self.list(&function.indirect_calls, |out, call| {
-            [call.block, call.ordinal, call.target_set].into_iter().for_each(|number| out.number(number));
-        });
-        self.list(&function.stops, |out, stop| {
-            out.number(stop.block);
-            out.numbers(&stop.counted);
-            out.number(stop.first_after);
-        });
-    }
+/// Reads one value off the front.
+fn take<T: DeserializeOwned>(bytes: &mut &[u8]) -> Option<T> {
+    let (value, rest) = postcard::take_from_bytes(bytes).ok()?;
+    *bytes = rest;
+    Some(value)
 }
 
-struct Reader<'a> {
-    rest: &'a [u8],
-    version: u64,
+fn decode_body(mut body: &[u8], version: u64) -> Option<(Layout, Meaning)> {
+    let kind: u64 = take(&mut body)?;
+    let layout = if version == 2 { take::<Layout2>(&mut body)?.into() } else { take(&mut body)? };
+    let meaning = match kind {
+        COUNTS => Meaning::Counts(Kind::Instrumented),
+        SAMPLES => Meaning::Samples(code_map(take(&mut body)?, take(&mut body)?)),
+        ESTIMATES => Meaning::Counts(Kind::Sampled { samples: take(&mut body)? }),
+        _ => return None,
+    };
+    Some((layout, meaning))
 }
 
-impl Reader<'_> {
-    fn byte(&mut self) -> Option<u8> {
-        self.rest.split_off_first().copied()
-    }
+fn code_map(code: Vec<Vec<CodeBlock>>, witnesses: Vec<Witness>) -> CodeMap {
+    let block = |CodeBlock { cost, successors }| BlockShape { size: cost, successors, ..BlockShape::default() };
+    let function = |blocks: Vec<CodeBlock>| {
+        let blocks = blocks.into_iter().map(block).collect();
+        FunctionShape { blocks, ..FunctionShape::default() }.with_every_arc_counted()
+    };
+    CodeMap { code: code.into_iter().map(function).collect(), witnesses }
+}
 
-    fn number(&mut self) -> Option<u64> {
-        let mut number = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.byte()?;
-            number |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(number);
-            }
-        }
-        None
-    }
+/// A [`Layout`] in version 2, which lacks builds and unreached functions.
+#[derive(Deserialize)]
+struct Layout2 {
+    files: Vec<String>,
+    target_sets: Vec<Vec<u32>>,
+    functions: Vec<Function2>,
+}
 
-    fn index(&mut self) -> Option<u32> {
-        self.number()?.try_into().ok()
-    }
+/// A [`FunctionShape`] in version 2, which lacks stops.
+#[derive(Deserialize)]
+struct Function2 {
+    name: String,
+    file: u32,
+    line: u32,
+    synthetic: bool,
+    hash: u64,
+    blocks: Vec<BlockShape>,
+    counted: Vec<bool>,
+    indirect_calls: Vec<IndirectCall>,
+}
 
-    fn flag(&mut self) -> Option<bool> {
-        Some(self.number()? != 0)
-    }
-
-    /// Every item takes a byte at least, so a false length runs out of input before it runs out of memory.
-    fn list<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        (0..self.number()?).map(|_| read(self)).collect()
-    }
-
-    /// A list that older versions lack.
-    fn list_since<T>(&mut self, version: u64, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        if self.version < version { Some(Vec::new()) } else { self.list(read) }
-    }
-
-    fn text(&mut self) -> Option<String> {
-        String::from_utf8(self.list(Reader::byte)?).ok()
-    }
-
-    fn body(&mut self) -> Option<(Layout, Meaning)> {
-        let kind = self.number()?;
-        let mut layout = Layout {
-            files: self.list(Reader::text)?,
-            target_sets: self.list(|input| input.list(Reader::index))?,
-            functions: self.list(Reader::function)?,
-            builds: self.list_since(3, |input| {
-                Some(Build { source: input.list(Reader::number)?.pop(), functions: input.list(Reader::index)? })
-            })?,
-            unreached: self.list_since(3, |input| {
-                let (file, name, line) = (input.text()?, input.text()?, input.index()?);
-                Some(Unreached { file, name, line, lines: input.list(Reader::index)? })
-            })?,
+impl From<Layout2> for Layout {
+    fn from(Layout2 { files, target_sets, functions }: Layout2) -> Layout {
+        let builds = vec![Build { source: None, functions: (0..functions.len() as u32).collect() }];
+        let function = |Function2 { name, file, line, synthetic, hash, blocks, counted, indirect_calls }| {
+            FunctionShape { name, file, line, synthetic, hash, blocks, counted, indirect_calls, stops: Vec::new() }
         };
-        if self.version == 2 {
-            layout.builds.push(Build { source: None, functions: (0..layout.functions.len() as u32).collect() });
-        }
-        let meaning = match kind {
-            COUNTS => Meaning::Counts(Kind::Instrumented),
-            SAMPLES => Meaning::Samples(self.code_map()?),
-            ESTIMATES => Meaning::Counts(Kind::Sampled { samples: self.number()? }),
-            _ => return None,
-        };
-        Some((layout, meaning))
-    }
-
-    fn code_map(&mut self) -> Option<CodeMap> {
-        let block = |input: &mut Self| {
-            Some(BlockShape { size: input.index()?, successors: input.list(Reader::index)?, ..BlockShape::default() })
-        };
-        let function = |input: &mut Self| {
-            Some(FunctionShape { blocks: input.list(block)?, ..FunctionShape::default() }.with_every_arc_counted())
-        };
-        let witness = |input: &mut Self| {
-            let (function, block, is_pinned) = (input.index()?, input.index()?, input.flag()?);
-            Some(Witness { function, block, is_pinned, copies: input.list(Reader::index)? })
-        };
-        Some(CodeMap { code: self.list(function)?, witnesses: self.list(witness)? })
-    }
-
-    fn function(&mut self) -> Option<FunctionShape> {
-        Some(FunctionShape {
-            name: self.text()?,
-            file: self.index()?,
-            line: self.index()?,
-            synthetic: self.flag()?,
-            hash: self.number()?,
-            blocks: self.list(|input| {
-                Some(BlockShape {
-                    hash: input.number()?,
-                    test: input.number()?,
-                    size: input.index()?,
-                    suspends: input.flag()?,
-                    successors: input.list(Reader::index)?,
-                    statements: input.list(|input| Some((input.index()?, input.index()?)))?,
-                })
-            })?,
-            counted: self.list(Reader::flag)?,
-            indirect_calls: self.list(|input| {
-                Some(IndirectCall { block: input.index()?, ordinal: input.index()?, target_set: input.index()? })
-            })?,
-            stops: self.list_since(3, |input| {
-                Some(Stop { block: input.index()?, counted: input.list(Reader::index)?, first_after: input.index()? })
-            })?,
-        })
+        let functions = functions.into_iter().map(function).collect();
+        Layout { files, target_sets, functions, builds, unreached: Vec::new() }
     }
 }

@@ -3,9 +3,9 @@
 //! Equal functions of one file are added. Each version of an edited function is kept, and is repaired when the profile is used.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::Hash;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::shape::{Build, FunctionShape, IndirectCall, Layout, Stop, is_library, plain_name};
 use super::{FunctionCounts, Kind, Profile};
@@ -48,7 +48,9 @@ impl Sum {
         }
         if self.union.is_none() && !survives_rounding(profile, factor) {
             let union = self.union.insert(Union::default());
-            self.alike.take().inspect(|earlier| union.add(earlier, 1.0));
+            if let Some(earlier) = self.alike.take() {
+                union.add(&earlier, 1.0);
+            }
         }
         if let Some(union) = &mut self.union {
             union.add(profile, factor);
@@ -93,22 +95,16 @@ fn add(sums: &mut [u64], counts: &[u64], factor: f64) {
     sums.iter_mut().zip(counts).for_each(|(sum, &count)| *sum = sum.saturating_add(scaled(count, factor)));
 }
 
-/// Gives each distinct key the next number.
-fn number<K: Hash + Eq>(numbers: &mut FxHashMap<K, u32>, key: K) -> u32 {
-    let next = numbers.len() as u32;
-    *numbers.entry(key).or_insert(next)
-}
-
 /// A function's file, plain name, hash and numbers of blocks and arcs.
 type Key = (u32, String, u64, usize, usize);
 
 #[derive(Default)]
 struct Union {
-    files: FxHashMap<String, u32>,
+    files: IndexSet<String, FxBuildHasher>,
     /// With how many functions of the same key came before it in its build.
-    numbers: FxHashMap<(Key, u32), u32>,
+    keys: IndexSet<(Key, u32), FxBuildHasher>,
     functions: Vec<Summed>,
-    builds: FxHashMap<Build, u32>,
+    builds: IndexSet<Build, FxBuildHasher>,
     unreached: BTreeSet<Unreached>,
 }
 
@@ -129,7 +125,7 @@ impl Union {
         let numbers: Vec<u32> = layout.functions.iter().map(|shape| self.function(layout, shape, &mut seen)).collect();
         for build in &layout.builds {
             let functions = build.functions.iter().map(|&index| numbers[index as usize]).collect();
-            number(&mut self.builds, Build { functions, ..*build });
+            self.builds.insert(Build { functions, ..*build });
         }
         self.unreached.extend(layout.unreached.iter().cloned());
         for (counts, &number) in profile.functions().zip(&numbers) {
@@ -147,14 +143,14 @@ impl Union {
     }
 
     fn function(&mut self, layout: &Layout, shape: &FunctionShape, seen: &mut FxHashMap<Key, u32>) -> u32 {
-        let file = number(&mut self.files, layout.file_of(shape).to_owned());
+        let file = self.files.insert_full(layout.file_of(shape).to_owned()).0 as u32;
         let key = (file, plain_name(&shape.name).into_owned(), shape.hash, shape.blocks.len(), shape.counted.len());
         let earlier = *seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
-        let found = number(&mut self.numbers, (key, earlier));
-        if found as usize == self.functions.len() {
-            let (indirect_calls, stops) = Default::default();
+        let (number, is_new) = self.keys.insert_full((key, earlier));
+        if is_new {
+            let bare = FunctionShape { file, indirect_calls: Vec::new(), stops: Vec::new(), ..shape.clone() };
             self.functions.push(Summed {
-                shape: FunctionShape { file, indirect_calls, stops, ..shape.clone() }.with_every_arc_counted(),
+                shape: bare.with_every_arc_counted(),
                 arcs: vec![0; shape.counted.len()],
                 blocks: vec![0; shape.blocks.len()],
                 statements: shape.blocks.iter().map(|block| vec![0; block.statements.len()]).collect(),
@@ -162,11 +158,11 @@ impl Union {
                 targets: BTreeMap::new(),
             });
         }
-        found
+        number as u32
     }
 
     fn finish(self) -> (Layout, Vec<u64>) {
-        let (files, builds) = (in_order(self.files), in_order(self.builds));
+        let (files, builds) = (Vec::from_iter(self.files), Vec::from_iter(self.builds));
         let mut layout = Layout { files, builds, unreached: Vec::from_iter(self.unreached), ..Layout::default() };
         let mut counters = Vec::new();
         for Summed { mut shape, arcs, statements, may_stop, targets, .. } in self.functions {
@@ -205,12 +201,6 @@ impl Summed {
         add(&mut self.blocks, &counts.blocks, factor);
         self.may_stop.extend(counts.shape.stops.iter().map(|stop| stop.block));
     }
-}
-
-/// The keys that [`number`] has numbered.
-fn in_order<K>(numbers: FxHashMap<K, u32>) -> Vec<K> {
-    let by_number: BTreeMap<u32, K> = numbers.into_iter().map(|(key, number)| (number, key)).collect();
-    by_number.into_values().collect()
 }
 
 impl Profile {

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use super::infer::{Evidence, connect, infer};
 use super::min_cost::Seen;
@@ -35,7 +36,7 @@ pub struct CodeMap {
 }
 
 /// What became of one instruction of a lowered block.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 pub struct Witness {
     /// An index into the layout's functions.
     pub function: u32,

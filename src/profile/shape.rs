@@ -1,28 +1,29 @@
 //! What a profile remembers of the program: enough to work out every count without the source, and to recognize
-//! functions and blocks in source that has been edited since.
+//! functions and blocks in source that has been edited since. The order of the fields is that of [the file](super::file).
 
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::hashes::{Spelling, block_shapes, function_hash, is_guard};
 use crate::ir::{BlockData, Callee, Function, Module, Op, Pos, Unreached};
 
 /// The meaning of a build's counters. They are numbered function by function: first its counted arcs, then its
 /// counted statements, then a row for each of its indirect calls. A spare row, as long as the longest, ends the list.
-#[derive(Clone, PartialEq, Debug, Default)]
+#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
     /// Relative to the root file's folder.
     pub files: Vec<String>,
-    pub functions: Vec<FunctionShape>,
     /// For each signature, the functions that a call of it may reach, as indices into `functions`.
     pub target_sets: Vec<Vec<u32>>,
+    pub functions: Vec<FunctionShape>,
     /// More than one after a merge of different programs, or of different versions of one.
     pub builds: Vec<Build>,
     pub unreached: Vec<Unreached>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct Build {
     /// The [hash of the source](crate::ir::SourceOutline::hash). `None` if it was first saved in format 2.
     pub source: Option<u64>,
@@ -30,7 +31,7 @@ pub struct Build {
     pub functions: Vec<u32>,
 }
 
-#[derive(Clone, PartialEq, Debug, Default)]
+#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 pub struct FunctionShape {
     pub name: String,
     pub file: u32,
@@ -47,7 +48,7 @@ pub struct FunctionShape {
 }
 
 /// A block in which a run may end. Its statements are numbered from 0.
-#[derive(Clone, PartialEq, Debug, Default)]
+#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 pub struct Stop {
     pub block: u32,
     /// The statements that have a counter, which also serves those after them.
@@ -56,7 +57,7 @@ pub struct Stop {
     pub first_after: u32,
 }
 
-#[derive(Clone, PartialEq, Debug, Default)]
+#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 pub struct BlockShape {
     /// Of its operations and constants alone, so that it survives edits elsewhere in the function.
     pub hash: u64,
@@ -70,7 +71,7 @@ pub struct BlockShape {
 }
 
 /// A call with a counter for each member of its target set.
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub struct IndirectCall {
     pub block: u32,
     /// Which of the block's calls it is.

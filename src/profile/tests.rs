@@ -123,3 +123,11 @@ fn a_changed_byte_of_a_sampled_profile_is_refused_or_harmless() {
     }
     assert!(refused > 100 && read > 100, "{refused} were refused, and {read} read");
 }
+
+#[test]
+fn a_saved_header_is_written_again_as_the_same_bytes() {
+    let saved = include_bytes!("../../tests/fixtures/upgrade/v3.kprof");
+    let layout = Profile::decode(saved).unwrap().layout;
+    assert!(layout.functions.iter().any(|it| !it.stops.is_empty()) && !layout.target_sets.is_empty());
+    assert!(saved.starts_with(&encode_header(&layout)));
+}

@@ -66,10 +66,3 @@ pub fn normalize(path: &Path) -> PathBuf {
     }
     normal
 }
-
-/// The way from `folder` to `path`, both of them resolved.
-pub fn relative_to(folder: &Path, path: &Path) -> PathBuf {
-    let shared = folder.components().zip(path.components()).take_while(|(a, b)| a == b).count();
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
-    up.chain(path.components().skip(shared)).collect()
-}

@@ -15,7 +15,6 @@ mod tests;
 pub use diagnostic::{Diagnostic, count, listed};
 pub use file::{File, FileId, Location, Span};
 pub use library::library_with;
-pub use loader::relative_to;
 pub use nearest::did_you_mean;
 pub use render::MAX_ERRORS;
 pub use sources::Sources;

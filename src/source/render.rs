@@ -109,8 +109,8 @@ fn as_text(report: &[Group], color: bool) -> String {
     drop_excerpt_columns(&renderer.term_width(2 * LONGEST_LINE).render(report))
 }
 
-/// After each path the renderer adds a line and a column, which it counts in the excerpt. In a line that was cut the
-/// column is wrong, so we put the true place in the path and drop what follows it.
+/// After each path annotate-snippets 0.12 adds a line and a column, which it counts in the excerpt. In a line that was
+/// cut the column is wrong, so we put the true place in the path and drop what follows it.
 fn drop_excerpt_columns(rendered: &str) -> String {
     rendered.lines().flat_map(|line| [line.split(END_OF_PLACE).next().unwrap_or(line), "\n"]).collect()
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::file::File;
 use super::library::STANDARD_LIBRARY;
-use super::loader::{Disk, Loader, MAX_FILE_BYTES, normalize, relative_to};
+use super::loader::{Disk, Loader, MAX_FILE_BYTES, normalize};
 use super::{Diagnostic, FileId, Location, Span, did_you_mean, listed};
 
 pub struct Sources {
@@ -57,7 +57,7 @@ impl Sources {
     /// Reads the file that the user named. Stable names are relative to its folder.
     pub fn load_root(&mut self, path: &Path) -> Result<FileId, Diagnostic> {
         let real = self.loader.resolve(path);
-        self.root_folder = folder_of(&real).to_owned();
+        self.root_folder = real.with_file_name("");
         self.load(path, real, None)
     }
 
@@ -68,8 +68,8 @@ impl Sources {
         let Some(importer_path) = importer.real_path().filter(|_| !in_library) else {
             return self.import_from_library(path, span);
         };
-        let real = self.loader.resolve(&folder_of(importer_path).join(path));
-        let joined = folder_of(Path::new(importer.display_path())).join(path);
+        let real = self.loader.resolve(&importer_path.with_file_name(path));
+        let joined = Path::new(importer.display_path()).with_file_name(path);
         // Through a symbolic link, the shorter spellings may name some other file.
         let spellings = [normalize(&joined), joined];
         let display = spellings.into_iter().find(|it| normalize(&self.loader.resolve(it)) == normalize(&real));
@@ -110,7 +110,7 @@ impl Sources {
         if bytes.len() > MAX_FILE_BYTES {
             return Err(refuse(&format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
         }
-        let stable = relative_to(&self.root_folder, &real).display().to_string();
+        let stable = pathdiff::diff_paths(&real, &self.root_folder).as_ref().unwrap_or(&real).display().to_string();
         match String::from_utf8(bytes) {
             Ok(text) => {
                 let file = self.add(display, stable, Some(real.clone()), tidy_source(text))?;
@@ -187,10 +187,6 @@ fn tidy_source(mut text: String) -> String {
         text.remove(0);
     }
     if text.contains('\n') || !text.contains('\r') { text } else { text.replace('\r', "\n") }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(Path::new(""))
 }
 
 fn describe(error: &io::Error) -> String {

@@ -1,33 +1,25 @@
 //! Interned names, which compare and hash as numbers.
 
 use std::ops::Index;
-use std::sync::Arc;
 
-use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
+use cranelift_entity::EntityRef;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Name(u32);
 cranelift_entity::entity_impl!(Name);
 
 #[derive(Default)]
-pub struct Names {
-    texts: PrimaryMap<Name, Arc<str>>,
-    by_text: FxHashMap<Arc<str>, Name>,
-}
+pub struct Names(IndexSet<Box<str>, FxBuildHasher>);
 
 impl Names {
     pub fn intern(&mut self, text: &str) -> Name {
-        self.find(text).unwrap_or_else(|| {
-            let text: Arc<str> = text.into();
-            let name = self.texts.push(text.clone());
-            self.by_text.insert(text, name);
-            name
-        })
+        self.find(text).unwrap_or_else(|| Name::new(self.0.insert_full(text.into()).0))
     }
 
     pub fn find(&self, text: &str) -> Option<Name> {
-        self.by_text.get(text).copied()
+        self.0.get_index_of(text).map(Name::new)
     }
 }
 
@@ -35,6 +27,6 @@ impl Index<Name> for Names {
     type Output = str;
 
     fn index(&self, name: Name) -> &str {
-        &self.texts[name]
+        &self.0[name.index()]
     }
 }

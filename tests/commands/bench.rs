@@ -101,10 +101,12 @@ fn a_wrong_output_or_manifest_is_an_error_with_its_place() {
     let wrong =
         "`O2` is wrong for [ref] in `my suite/squares/bench.toml`: line 1 of its output is \"120\\n\", not \"121\\n\"";
     with(&MANIFEST.replace("120", "121")).fails(1, wrong);
-    with(&MANIFEST.replace("[\"7\"]", "[7]")).fails(1, "[train] needs `args`, a list of strings");
-    with(&MANIFEST.replace("group", "gruop")).fails(1, "there is no key `gruop`: did you mean `group`?");
-    with(&MANIFEST.replace("[\"7\"]", "[], input = 1")).fails(1, "in [train], there is no key `input`");
-    with(&MANIFEST.replace("\"toys\"", "1")).fails(1, "`group` must be a string");
+    with(&MANIFEST.replace("[\"7\"]", "[7]")).fails(1, "train = { args = [7]").fails(1, "expected a string");
+    with(&MANIFEST.replace("group", "gruop")).fails(1, "unknown field `gruop`, expected one of `group`");
+    with(&MANIFEST.replace("[\"7\"]", "[], input = 1")).fails(1, "unknown field `input`, expected `args`");
+    with(&MANIFEST.replace("\"toys\"", "1")).fails(1, "group = 1").fails(1, "expected a string");
+    with(&MANIFEST.replace("train =", "# train =")).fails(1, "missing field `train`");
+    with(&format!("\u{feff}about = \"squares\"\n{MANIFEST}")).ok();
     with("group = ").fails(1, "line 1");
     folder.kelvin("bench .").fails(1, "holds no benchmark");
     folder.kelvin("bench 'my suite' --builds O3").fails(2, "there is no build `O3`");

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use crate::bench::Timing;
+
 const MIN_ROUNDS: usize = 3;
 const MAX_ROUNDS: usize = 21;
 /// No further round starts after this long.
@@ -9,10 +11,10 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Below this, a run is mostly the start of a process.
 const TOO_SHORT: f64 = 0.02;
 
-/// The seconds that each run of each build took, sorted.
 pub struct Comparison {
-    before: Vec<f64>,
-    after: Vec<f64>,
+    before: Timing,
+    after: Timing,
+    rounds: usize,
 }
 
 impl Comparison {
@@ -24,27 +26,29 @@ impl Comparison {
                 times[build].push(run(build == 1)?.as_secs_f64());
             }
         }
-        times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
-        let [before, after] = times;
-        Ok(Comparison { before, after })
+        Ok(Comparison::of(times))
+    }
+
+    /// From the seconds that each run of each build took.
+    fn of([before, after]: [Vec<f64>; 2]) -> Comparison {
+        Comparison { rounds: before.len(), before: Timing::of(before), after: Timing::of(after) }
     }
 
     pub fn describe(&self) -> String {
-        let quantile = |times: &[f64], quarters: usize| times[((times.len() - 1) * quarters + quarters / 3 * 3) / 4];
-        let (before, after) = (quantile(&self.before, 2), quantile(&self.after, 2));
-        let overlap = quantile(&self.before, 1) <= quantile(&self.after, 3)
-            && quantile(&self.after, 1) <= quantile(&self.before, 3);
-        let caveat = match () {
-            () if before.max(after) < TOO_SHORT => "; too short to time, so give it more to do after `--`",
-            () if overlap => "; within the noise",
-            () => "",
+        let (before, after) = (self.before.median, self.after.median);
+        let caveat = if before.max(after) < TOO_SHORT {
+            "; too short to time, so give it more to do after `--`"
+        } else if self.before.overlaps(self.after) {
+            "; within the noise"
+        } else {
+            ""
         };
         format!(
             "without the profile {:>9.1} ms\nwith the profile    {:>9.1} ms\nspeed-up: {:.2}× (medians of {} alternating runs{caveat})\n",
             1e3 * before,
             1e3 * after,
             before / after,
-            self.before.len()
+            self.rounds
         )
     }
 }
@@ -54,7 +58,7 @@ mod tests {
     use super::*;
 
     fn verdict(before: [f64; 3], after: [f64; 3]) -> String {
-        Comparison { before: before.into(), after: after.into() }.describe().lines().last().unwrap().into()
+        Comparison::of([before.into(), after.into()]).describe().lines().last().unwrap().into()
     }
 
     #[test]

@@ -48,7 +48,7 @@ pub fn import_perf(recording: &[u8], executable: &Executable) -> Result<Imported
     let tables = Table::parse_all(&section).ok_or_else(damaged)?;
 
     let wanted = Wanted { executable, build_id: file.build_id().ok().flatten() };
-    // The library asserts what a damaged recording may not satisfy.
+    // linux-perf-data 0.13 asserts what a damaged recording may not satisfy.
     let hits = std::panic::catch_unwind(|| Hits::read(recording, &wanted));
     let hits = hits.unwrap_or_else(|_| Err("is damaged".into())).map_err(ImportError::Recording)?;
     let address_of = |offset: u64| {

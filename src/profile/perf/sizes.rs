@@ -1,5 +1,5 @@
-//! The library that reads a recording allocates whatever the recording asks for. This checks first that it is at least
-//! that large. The layout is in `tools/perf/Documentation/perf.data-file-format.txt` of Linux.
+//! linux-perf-data 0.13 allocates whatever a recording asks for. This checks first that the recording is at least that
+//! large. The layout is in `tools/perf/Documentation/perf.data-file-format.txt` of Linux.
 
 const EVENT_DESCRIPTIONS: usize = 12;
 

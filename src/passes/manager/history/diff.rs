@@ -1,11 +1,8 @@
-//! A patience diff, which takes n log n steps however much has changed.
-//!
-//! The k-th copy of a row is paired with the k-th copy in the other text, and the longest run of pairs that is in order
-//! on both sides is kept. That is a shortest diff when rows are distinct, as nearly all rows of SSA are.
+//! The edits from one text to the next, by Myers's diff with git's bounds on its search.
 
 use std::hash::Hash;
 
-use rustc_hash::FxHashMap;
+use imara_diff::{Algorithm, Diff, InternedInput, Interner};
 
 #[derive(PartialEq, Debug)]
 pub enum Edit<T> {
@@ -16,43 +13,24 @@ pub enum Edit<T> {
 
 /// Rows with equal keys are the same row.
 pub fn edits<'a, T: Clone, K: Hash + Eq>(old: &'a [T], new: &'a [T], key: impl Fn(&'a T) -> K) -> Vec<Edit<T>> {
-    let mut copies: FxHashMap<K, Vec<usize>> = FxHashMap::default();
-    old.iter().enumerate().rev().for_each(|(index, row)| copies.entry(key(row)).or_default().push(index));
-    let pair = |(index, row)| Some((copies.get_mut(&key(row))?.pop()?, index));
-    let pairs: Vec<(usize, usize)> = new.iter().enumerate().filter_map(pair).collect();
-
-    let mut edits = Vec::new();
-    let mut next = (0, 0);
-    for (from, to) in longest_rising(&pairs).into_iter().chain([(old.len(), new.len())]) {
-        edits.extend((from > next.0).then(|| Edit::Remove(from - next.0)));
-        edits.extend(new[next.1..to].iter().cloned().map(Edit::Add));
-        match edits.last_mut() {
-            _ if from == old.len() => {}
-            Some(Edit::Keep(kept)) => *kept += 1,
-            _ => edits.push(Edit::Keep(1)),
+    let mut input = InternedInput { before: Vec::new(), after: Vec::new(), interner: Interner::new(old.len()) };
+    input.update_before(old.iter().map(&key));
+    input.update_after(new.iter().map(&key));
+    let (mut edits, mut done) = (Vec::new(), 0);
+    for hunk in Diff::compute(Algorithm::Myers, &input).hunks() {
+        if hunk.before.start as usize > done {
+            edits.push(Edit::Keep(hunk.before.start as usize - done));
         }
-        next = (from + 1, to + 1);
+        if !hunk.before.is_empty() {
+            edits.push(Edit::Remove(hunk.before.len()));
+        }
+        edits.extend(hunk.after.map(|index| Edit::Add(new[index as usize].clone())));
+        done = hunk.before.end as usize;
+    }
+    if old.len() > done {
+        edits.push(Edit::Keep(old.len() - done));
     }
     edits
-}
-
-/// The longest subsequence whose first members rise.
-fn longest_rising(pairs: &[(usize, usize)]) -> Vec<(usize, usize)> {
-    // `ends[n]` is the lowest end of a run of n + 1 pairs.
-    let mut ends: Vec<usize> = Vec::new();
-    let mut previous = Vec::with_capacity(pairs.len());
-    for (index, pair) in pairs.iter().enumerate() {
-        let length = ends.partition_point(|&end| pairs[end].0 < pair.0);
-        previous.push(length.checked_sub(1).map(|shorter| ends[shorter]));
-        match ends.get_mut(length) {
-            Some(end) => *end = index,
-            None => ends.push(index),
-        }
-    }
-    let backwards = std::iter::successors(ends.last().copied(), |&index| previous[index]);
-    let mut run: Vec<_> = backwards.map(|index| pairs[index]).collect();
-    run.reverse();
-    run
 }
 
 #[cfg(test)]
