@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::statistics::geometric_mean;
 use super::{Kind, Measured, Results};
-use crate::report::{grouped, printable};
+use crate::report::Column::{Left, Right};
+use crate::report::{grouped, printable, table};
 
 /// The build that another is judged against. For ours with a profile, that is the faster of the peer's two.
 fn baseline(results: &Results, kind: Kind) -> Option<&Measured> {
@@ -70,31 +71,37 @@ fn gain_kept(all: &[Results]) -> Option<f64> {
     Some(saving(Kind::Stale)? / saving(Kind::EditedGuided)?)
 }
 
+fn row(results: &Results, build: &Measured) -> Vec<String> {
+    let Measured { kind, timing, peak_bytes, text_bytes, build_seconds } = build;
+    let comparison = baseline(results, *kind).map_or(String::new(), |base| {
+        let remark = if is_noise(results, build, base) { ", within the noise" } else { "" };
+        format!("{:.2} of {}{remark}", timing.median / base.timing.median, base.kind.name())
+    });
+    vec![
+        format!("  {}", kind.name()),
+        format!("{:.1}", 1e3 * timing.median),
+        format!("{:.1} to {:.1}", 1e3 * timing.low, 1e3 * timing.high),
+        format!("{:.1}", *peak_bytes as f64 / 1e6),
+        grouped(*text_bytes),
+        format!("{:.0}", 1e3 * build_seconds),
+        comparison,
+    ]
+}
+
 pub fn results_text(all: &[Results]) -> String {
     let mut text = String::new();
     for results in all {
         let title = printable(&format!("{} ({})", results.name, results.group));
-        _ = writeln!(
-            text,
-            "{title:<26} {:>8} {:>17} {:>8} {:>8} {:>8}",
-            "ms", "interval", "peak MB", "text", "build ms"
-        );
-        for build in &results.builds {
-            let Measured { kind, timing, peak_bytes, text_bytes, build_seconds } = build;
-            let interval = format!("{:.1} to {:.1}", 1e3 * timing.low, 1e3 * timing.high);
-            let (median, peak, built) = (1e3 * timing.median, *peak_bytes as f64 / 1e6, 1e3 * build_seconds);
-            _ = write!(
-                text,
-                "  {:<24} {median:>8.1} {interval:>17} {peak:>8.1} {:>8} {built:>8.0}",
-                kind.name(),
-                grouped(*text_bytes)
-            );
-            if let Some(base) = baseline(results, *kind) {
-                let remark = if is_noise(results, build, base) { ", within the noise" } else { "" };
-                _ = write!(text, "  {:.2} of {}{remark}", timing.median / base.timing.median, base.kind.name());
-            }
-            text.push('\n');
-        }
+        let columns = [
+            Left(&title),
+            Right("ms"),
+            Right("interval"),
+            Right("peak MB"),
+            Right("text"),
+            Right("build ms"),
+            Left(""),
+        ];
+        text += &table(&columns, results.builds.iter().map(|build| row(results, build)));
         text.push('\n');
     }
     for (index, row) in means(all).chunk_by(|a, b| (&a.0, a.2) == (&b.0, b.2)).enumerate() {

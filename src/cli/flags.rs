@@ -14,6 +14,8 @@ use crate::backend::{self, Target};
 use crate::decide::{Knobs, unknown_name};
 use crate::driver::{self, Error, Kind, Linked, Lowered, Optimized, Options, Output, Timings, Toolchain};
 use crate::passes::{self, Pass, Settings};
+use crate::report::Column::{Left, Right};
+use crate::report::table;
 use crate::source::Sources;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -149,20 +151,7 @@ impl PassFlags {
     /// Prints what `--stats` and `--bisect` ask for.
     pub fn report(&self, optimized: &Optimized) {
         if self.stats {
-            output::message(&format!("{:<10} {:>8} {:>8} {:>8}", "pass", "changes", "applied", "refused"));
-            for pass in passes::all() {
-                let Some(statistics) = optimized.statistics.get(pass.name) else { continue };
-                let count = |applied| {
-                    optimized.decisions.iter().filter(|it| it.pass == pass.name && it.applied == applied).count()
-                };
-                output::message(&format!(
-                    "{:<10} {:>8} {:>8} {:>8}",
-                    pass.name,
-                    statistics.changes,
-                    count(true),
-                    count(false)
-                ));
-            }
+            output::message(&statistics(optimized));
         }
         if let Some(limit) = self.bisect {
             let last = optimized
@@ -184,6 +173,16 @@ impl PassFlags {
             output::message(&format!("{:>10.1} ms  {stage}", 1e3 * time.as_secs_f64()));
         }
     }
+}
+
+fn statistics(optimized: &Optimized) -> String {
+    let rows = passes::all().filter_map(|pass| {
+        let changes = optimized.statistics.get(pass.name)?.changes;
+        let decided =
+            |applied| optimized.decisions.iter().filter(|it| it.pass == pass.name && it.applied == applied).count();
+        Some(vec![pass.name.into(), changes.to_string(), decided(true).to_string(), decided(false).to_string()])
+    });
+    table(&[Left("pass"), Right("changes"), Right("applied"), Right("refused")], rows)
 }
 
 impl Flags {

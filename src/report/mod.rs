@@ -5,11 +5,13 @@ mod explain;
 mod page;
 mod profile;
 mod slots;
+mod table;
 mod verdicts;
 
 pub use explain::{explain_json, explain_text, highlights};
 pub use page::Page;
 pub use profile::*;
+pub use table::{Column, table};
 pub use verdicts::{Verdict, verdicts};
 
 use anstyle::{AnsiColor, Style};

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::report::printable;
+use crate::report::Column::{Left, Right};
+use crate::report::{printable, table};
 
 pub struct Table {
     /// Its JSON key.
@@ -31,18 +32,10 @@ fn cell_text(cell: &Value) -> String {
 impl Table {
     fn text(&self) -> String {
         let headings: Vec<String> = self.columns.iter().map(|column| column.replace('_', " ")).collect();
-        let rows: Vec<Vec<String>> = self.rows.iter().map(|row| cells(row).map(cell_text).collect()).collect();
-        let lines = || [&headings].into_iter().chain(&rows);
-        let width = |column: usize| lines().map(|line| line[column].chars().count()).max().unwrap_or(0);
-        let widths: Vec<usize> = (0..headings.len()).map(width).collect();
-        let mut text = format!("{}\n", self.title);
-        for line in lines() {
-            for (column, (cell, &width)) in line.iter().zip(&widths).enumerate() {
-                text += &if column == 0 { format!("  {cell:<width$}") } else { format!("  {cell:>width$}") };
-            }
-            text.push('\n');
-        }
-        text
+        let columns: Vec<_> =
+            [Left(&headings[0])].into_iter().chain(headings[1..].iter().map(|it| Right(it))).collect();
+        let rows = self.rows.iter().map(|row| cells(row).map(cell_text).collect());
+        format!("{}\n{}", self.title, table(&columns, rows))
     }
 
     fn json(&self) -> Value {

@@ -1,11 +1,10 @@
 //! What `kelvin profile check` prints.
 
-use std::fmt::Write;
-
 use serde_json::{Value, json};
 
 use crate::profile::{Annotation, Change, Fit};
-use crate::report::{BOLD, matched_share, printable, work_share};
+use crate::report::Column::{Left, Right};
+use crate::report::{matched_share, printable, table, work_share};
 
 fn word(change: Change) -> &'static str {
     match change {
@@ -28,18 +27,16 @@ fn shares(annotation: &Annotation) -> impl Iterator<Item = (&Fit, f64)> {
 pub fn check_text(annotation: &Annotation) -> String {
     let (same, changed): (Vec<_>, Vec<_>) = shares(annotation).partition(|(fit, _)| fit.change == Change::Unchanged);
     let (percent, all) = (matched_share(annotation.matched()), same.len() + changed.len());
-    let mut text =
-        format!("{percent} of the profile matches the source. Functions unchanged: {} of {all}.\n", same.len());
-    if !changed.is_empty() {
-        _ = writeln!(text, "\n{BOLD}{:>8}  {:>12}  {:<9}  function{BOLD:#}", "of work", "blocks kept", "change");
+    let text = format!("{percent} of the profile matches the source. Functions unchanged: {} of {all}.\n", same.len());
+    if changed.is_empty() {
+        return text;
     }
-    for (fit, share) in changed {
+    let rows = changed.into_iter().map(|(fit, share)| {
         let blocks = if fit.blocks.0 > 0 { format!("{} of {}", fit.blocks.1, fit.blocks.0) } else { String::new() };
         let now = fit.new_name.as_ref().map_or(String::new(), |name| format!(", now {name}"));
-        let name = printable(&format!("{}{now}", fit.name));
-        _ = writeln!(text, "{:>8}  {blocks:>12}  {:<9}  {name}", work_share(share), word(fit.change));
-    }
-    text
+        vec![work_share(share), blocks, word(fit.change).into(), printable(&format!("{}{now}", fit.name))]
+    });
+    text + "\n" + &table(&[Right("of work"), Right("blocks kept"), Left("change"), Left("function")], rows)
 }
 
 pub fn check_json(annotation: &Annotation) -> String {

@@ -1,12 +1,11 @@
 //! What `kelvin profile diff` prints.
 
-use std::fmt::Write;
-
 use serde_json::json;
 
 use super::MAX_ROWS;
 use crate::profile::Comparison;
-use crate::report::{BOLD, printable};
+use crate::report::Column::{Left, Right};
+use crate::report::{printable, table};
 
 /// Anything less is shown as 0.0%.
 const LEAST_MOVE: f64 = 0.0005;
@@ -14,22 +13,23 @@ const LEAST_MOVE: f64 = 0.0005;
 pub fn diff_text(comparison: &Comparison) -> String {
     let mut text = format!("The profiles overlap by {:.1}% of their work.\n", 100.0 * comparison.overlap);
     let functions = comparison.functions.iter().map(|&(name, shares)| (printable(name), shares));
-    table(&mut text, "function", functions);
+    text += &moves("function", functions);
     let lines = comparison.lines.iter().map(|&((file, line), shares)| (format!("{}:{line}", printable(file)), shares));
-    table(&mut text, "block at", lines);
-    text
+    text + &moves("block at", lines)
 }
 
-fn table(text: &mut String, heading: &str, rows: impl Iterator<Item = (String, [f64; 2])>) {
-    let moved = rows.take_while(|(_, [first, second])| (second - first).abs() >= LEAST_MOVE);
-    for (index, (name, shares)) in moved.take(MAX_ROWS).enumerate() {
-        if index == 0 {
-            _ = writeln!(text, "\n{BOLD}{:>8} {:>8} {:>8}  {heading}{BOLD:#}", "first", "second", "change");
-        }
+fn moves(heading: &str, shares: impl Iterator<Item = (String, [f64; 2])>) -> String {
+    let row = |(name, shares): (String, [f64; 2])| {
         // Rounded first, so that the change is the difference of the figures beside it.
         let [first, second] = shares.map(|share| (1000.0 * share).round() / 10.0);
-        _ = writeln!(text, "{first:>7.1}% {second:>7.1}% {:>+8.1}  {name}", second - first);
+        vec![format!("{first:.1}%"), format!("{second:.1}%"), format!("{:+.1}", second - first), name]
+    };
+    let moved = shares.take_while(|(_, [first, second])| (second - first).abs() >= LEAST_MOVE);
+    let rows: Vec<_> = moved.take(MAX_ROWS).map(row).collect();
+    if rows.is_empty() {
+        return String::new();
     }
+    format!("\n{}", table(&[Right("first"), Right("second"), Right("change"), Left(heading)], rows))
 }
 
 pub fn diff_json(comparison: &Comparison) -> String {

@@ -9,7 +9,8 @@ use super::MAX_ROWS;
 use crate::decide::{Hotness, Knobs};
 use crate::ir::source_name;
 use crate::profile::{FunctionCounts, Profile};
-use crate::report::{BOLD, grouped, printable, work_share};
+use crate::report::Column::{Left, Right};
+use crate::report::{grouped, printable, table, work_share};
 
 const PERCENTILES: [f64; 8] = [50.0, 80.0, 90.0, 95.0, 99.0, 99.9, 99.99, 99.9999];
 
@@ -40,21 +41,23 @@ pub fn profile_text(profile: &Profile) -> String {
         hotness.working_set
     );
 
-    _ = writeln!(text, "\n{BOLD}{:>9}  {:>15}  {:>7}{BOLD:#}", "of work", "lowest count", "blocks");
-    for percentile in PERCENTILES {
+    let cutoffs = PERCENTILES.map(|percentile| {
         let cutoff = summary.cutoff(percentile);
-        _ = writeln!(text, "{percentile:>8}%  {:>15}  {:>7}", grouped(cutoff.min_count), cutoff.blocks);
-    }
-    _ = writeln!(text, "\n{BOLD}{:>9}  {:>15}  function{BOLD:#}", "of work", "entries");
-    for function in functions.iter().filter(|function| function.work() > 0.0).take(MAX_ROWS) {
+        vec![format!("{percentile}%"), grouped(cutoff.min_count), cutoff.blocks.to_string()]
+    });
+    let busiest = functions.iter().filter(|function| function.work() > 0.0).take(MAX_ROWS).map(|function| {
         let share = work_share(function.work() / summary.work().max(1.0));
-        _ = writeln!(text, "{share:>9}  {:>15}  {}", grouped(function.entry), printable(&function.shape.name));
-    }
-    _ = writeln!(text, "\n{BOLD}{:>26}  line{BOLD:#}", "highest count");
-    for ((file, line), count) in profile.lines().ranked().into_iter().take(MAX_ROWS) {
-        _ = writeln!(text, "{:>26}  {}:{line}", grouped(count), printable(file));
-    }
-    text
+        vec![share, grouped(function.entry), printable(&function.shape.name)]
+    });
+    let lines = profile.lines().ranked().into_iter().take(MAX_ROWS);
+    let lines = lines.map(|((file, line), count)| vec![grouped(count), format!("{}:{line}", printable(file))]);
+    [
+        text,
+        table(&[Right("of work"), Right("lowest count"), Right("blocks")], cutoffs),
+        table(&[Right("of work"), Right("entries"), Left("function")], busiest),
+        table(&[Right("highest count"), Left("line")], lines),
+    ]
+    .join("\n")
 }
 
 pub fn profile_json(profile: &Profile) -> String {
