@@ -8,7 +8,8 @@ use serde_json::json;
 use super::statistics::geometric_mean;
 use super::{Kind, Measured, Results};
 use crate::report::Column::{Left, Right};
-use crate::report::{grouped, printable, table};
+use crate::report::{grouped, table};
+use crate::source::printable;
 
 /// The build that another is judged against. For ours with a profile, that is the faster of the peer's two.
 fn baseline(results: &Results, kind: Kind) -> Option<&Measured> {

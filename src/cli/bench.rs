@@ -10,8 +10,7 @@ use crate::backend::Target;
 use crate::bench::compile_time::{self, Part, SHAPES};
 use crate::bench::{self, Benchmark, Kind, Plan};
 use crate::driver::{self, Error, Output};
-use crate::report::printable;
-use crate::source::listed;
+use crate::source::{listed, printable};
 
 /// Check and time every benchmark in a folder, or time the compiler
 #[derive(Args)]

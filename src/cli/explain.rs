@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::flags::{Flags, find_pass};
+use super::flags::Flags;
 use super::output;
+use super::pass_flags::find_pass;
 use crate::driver::Error;
 use crate::report;
 

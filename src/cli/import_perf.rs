@@ -9,7 +9,7 @@ use super::output;
 use super::profile::warn_if_thin;
 use crate::driver::{self, Error, Kind, Output, files};
 use crate::profile::{self, Executable, ImportError, Profile};
-use crate::report::printable;
+use crate::source::printable;
 
 #[derive(Args)]
 pub struct ImportPerf {

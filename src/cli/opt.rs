@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::flags::{Level, PassFlags, find_pass};
+use super::flags::Level;
+use super::pass_flags::{PassFlags, find_pass};
 use super::{output, run};
 use crate::analysis::{estimate_counts, rebalance};
 use crate::decide::{Decision, Knobs};

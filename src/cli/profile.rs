@@ -9,8 +9,8 @@ use super::import_perf::ImportPerf;
 use super::output;
 use crate::driver::{self, Error, Kind, Output};
 use crate::profile::{self, Profile};
-use crate::report::{self, printable};
-use crate::source::{Sources, count};
+use crate::report;
+use crate::source::{Sources, count, printable};
 
 #[derive(Subcommand)]
 pub enum ProfileCommand {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::analysis::CrossingMethod;
+use crate::source::unknown_name;
 
 /// A type that a knob can have.
 trait Setting: Sized + fmt::Display {
@@ -121,13 +122,6 @@ impl fmt::Display for CrossingMethod {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         CROSSING_METHODS.iter().filter(|(method, _)| method == self).try_for_each(|(_, name)| name.fmt(out))
     }
-}
-
-/// The error for a knob or a pass that does not exist.
-pub fn unknown_name<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let nearest = crate::source::did_you_mean(name, known);
-    let hint = nearest.map_or("`kelvin opt --list` lists them".into(), |it| format!("did you mean `{it}`?"));
-    format!("there is no {kind} `{name}`: {hint}")
 }
 
 macro_rules! knobs {

@@ -12,6 +12,6 @@ mod source_map;
 pub use decision::{Decision, Held, Log, Reason, Slot, Span, by_counts};
 pub use gate::Gate;
 pub use hotness::{Heat, Hotness};
-pub use knobs::{ColdTailCalls, Knobs, unknown_name};
+pub use knobs::{ColdTailCalls, Knobs};
 pub use machine::{Class, Machine, Registers};
 pub use source_map::{Basis, SourceMap};

@@ -10,10 +10,12 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::format2::Format2;
+use super::layout::Build;
 use super::matching::{Hashed, Match, file_of};
+use super::names::{is_library, plain_name};
 use super::reconcile::{reconcile_edits, reconcile_samples};
 use super::repair::Repair;
-use super::shape::{Build, FunctionShape, is_library, numbered_calls, plain_name};
+use super::shape::{FunctionShape, numbered_calls};
 use super::{FunctionCounts, Profile, Summary, arcs, stops};
 use crate::analysis::rebalance;
 use crate::ir::{Block, Func, Module, Pos};

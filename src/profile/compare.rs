@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use super::names::plain_name;
 use super::pairing::Pairing;
-use super::shape::plain_name;
 use super::{FunctionCounts, Profile};
 
 pub struct Comparison<'a> {

@@ -8,8 +8,9 @@ use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::names::{is_library, plain_name};
 use super::renames::find_renames;
-use super::shape::{FunctionShape, is_library, plain_name};
+use super::shape::FunctionShape;
 
 /// A function, with the path of its file.
 pub type Placed<'a> = (&'a str, &'a FunctionShape);

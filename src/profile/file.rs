@@ -7,8 +7,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::layout::{Build, Layout};
 use super::sampling::{CodeMap, SAMPLE_NANOSECONDS, Witness};
-use super::shape::{BlockShape, Build, FunctionShape, IndirectCall, Layout};
+use super::shape::{BlockShape, FunctionShape, IndirectCall};
 use super::{Kind, Profile};
 
 pub const MAGIC: &[u8; 8] = b"KPROF\r\n\x1a";

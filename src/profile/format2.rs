@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::shape::{is_library, plain_name};
+use super::names::{is_library, plain_name};
 use crate::ir::{Callee, Field, Func, Function, Inst, Module, Op};
 
 /// The globals that the library has gained.

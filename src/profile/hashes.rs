@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::format2::Format2;
-use super::shape::{BlockShape, plain_name};
+use super::names::plain_name;
+use super::shape::BlockShape;
 use crate::analysis::{Definitions, block_size};
 use crate::ir::{BlockData, Callee, Const, Field, Flow, Func, Function, GUARD, Inst, Module, Op, Value};
 

@@ -4,8 +4,9 @@
 //! its count has a cost. Alone, that sends all the flow down one side of a branch that nothing is known about. So here
 //! every arc also has a guess, which costs little to overrule.
 
+use super::flow_graph::Arc;
 use super::min_cost::{Network, Seen};
-use super::shape::{Arc, FunctionShape};
+use super::shape::FunctionShape;
 
 /// How much more any evidence weighs than a guess.
 const OVER_A_GUESS: u32 = 1000;

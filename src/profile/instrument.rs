@@ -17,7 +17,9 @@
 
 use cranelift_entity::EntityRef;
 
-use super::shape::{Arc, FunctionShape, IndirectCall, Layout, numbered_calls};
+use super::flow_graph::Arc;
+use super::layout::Layout;
+use super::shape::{FunctionShape, IndirectCall, numbered_calls};
 use super::stops;
 use crate::analysis::{CallGraph, Endings, estimate_branches};
 use crate::ir::{

@@ -6,7 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::counterparts::{Placed, counterparts};
 use super::format2::Format2;
 use super::hashes::Spelling;
-use super::shape::{Build, FunctionShape, Layout, is_library, plain_name};
+use super::layout::{Build, Layout};
+use super::names::{is_library, plain_name};
+use super::shape::FunctionShape;
 use crate::ir::{Func, Function, Module};
 
 /// The module's functions, hashed as one format does it.

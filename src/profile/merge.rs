@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::shape::{Build, FunctionShape, IndirectCall, Layout, Stop, is_library, plain_name};
+use super::layout::{Build, Layout};
+use super::names::{is_library, plain_name};
+use super::shape::{FunctionShape, IndirectCall, Stop};
 use super::{FunctionCounts, Kind, Profile};
 use crate::ir::Unreached;
 

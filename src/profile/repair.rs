@@ -6,10 +6,11 @@
 use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::flow_graph::Arc;
 use super::infer::{Evidence, infer};
 use super::min_cost::Seen;
 use super::pairing::Pairing;
-use super::shape::{Arc, FunctionShape};
+use super::shape::FunctionShape;
 use super::{FunctionCounts, arcs};
 use crate::analysis::rebalance;
 use crate::ir::{Block, Function};

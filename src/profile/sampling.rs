@@ -12,8 +12,9 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::infer::{Evidence, connect, infer};
+use super::layout::Layout;
 use super::min_cost::Seen;
-use super::shape::{BlockShape, FunctionShape, Layout};
+use super::shape::{BlockShape, FunctionShape};
 use super::{Kind, Profile};
 use crate::analysis::{CallGraph, inst_size};
 use crate::ir::{Binary, BlockData, Effect, Flow, Func, Inst, Module, Op, Origin, Pos, SourceFrame, Unary, Written};

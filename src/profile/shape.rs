@@ -1,35 +1,11 @@
-//! What a profile remembers of the program: enough to work out every count without the source, and to recognize
-//! functions and blocks in source that has been edited since. The order of the fields is that of [the file](super::file).
-
-use std::borrow::Cow;
+//! What a profile remembers of a function: enough to work out every count without the source, and to recognize
+//! it and its blocks in source that has been edited since. The order of the fields is that of [the file](super::file).
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::hashes::{Spelling, block_shapes, function_hash, is_guard};
-use crate::ir::{BlockData, Callee, Function, Module, Op, Pos, Unreached};
-
-/// The meaning of a build's counters. They are numbered function by function: first its counted arcs, then its
-/// counted statements, then a row for each of its indirect calls. A spare row, as long as the longest, ends the list.
-#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
-pub struct Layout {
-    /// Relative to the root file's folder.
-    pub files: Vec<String>,
-    /// For each signature, the functions that a call of it may reach, as indices into `functions`.
-    pub target_sets: Vec<Vec<u32>>,
-    pub functions: Vec<FunctionShape>,
-    /// More than one after a merge of different programs, or of different versions of one.
-    pub builds: Vec<Build>,
-    pub unreached: Vec<Unreached>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
-pub struct Build {
-    /// The [hash of the source](crate::ir::SourceOutline::hash). `None` if it was first saved in format 2.
-    pub source: Option<u64>,
-    /// As indices into the layout's functions.
-    pub functions: Vec<u32>,
-}
+use crate::ir::{BlockData, Callee, Function, Module, Op, Pos};
 
 #[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 pub struct FunctionShape {
@@ -79,71 +55,9 @@ pub struct IndirectCall {
     pub target_set: u32,
 }
 
-/// An edge of the flow graph, which has one more node that stands for everything outside the function.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Arc {
-    Entry,
-    /// Return, panic, tail call or suspend.
-    Exit {
-        block: usize,
-    },
-    /// The edge after a suspend comes from outside, since the coroutine may never be resumed.
-    Edge {
-        block: usize,
-        index: usize,
-    },
-}
-
-/// Whether a file is a module of the standard library, by its stable name.
-pub fn is_library(file: &str) -> bool {
-    file.starts_with("std/") && !file.ends_with(".kel")
-}
-
-/// The name without the numbers that make it unique, which follow the order of imports: `f.value` for `f#2.value`.
-pub fn plain_name(name: &str) -> Cow<'_, str> {
-    let Some((first, rest)) = name.split_once('#') else { return name.into() };
-    let parts = rest.split('#').map(|part| part.trim_start_matches(|it: char| it.is_ascii_digit()));
-    std::iter::once(first).chain(parts).collect::<String>().into()
-}
-
 /// The block's calls that profiles number, which leaves out those of guards.
 pub fn numbered_calls<'a>(module: &'a Module, block: &'a BlockData) -> impl Iterator<Item = (Callee, Pos)> {
     block.calls().map(|(_, callee, _, pos)| (callee, pos)).filter(|&(callee, _)| !is_guard(module, Op::Call(callee)))
-}
-
-impl Layout {
-    /// With no functions yet. They must be added in the module's order.
-    pub fn of(module: &Module) -> Layout {
-        let functions = (0..module.defined().count() as u32).collect();
-        Layout {
-            files: module.decls.files.values().map(|file| file.stable_name.clone()).collect(),
-            builds: vec![Build { source: Some(module.source.hash), functions }],
-            unreached: module.source.unreached.clone(),
-            ..Layout::default()
-        }
-    }
-
-    pub fn file_of(&self, function: &FunctionShape) -> &str {
-        self.files.get(function.file as usize).map_or("", String::as_str)
-    }
-
-    pub fn row_length(&self, call: &IndirectCall) -> usize {
-        self.target_sets[call.target_set as usize].len()
-    }
-
-    pub fn counters_of(&self, function: &FunctionShape) -> usize {
-        let rows: usize = function.indirect_calls.iter().map(|call| self.row_length(call)).sum();
-        function.counted_arcs() + function.counted_statements() + rows
-    }
-
-    /// Where the calls that have no row of their own count their targets.
-    pub fn spare_row(&self) -> usize {
-        self.functions.iter().map(|function| self.counters_of(function)).sum()
-    }
-
-    pub fn counter_count(&self) -> usize {
-        self.spare_row() + self.target_sets.iter().map(Vec::len).max().unwrap_or(0)
-    }
 }
 
 impl FunctionShape {
@@ -182,42 +96,5 @@ impl FunctionShape {
     /// Compares the edges as well as the hashes, since counts are indexed by them.
     pub fn is_same(&self, other: &FunctionShape) -> bool {
         self.hash == other.hash && self.blocks.len() == other.blocks.len() && self.arcs().eq(other.arcs())
-    }
-
-    /// Whether the arc is the exit of a suspend.
-    pub fn is_suspend(&self, arc: Arc) -> bool {
-        matches!(arc, Arc::Exit { block } if !self.blocks[block].successors.is_empty())
-    }
-
-    /// How often each block started, given the count of each arc.
-    pub fn block_counts(&self, arcs: &[u64]) -> Vec<u64> {
-        let mut blocks = vec![0u64; self.blocks.len()];
-        for (arc, &count) in self.arcs().zip(arcs) {
-            if let Some(block) = blocks.get_mut(self.ends(arc).1) {
-                *block = block.saturating_add(count);
-            }
-        }
-        blocks
-    }
-
-    pub fn arcs(&self) -> impl Iterator<Item = Arc> + '_ {
-        let of_blocks = self.blocks.iter().enumerate().flat_map(|(block, shape)| {
-            let exit = (shape.suspends || shape.successors.is_empty()).then_some(Arc::Exit { block });
-            exit.into_iter().chain((0..shape.successors.len()).map(move |index| Arc::Edge { block, index }))
-        });
-        std::iter::once(Arc::Entry).chain(of_blocks)
-    }
-
-    /// The nodes that an arc leaves and enters. The outside is the node after the last block.
-    pub fn ends(&self, arc: Arc) -> (usize, usize) {
-        let outside = self.blocks.len();
-        match arc {
-            Arc::Entry => (outside, 0),
-            Arc::Exit { block } => (block, outside),
-            Arc::Edge { block, index } => {
-                let shape = &self.blocks[block];
-                (if shape.suspends { outside } else { block }, shape.successors[index] as usize)
-            }
-        }
     }
 }

@@ -5,7 +5,8 @@
 
 use std::collections::VecDeque;
 
-use super::shape::{Arc, FunctionShape, Stop};
+use super::flow_graph::Arc;
+use super::shape::{FunctionShape, Stop};
 use crate::analysis::Endings;
 use crate::ir::{Block, Function, Op};
 

@@ -4,8 +4,9 @@ use proptest::collection::{btree_map, btree_set, vec};
 use proptest::prelude::*;
 
 use super::infer::{Evidence, infer};
+use super::layout::{Build, Layout};
 use super::min_cost::Seen;
-use super::shape::{BlockShape, Build, FunctionShape, IndirectCall, Layout, Stop};
+use super::shape::{BlockShape, FunctionShape, IndirectCall, Stop};
 use super::{Kind, Profile, compare, encode_header, encode_slot, merge};
 
 const TARGET_SETS: u32 = 2;

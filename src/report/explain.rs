@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::slots::{slots_json, slots_text};
 use super::verdicts::{is_about_function, unnamed_subject};
-use super::{BOLD, DONE, FAINT, REFUSED, Verdict, grouped, printable};
+use super::{BOLD, DONE, FAINT, REFUSED, Verdict, grouped};
 use crate::decide::{Basis, Decision};
+use crate::source::printable;
 
 pub fn explain_text(verdicts: &[Verdict]) -> String {
     verdicts.iter().map(|verdict| entry(verdict) + &slots_text(verdict)).collect()

@@ -37,8 +37,3 @@ fn work_share(share: f64) -> String {
 pub fn matched_share(share: f64) -> String {
     format!("{}%", crate::decide::figures::percent(share).floor())
 }
-
-/// A name or path with its control characters spelled out, so that it cannot steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
-}

@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use super::{FAINT, Verdict, printable};
+use super::{FAINT, Verdict};
 use crate::decide::{Held, Slot, Span};
+use crate::source::printable;
 
 /// The text cuts short a frame with more slots than this, a slot with more values, and a value with more suspends.
 const MAX_SLOTS_SHOWN: usize = 24;

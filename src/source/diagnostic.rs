@@ -1,7 +1,5 @@
 //! A message to the user, as a value: what is wrong, where, and how to put it right.
 
-use std::fmt::Display;
-
 use super::Span;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -85,25 +83,5 @@ impl Diagnostic {
     fn footer(mut self, footer: Footer) -> Diagnostic {
         self.footers.push(footer);
         self
-    }
-}
-
-/// "1 argument", "2 arguments".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// "`a`, `b` and `c`". A long list ends in a count of the rest.
-pub fn listed(names: impl IntoIterator<Item = impl Display>, conjunction: &str) -> String {
-    const SHOWN: usize = 8;
-    let mut names = names.into_iter();
-    let mut words: Vec<String> = names.by_ref().take(SHOWN).map(|name| format!("`{name}`")).collect();
-    match names.count() {
-        0 => {}
-        rest => words.push(format!("{rest} more")),
-    }
-    match words.split_last() {
-        Some((last, others @ [_, ..])) => format!("{} {conjunction} {last}", others.join(", ")),
-        _ => words.concat(),
     }
 }

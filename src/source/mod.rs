@@ -11,10 +11,12 @@ mod render;
 mod sources;
 #[cfg(test)]
 mod tests;
+mod wording;
 
-pub use diagnostic::{Diagnostic, count, listed};
+pub use diagnostic::Diagnostic;
 pub use file::{File, FileId, Location, Span};
 pub use library::library_with;
 pub use nearest::did_you_mean;
 pub use render::MAX_ERRORS;
 pub use sources::Sources;
+pub use wording::{count, listed, printable, unknown_name};

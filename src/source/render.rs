@@ -9,7 +9,7 @@ use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Patch, Rendere
 
 use super::diagnostic::{Footer, Severity};
 use super::file::File;
-use super::{Diagnostic, Sources, Span, count};
+use super::{Diagnostic, Sources, Span, count, printable};
 
 /// The most errors shown in one run.
 pub const MAX_ERRORS: usize = 50;
@@ -166,8 +166,7 @@ impl Excerpt {
 
 /// Messages quote the user's text, which may be very long or hold terminal controls.
 fn tidy(text: &str) -> String {
-    let mut letters: Vec<char> =
-        text.chars().map(|letter| if letter.is_control() { '\u{fffd}' } else { letter }).collect();
+    let mut letters: Vec<char> = printable(text).chars().collect();
     if letters.len() > LONGEST_MESSAGE {
         letters.splice(LONGEST_MESSAGE / 2..letters.len() - LONGEST_MESSAGE / 2, "...".chars());
     }

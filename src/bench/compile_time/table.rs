@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use crate::report::Column::{Left, Right};
-use crate::report::{printable, table};
+use crate::report::table;
+use crate::source::printable;
 
 pub struct Table {
     /// Its JSON key.

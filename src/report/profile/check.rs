@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::profile::{Annotation, Change, Fit};
 use crate::report::Column::{Left, Right};
-use crate::report::{matched_share, printable, table, work_share};
+use crate::report::{matched_share, table, work_share};
+use crate::source::printable;
 
 fn word(change: Change) -> &'static str {
     match change {

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::MAX_ROWS;
 use crate::profile::Comparison;
 use crate::report::Column::{Left, Right};
-use crate::report::{printable, table};
+use crate::report::table;
+use crate::source::printable;
 
 /// Anything less is shown as 0.0%.
 const LEAST_MOVE: f64 = 0.0005;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use crate::profile::{Profile, is_library};
-use crate::report::printable;
+use crate::source::printable;
 
 #[derive(Default)]
 struct Record<'a> {

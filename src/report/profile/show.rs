@@ -10,7 +10,8 @@ use crate::decide::{Hotness, Knobs};
 use crate::ir::source_name;
 use crate::profile::{FunctionCounts, Profile};
 use crate::report::Column::{Left, Right};
-use crate::report::{grouped, printable, table, work_share};
+use crate::report::{grouped, table, work_share};
+use crate::source::printable;
 
 const PERCENTILES: [f64; 8] = [50.0, 80.0, 90.0, 95.0, 99.0, 99.9, 99.99, 99.9999];
 
