@@ -13,13 +13,6 @@ const RUNTIME: u8 = 2;
 /// `KELVIN_NEEDS_TIMER`
 pub const TIMER: u8 = 4;
 
-/// The C library's functions that neither call back, wait nor use a stream, so the runtime need not know of a call.
-const COMPUTING_C: &str = "\
-    abs labs llabs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs fdim \
-    floor fma fmax fmin fmod hypot ldexp lgamma llround log log10 log1p log2 logb lrint lround nearbyint nextafter pow \
-    remainder rint round sin sinh sqrt tan tanh tgamma trunc isalnum isalpha isblank iscntrl isdigit isgraph islower \
-    isprint ispunct isspace isupper isxdigit tolower toupper rand srand random srandom drand48 lrand48 srand48";
-
 pub struct Needs {
     /// With those of its callees. A call of C adds nothing until `takes_turns` is known.
     of: SecondaryMap<Func, u8>,
@@ -59,7 +52,7 @@ impl Needs {
 }
 
 pub fn only_computes(module: &Module, program: &Program, callee: Extern) -> bool {
-    program.links_only_c_library && COMPUTING_C.split(' ').any(|name| name == module.decls.externs[callee].symbol)
+    program.links_only_c_library && module.decls.externs[callee].only_computes()
 }
 
 fn own_needs(module: &Module, function: &Function) -> u8 {

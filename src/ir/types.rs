@@ -173,7 +173,25 @@ pub struct CSignature {
     pub result: Option<Storage>,
 }
 
+const COMPUTING_C: &str = "\
+    abs labs llabs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs fdim \
+    floor fma fmax fmin fmod hypot ldexp lgamma llround log log10 log1p log2 logb lrint lround nearbyint nextafter pow \
+    remainder rint round sin sinh sqrt tan tanh tgamma trunc isalnum isalpha isblank iscntrl isdigit isgraph islower \
+    isprint ispunct isspace isupper isxdigit tolower toupper rand srand random srandom drand48 lrand48 srand48";
+
 impl CSignature {
+    /// Whether the C library's function of this name neither calls back, waits nor uses a stream.
+    pub fn only_computes(&self) -> bool {
+        COMPUTING_C.split(' ').any(|name| name == self.symbol)
+    }
+
+    /// Whether the C library's function of this name touches no file but the standard streams.
+    pub fn spares_files(&self) -> bool {
+        const OTHERS: [&str; 9] =
+            ["clock", "getpid", "getchar", "putchar", "isatty", "sleep", "usleep", "exit", "abort"];
+        self.only_computes() || OTHERS.contains(&&*self.symbol)
+    }
+
     /// How many parameters come before the `...`, if this is one of the C library's variadic functions.
     pub fn fixed_params(&self) -> Option<usize> {
         Some(match &*self.symbol {
