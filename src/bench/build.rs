@@ -188,7 +188,7 @@ impl<'a> Workshop<'a> {
         )?;
         run_peer(self.peer().args(flags).arg(&object).args(["-o", name]))?;
         let seconds = start.elapsed().as_secs_f64();
-        let object = std::fs::read(&object).map_err(|error| Error::io("read", &object, &error))?;
+        let object = files::read(&object)?;
         Ok(Built { executable: self.folder.join(name), text_bytes: text_bytes(&object), seconds })
     }
 

@@ -86,7 +86,7 @@ impl Build {
         let depfile = self.depfile();
         let outputs = || [output].into_iter().chain(&depfile);
         self.flags.guard(outputs(), inputs)?;
-        if self.flags.profile_generate.is_none() && self.flags.profile_sample.is_none() {
+        if !self.flags.records_profile() {
             return Ok(());
         }
         let profile = self.flags.profile_path().map_or_else(|| files::with_suffix(&output.path, ".kprof"), Into::into);

@@ -60,7 +60,7 @@ impl Flags {
 
     /// What these flags ask of the back end.
     pub fn program(&self, optimized: &Optimized) -> Result<backend::Program, Error> {
-        if optimized.module.defined().any(|(_, function)| function.coroutine.is_some()) {
+        if optimized.has_coroutines() {
             return Err(Error::Usage(
                 "native code needs `split`; without it, use `--emit ir` or `run --interpret`".into(),
             ));
@@ -97,10 +97,8 @@ fn guard_profile_path(path: &Path, inputs: &[PathBuf]) -> Result<(), Error> {
     if path.as_os_str() == "-" {
         return Err(Error::Usage("a profile cannot go to standard output: name a file".into()));
     }
-    let identity = driver::files::identity(path);
-    let is_input = identity.is_some() && inputs.iter().any(|input| driver::files::identity(input) == identity);
-    if is_input && Kind::of(path) != Some(Kind::Profile) {
-        return Err(Error::Input(format!("`{}` is not a Kelvin profile; name another path", path.display())));
+    if driver::files::is_among(path, inputs) && Kind::of(path) != Some(Kind::Profile) {
+        return Err(driver::not_a_profile(path));
     }
     Ok(())
 }

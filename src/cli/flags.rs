@@ -88,6 +88,11 @@ impl Flags {
         Toolchain::new(&self.target()?, self.c.linker.as_deref())
     }
 
+    /// Whether the program counts or takes samples.
+    pub fn records_profile(&self) -> bool {
+        self.profile_generate.is_some() || self.profile_sample.is_some()
+    }
+
     /// Where the program is told to put its counts or samples.
     pub fn profile_path(&self) -> Option<&Path> {
         self.profile_generate.iter().chain(&self.profile_sample).flatten().next().map(PathBuf::as_path)

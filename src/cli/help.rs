@@ -8,7 +8,7 @@ use clap_complete::Shell;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use super::output;
-use crate::driver::{self, Error, Kind, Output};
+use crate::driver::{self, Error, Kind, Output, files};
 
 /// What each example does, and its command line. It appears in the help of the subcommand that it starts with, and the
 /// first few also in that of `kelvin` itself.
@@ -94,7 +94,7 @@ impl Man {
         let Some(folder) = self.output.filter(|folder| folder.as_os_str() != "-") else {
             return output::result(&man_page(&kelvin));
         };
-        std::fs::create_dir_all(&folder).map_err(|error| Error::io("make the folder", &folder, &error))?;
+        files::make_folder(&folder)?;
         let pages = man_pages(&kelvin, &folder);
         driver::guard(pages.iter().map(|(output, _)| output), &[])?;
         pages.iter().try_for_each(|(output, page)| output.write(page.as_bytes()))

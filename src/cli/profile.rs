@@ -149,7 +149,7 @@ pub fn some_names(names: &[impl AsRef<str>]) -> String {
 /// Warns if the profiles, taken together, say too little to optimize by.
 pub fn warn_if_thin(profiles: &[Profile]) {
     if !profiles.is_empty() && profiles.iter().all(|profile| profile.shortcoming().is_some()) {
-        let together = profile::merge(profiles, &vec![1.0; profiles.len()], false);
+        let together = profile::merge(profiles);
         together.shortcoming().iter().for_each(|shortcoming| output::warning(shortcoming));
     }
 }

@@ -52,8 +52,11 @@ pub fn announce(page: &Output) {
 pub fn html(flags: &Flags, lowered: &Lowered, optimized: &Optimized) -> Result<String, Error> {
     let target = flags.target()?;
     // With `split` disabled there is no machine code, but all the rest is still worth seeing.
-    let has_coroutines = optimized.module.defined().any(|(_, function)| function.coroutine.is_some());
-    let code = if has_coroutines { Vec::new() } else { optimized.disassemble(&target, flags.program(optimized)?)? };
+    let code = if optimized.has_coroutines() {
+        Vec::new()
+    } else {
+        optimized.disassemble(&target, flags.program(optimized)?)?
+    };
     let profiles = driver::read_profiles(&flags.profile_use)?;
     let page = Page {
         lowered,

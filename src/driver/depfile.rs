@@ -4,7 +4,6 @@
 //! a symbolic link with a plain one, in a folder beside the rule. Both tools take a link's date from its file.
 
 use std::ffi::OsString;
-use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -74,7 +73,7 @@ fn escape(path: &Path, place: Place) -> Result<Vec<u8>, Error> {
 
 /// The link is relative, so that the project can move, and is named after where it leads, so that it is made once.
 fn link_to(input: &Path, folder: &Path) -> Result<PathBuf, Error> {
-    fs::create_dir_all(folder).map_err(|error| Error::io("make the folder", folder, &error))?;
+    files::make_folder(folder)?;
     let input = files::in_real_folder(input);
     let way = pathdiff::diff_paths(&input, files::real_path(folder)).unwrap_or(input);
     let link = folder.join(format!("{:016x}", xxh3_64(way.as_os_str().as_bytes())));

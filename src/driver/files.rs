@@ -84,6 +84,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     fs::read(path).map_err(|error| Error::io("read", path, &error))
 }
 
+/// With the folders above it. It may exist already.
+pub fn make_folder(path: &Path) -> Result<(), Error> {
+    fs::create_dir_all(path).map_err(|error| Error::io("make the folder", path, &error))
+}
+
 /// What is at the path, if anything. Fails if no file can be there.
 pub(super) fn check_destination(path: &Path) -> io::Result<Option<fs::Metadata>> {
     match fs::metadata(path) {
@@ -140,6 +145,11 @@ pub fn in_real_folder(path: &Path) -> PathBuf {
 /// What all the names of one file have in common.
 pub fn identity(path: &Path) -> Option<(u64, u64)> {
     fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
+}
+
+/// Whether there is a file at the path, and one of the others is a name of it too.
+pub fn is_among(path: &Path, others: &[PathBuf]) -> bool {
+    identity(path).is_some_and(|own| others.iter().any(|other| identity(other) == Some(own)))
 }
 
 pub fn temporary_folder() -> Result<TempDir, Error> {

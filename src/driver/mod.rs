@@ -23,7 +23,7 @@ pub use ir_text::read_ir;
 pub use kind::Kind;
 pub use link::{Foreign, Linked};
 pub use outputs::{Output, guard};
-pub use recording::{append_run, check_profile_path, keep_training};
+pub use recording::{append_run, check_profile_path, keep_training, not_a_profile};
 pub use stack::with_large_stack;
 pub use threads::start_threads;
 pub use toolchain::{Toolchain, run_tool};
@@ -232,6 +232,11 @@ fn hotness(summary: Option<&Summary>, options: &Options) -> Hotness {
 }
 
 impl Optimized {
+    /// Only if `split` was disabled. There is then no machine code.
+    pub fn has_coroutines(&self) -> bool {
+        self.module.defined().any(|(_, function)| function.coroutine.is_some())
+    }
+
     /// Completes what the caller has chosen with what the passes have.
     fn program(&self, chosen: backend::Program) -> backend::Program {
         backend::Program {

@@ -70,12 +70,12 @@ impl Output {
         let path = &self.path;
         let existing = files::check_destination(path).map_err(|error| Error::io("write", path, &error))?;
         let Some(existing) = existing else { return Ok(()) };
-        let (identity, found) = (files::identity(path), Kind::of(path));
+        let found = Kind::of(path);
         let is_source = |path: &Path| path.extension().is_some_and(|it| SOURCE_ENDINGS.iter().any(|end| it == *end));
         // A program that cannot start its profile leaves it empty.
         let is_unused = self.kind == Kind::Profile && existing.is_file() && existing.len() == 0;
         let is_binary = matches!(self.kind, Kind::Executable | Kind::Object | Kind::Runtime | Kind::Profile);
-        let problem = if existing.is_file() && inputs.iter().any(|input| files::identity(input) == identity) {
+        let problem = if existing.is_file() && files::is_among(path, inputs) {
             "is an input of this build".into()
         } else if existing.is_file() && (is_source(path) || is_source(&files::real_path(path))) {
             "is a source file".into()

@@ -63,6 +63,10 @@ pub fn check_profile_path(path: &Path) -> Result<(), Error> {
     if path.exists() { open_profile(path).map(drop) } else { Ok(()) }
 }
 
+pub fn not_a_profile(path: &Path) -> Error {
+    Error::Input(format!("`{}` is not a Kelvin profile; name another path", path.display()))
+}
+
 /// The file grows in one step and shrinks again on failure, so it never ends in part of a slot.
 fn append(file: &File, end: u64, slot: &[u8]) -> io::Result<()> {
     file.set_len(end + slot.len() as u64)?;
@@ -81,7 +85,7 @@ fn open_profile(path: &Path) -> Result<(File, Vec<u8>), Error> {
     let (mut file, mut existing) = (open_locked(path).map_err(failed)?, Vec::new());
     file.by_ref().take(MAGIC.len() as u64).read_to_end(&mut existing).map_err(failed)?;
     if !MAGIC.starts_with(&existing) {
-        return Err(Error::Input(format!("`{}` is not a Kelvin profile; name another path", path.display())));
+        return Err(not_a_profile(path));
     }
     file.read_to_end(&mut existing).map_err(failed)?;
     Ok((file, existing))

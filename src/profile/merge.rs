@@ -13,14 +13,10 @@ use super::shape::{FunctionShape, IndirectCall, Stop};
 use super::{FunctionCounts, Kind, Profile};
 use crate::ir::Unreached;
 
-/// There is a weight for each profile.
-pub fn merge(profiles: &[Profile], weights: &[f64], normalize: bool) -> Profile {
-    let mut factors = weights.to_vec();
-    if normalize {
-        factors = normalized(weights, &profiles.iter().map(|profile| profile.summary().work()).collect::<Vec<_>>());
-    }
+/// The sum with equal weights.
+pub fn merge(profiles: &[Profile]) -> Profile {
     let mut sum = Sum::default();
-    profiles.iter().zip(factors).for_each(|(profile, factor)| sum.add(profile, factor));
+    profiles.iter().for_each(|profile| sum.add(profile, 1.0));
     sum.finish()
 }
 

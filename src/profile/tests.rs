@@ -7,7 +7,7 @@ use super::infer::{Evidence, infer};
 use super::layout::{Build, Layout};
 use super::min_cost::Seen;
 use super::shape::{BlockShape, FunctionShape, IndirectCall, Stop};
-use super::{Kind, Profile, compare, encode_header, encode_slot, merge};
+use super::{Kind, Profile, Sum, compare, encode_header, encode_slot, normalized};
 
 const TARGET_SETS: u32 = 2;
 
@@ -77,7 +77,11 @@ proptest! {
     #[test]
     fn any_profiles_can_be_merged_and_compared(files in [file(), file()], normalize: bool) {
         let profiles = files.map(|(layout, slots)| Profile { kind: Kind::Instrumented, layout, runs: 1, counters: slots[0][1..].into() });
-        let merged = merge(&profiles, &[1.0, 2.5], normalize);
+        let (weights, works) = ([1.0, 2.5], profiles.each_ref().map(|profile| profile.summary().work()));
+        let factors = if normalize { normalized(&weights, &works) } else { weights.into() };
+        let mut sum = Sum::default();
+        profiles.iter().zip(factors).for_each(|(profile, factor)| sum.add(profile, factor));
+        let merged = sum.finish();
         let saturated = merged.counters.iter().map(|&count| if count < 1 << 63 { count } else { u64::MAX }).collect();
         prop_assert_eq!(Profile::decode(&merged.encode()).unwrap(), Profile { counters: saturated, ..merged.clone() });
         // A real function's entry is counted. One that is a difference of saturated counters may shrink.

@@ -124,7 +124,7 @@ impl Lab<'_> {
         let origin = format!("`{}` at {size}", shape.name);
         (self.progress)(&origin);
         let folder = files::real_path(self.plan.keep.unwrap_or(self.scratch)).join(format!("{}-{size}", shape.name));
-        std::fs::create_dir_all(&folder).map_err(|error| Error::io("make the folder", &folder, &error))?;
+        files::make_folder(&folder)?;
         let generated = (shape.generate)(size);
         let roots =
             [("main.kel".into(), generated.main)].into_iter().chain(generated.twin.map(|it| ("main.cpp".into(), it)));
@@ -176,7 +176,7 @@ impl Lab<'_> {
         let (object, executable) = (self.object(subject), self.scratch.join("program"));
         let profile = files::with_suffix(&executable, ".kprof");
         _ = std::fs::remove_file(&profile);
-        let bytes = std::fs::read(&object).map_err(|error| Error::io("read", &object, &error))?;
+        let bytes = files::read(&object)?;
         self.toolchain.link(&bytes, &[], &executable)?;
         self.launcher.run(&executable, &subject.expected)?;
         Ok(profile)

@@ -61,10 +61,7 @@ impl Outputs {
 
 impl Pgo {
     pub fn execute(self) -> Result<(), Error> {
-        if self.flags.profile_generate.is_some()
-            || self.flags.profile_sample.is_some()
-            || !self.flags.profile_use.is_empty()
-        {
+        if self.flags.records_profile() || !self.flags.profile_use.is_empty() {
             return Err(Error::Usage(
                 "`pgo` makes its own profile; --profile-generate, --profile-sample and --profile-use are for `build`"
                     .into(),

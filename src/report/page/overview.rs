@@ -19,7 +19,7 @@ pub fn profile(page: &Page) -> Value {
     }
     let (profiles, hotness) = (page.profiles, &page.history.hotness);
     let annotation = profile::annotate(&mut page.lowered.module.clone(), profiles);
-    let together = profile::merge(profiles, &vec![1.0; profiles.len()], false);
+    let together = profile::merge(profiles);
     json!({
         "runs": together.runs,
         "samples": together.samples(),
