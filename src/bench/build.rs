@@ -9,7 +9,7 @@ use object::{Object, ObjectSection, SectionKind};
 use super::edit::Edit;
 use super::measure::Launcher;
 use super::suite::Input;
-use super::{Benchmark, Plan};
+use super::{Benchmark, RunOptions};
 use crate::backend::Program;
 use crate::driver::{self, Error, Options, Toolchain, files};
 use crate::passes::{self, Settings};
@@ -90,7 +90,7 @@ pub struct Built {
 /// Builds one benchmark, in a folder of its own.
 pub struct Workshop<'a> {
     benchmark: &'a Benchmark,
-    plan: &'a Plan<'a>,
+    options: &'a RunOptions<'a>,
     launcher: &'a Launcher,
     folder: &'a Path,
     trained: Option<Profile>,
@@ -99,8 +99,13 @@ pub struct Workshop<'a> {
 }
 
 impl<'a> Workshop<'a> {
-    pub fn new(benchmark: &'a Benchmark, plan: &'a Plan, launcher: &'a Launcher, folder: &'a Path) -> Workshop<'a> {
-        Workshop { benchmark, plan, launcher, folder, trained: None, edit: None }
+    pub fn new(
+        benchmark: &'a Benchmark,
+        options: &'a RunOptions,
+        launcher: &'a Launcher,
+        folder: &'a Path,
+    ) -> Workshop<'a> {
+        Workshop { benchmark, options, launcher, folder, trained: None, edit: None }
     }
 
     pub fn build(&mut self, kind: Kind) -> Result<Built, Error> {
@@ -131,7 +136,7 @@ impl<'a> Workshop<'a> {
     fn sample(&self) -> Result<Profile, Error> {
         let sampling = self.compile("sampling-train", Kind::Sampling, &[])?.executable;
         let mut seconds = 0.0;
-        while seconds <= self.plan.sample_seconds {
+        while seconds <= self.options.sample_seconds {
             seconds += self.launcher.run(&sampling, &self.benchmark.train)?.seconds;
         }
         driver::read_profile(&files::with_suffix(&sampling, ".kprof"))
@@ -155,9 +160,9 @@ impl<'a> Workshop<'a> {
     fn compile(&self, name: &str, kind: Kind, profiles: &[Profile]) -> Result<Built, Error> {
         let disabled = if let Kind::Without(pass) = kind { vec![pass.into()] } else { Vec::new() };
         let passes = Settings { level: if kind == Kind::Unoptimized { 0 } else { 2 }, disabled, ..Settings::default() };
-        let machine = self.plan.target.machine();
+        let machine = self.options.target.machine();
         let options = Options { passes, machine, instrument: kind == Kind::Instrumented, ..Options::default() };
-        let (toolchain, executable) = (Toolchain::new(&self.plan.target, None)?, self.folder.join(name));
+        let (toolchain, executable) = (Toolchain::new(&self.options.target, None)?, self.folder.join(name));
         // Before the clock starts, since it is built only once on a machine.
         toolchain.runtime_library()?;
         let start = Instant::now();
@@ -166,14 +171,14 @@ impl<'a> Workshop<'a> {
         let is_sampling = kind == Kind::Sampling;
         let optimize = if is_sampling { driver::optimize_traced } else { driver::optimize };
         let object = optimize(lowered, &options, profiles, &mut |_| {})?
-            .object(&self.plan.target, Program { is_sampling, ..Program::default() })?;
+            .object(&self.options.target, Program { is_sampling, ..Program::default() })?;
         toolchain.link(&object, &[], &executable)?;
         Ok(Built { seconds: start.elapsed().as_secs_f64(), executable, text_bytes: text_bytes(&object) })
     }
 
     /// Runs in our folder, where a twin's own training run also leaves its profile.
     fn peer(&self) -> Command {
-        let compiler = self.plan.peer.expect("a twin is only built with a peer");
+        let compiler = self.options.peer.expect("a twin is only built with a peer");
         let mut command =
             Command::new(if compiler.components().count() > 1 { files::real_path(compiler) } else { compiler.into() });
         command.current_dir(self.folder);

@@ -24,7 +24,7 @@ use build::Workshop;
 use measure::Launcher;
 use statistics::shuffled;
 
-pub struct Plan<'a> {
+pub struct RunOptions<'a> {
     pub kinds: Vec<Kind>,
     pub rounds: usize,
     /// How long `pgo-sampled` trains.
@@ -57,34 +57,38 @@ impl Results {
 }
 
 /// `progress` is told what is under way.
-pub fn run(benchmarks: &[Benchmark], plan: &Plan, progress: &mut dyn FnMut(&str)) -> Result<Vec<Results>, Error> {
+pub fn run(
+    benchmarks: &[Benchmark],
+    options: &RunOptions,
+    progress: &mut dyn FnMut(&str),
+) -> Result<Vec<Results>, Error> {
     let folder = files::temporary_folder()?;
     let launcher = Launcher::build(folder.path())?;
     let mut results = Vec::new();
     for (number, benchmark) in (1..).zip(benchmarks) {
         let mut say = |doing: String| progress(&format!("[{number}/{}] {}: {doing}", benchmarks.len(), benchmark.name));
-        results.push(run_one(benchmark, plan, &launcher, &mut say)?);
+        results.push(run_one(benchmark, options, &launcher, &mut say)?);
     }
     Ok(results)
 }
 
 fn run_one(
     benchmark: &Benchmark,
-    plan: &Plan,
+    options: &RunOptions,
     launcher: &Launcher,
     say: &mut dyn FnMut(String),
 ) -> Result<Results, Error> {
     let folder = files::temporary_folder()?;
-    let mut workshop = Workshop::new(benchmark, plan, launcher, folder.path());
+    let mut workshop = Workshop::new(benchmark, options, launcher, folder.path());
     let mut builds = Vec::new();
-    for &kind in plan.kinds.iter().filter(|kind| !kind.is_peer() || benchmark.twin.is_some()) {
+    for &kind in options.kinds.iter().filter(|kind| !kind.is_peer() || benchmark.twin.is_some()) {
         say(format!("building {}", kind.name()));
         let built = workshop.build(kind)?;
         launcher.run(&built.executable, &benchmark.test)?;
         builds.push((kind, built, Vec::new()));
     }
-    for round in 0..plan.rounds {
-        say(format!("round {} of {}", round + 1, plan.rounds));
+    for round in 0..options.rounds {
+        say(format!("round {} of {}", round + 1, options.rounds));
         for index in shuffled(builds.len(), round) {
             let (_, built, runs) = &mut builds[index];
             runs.push(launcher.run(&built.executable, &benchmark.reference)?);

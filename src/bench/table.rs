@@ -46,7 +46,9 @@ fn means(all: &[Results]) -> Vec<(String, &str, &'static str, f64)> {
     let groups: BTreeSet<&str> = all.iter().map(|results| results.group.as_str()).collect();
     let mut kinds: Vec<Kind> = Vec::new();
     for build in all.iter().flat_map(|results| &results.builds) {
-        kinds.extend((!kinds.contains(&build.kind)).then_some(build.kind));
+        if !kinds.contains(&build.kind) {
+            kinds.push(build.kind);
+        }
     }
     let against = |results: &Results, kind| match baseline(results, kind)?.kind {
         Kind::Plain => Some("O2"),

@@ -127,9 +127,10 @@ impl<'a> Checker<'a> {
             }
             _ => return Err(error),
         };
-        Ok(match entry.is_public {
-            true => error.note_at(entry.span, "it is in a file that this one does not import"),
-            false => error.note_at(entry.span, "another file has it, but not as `pub`"),
+        Ok(if entry.is_public {
+            error.note_at(entry.span, "it is in a file that this one does not import")
+        } else {
+            error.note_at(entry.span, "another file has it, but not as `pub`")
         })
     }
 

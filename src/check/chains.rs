@@ -62,7 +62,9 @@ impl Checker<'_> {
     fn count_uses_but_steps(&self, block: &[Stmt]) -> SecondaryMap<LocalId, i64> {
         let mut uses = SecondaryMap::new();
         for node in walk(block.iter().map(Node::Stmt)) {
-            node.locals_named().into_iter().for_each(|local| uses[local] += 1);
+            for local in node.locals_named() {
+                uses[local] += 1;
+            }
             let stepped = match node {
                 Node::Stmt(Stmt { kind: StmtKind::ForEach(_, source, _), .. }) => std::slice::from_ref(source),
                 Node::Expr(Expr { kind: ExprKind::Call(call), .. }) if self.steps_its_arguments(call) => &call.args,

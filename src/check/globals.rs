@@ -104,9 +104,10 @@ impl Checker<'_> {
         let error =
             Diagnostic::error(span, format!("the initializer of `{first}` reaches the later global `{second}`"))
                 .note("globals are initialized imports first, then in source order");
-        match self.items.globals[initializing].file == self.items.globals[late].file {
-            true => error.help(format!("declare `{second}` before `{first}`")),
-            false => error.note_at(self.items.globals[late].syntax.name.span, "it is declared here"),
+        if self.items.globals[initializing].file == self.items.globals[late].file {
+            error.help(format!("declare `{second}` before `{first}`"))
+        } else {
+            error.note_at(self.items.globals[late].syntax.name.span, "it is declared here")
         }
     }
 }

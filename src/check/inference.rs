@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::operators::Plan;
+use super::operators::OperandRule;
 use super::typed::Expr;
 use super::{Checker, Shape, Ty};
 use crate::source::{Diagnostic, Span};
@@ -17,7 +17,7 @@ pub struct Memory {
     untyped: FxHashSet<ExprId>,
     /// How many of the errors so far only ask for an expected type.
     requests_for_type: usize,
-    pub plans: FxHashMap<ExprId, Plan>,
+    pub plans: FxHashMap<ExprId, OperandRule>,
     /// The arguments of `extend` that turned out not to be a `str`.
     pub not_text: FxHashSet<ExprId>,
 }
@@ -156,7 +156,9 @@ impl Checker<'_> {
         let mut added = Vec::new();
         let fits = self.fit_parts(pattern, ty, answers, &mut added);
         if !fits {
-            added.into_iter().for_each(|index| answers[index] = None);
+            for index in added {
+                answers[index] = None;
+            }
         }
         fits
     }
@@ -165,7 +167,9 @@ impl Checker<'_> {
         let (patterns, parts) = (self.types.parts(pattern), self.types.parts(ty));
         match self.types.shape(pattern) {
             Shape::Param(index, _) => {
-                added.extend(answers[index].is_none().then_some(index));
+                if answers[index].is_none() {
+                    added.push(index);
+                }
                 let answer = *answers[index].get_or_insert(ty);
                 answer == ty || answer == Ty::ERROR || ty == Ty::ERROR
             }

@@ -8,7 +8,7 @@ use crate::syntax::tree::{self, ExprId};
 
 /// How to check a binary operator whose right side does not take the type of its left.
 #[derive(Clone, Copy)]
-pub enum Plan {
+pub enum OperandRule {
     /// The left side takes this type, which is the right side's own.
     LeftExpects(Ty),
     /// Each side has its own type, and the two do not go together.
@@ -83,7 +83,7 @@ impl Checker<'_> {
 
     /// The two sides of a chain's first operator. Here the left side too may take its type from the other.
     fn first_operands(&mut self, node: ExprId, left: ExprId, right: ExprId) -> (Expr, Expr) {
-        if let Some(&Plan::LeftExpects(ty)) = self.body.memory.plans.get(&node) {
+        if let Some(&OperandRule::LeftExpects(ty)) = self.body.memory.plans.get(&node) {
             return (self.check(left, ty), self.infer(right));
         }
         let start = self.checkpoint();
@@ -95,7 +95,7 @@ impl Checker<'_> {
         };
         let is_new = !self.body.memory.plans.contains_key(&node);
         let (typed_left, typed_right) = self.right_operand(node, typed_left, right);
-        if is_new && matches!(self.body.memory.plans.get(&node), Some(Plan::Apart)) {
+        if is_new && matches!(self.body.memory.plans.get(&node), Some(OperandRule::Apart)) {
             return self.flipped_operands(node, (left, right), typed_right.ty, start);
         }
         (typed_left, typed_right)
@@ -115,7 +115,7 @@ impl Checker<'_> {
             self.roll_back(start);
             return (self.infer(left), self.infer(right));
         }
-        self.body.memory.plans.insert(node, Plan::LeftExpects(ty));
+        self.body.memory.plans.insert(node, OperandRule::LeftExpects(ty));
         (flipped, self.infer(right))
     }
 
@@ -132,7 +132,7 @@ impl Checker<'_> {
     fn right_operand(&mut self, node: ExprId, left: Expr, right: ExprId) -> (Expr, Expr) {
         let start = self.checkpoint();
         let planned = self.body.memory.plans.get(&node).copied();
-        if let Some(Plan::Apart) = planned {
+        if let Some(OperandRule::Apart) = planned {
             return (left, self.infer(right));
         }
         let expecting = self.check(right, left.ty);
@@ -142,11 +142,11 @@ impl Checker<'_> {
         }
         self.roll_back(start);
         if let Some(own) = self.with_own_type(right).filter(|_| self.errors_since(start) < errors) {
-            self.body.memory.plans.insert(node, Plan::Apart);
+            self.body.memory.plans.insert(node, OperandRule::Apart);
             return (left, own);
         }
         self.roll_back(start);
-        self.body.memory.plans.insert(node, Plan::RightExpectsLeft);
+        self.body.memory.plans.insert(node, OperandRule::RightExpectsLeft);
         let expecting = self.check(right, left.ty);
         (left, expecting)
     }

@@ -41,8 +41,15 @@ pub struct Frame {
 
 impl Frame {
     pub fn new(result: Ty, result_span: Option<Span>, yields: Option<Ty>) -> Frame {
-        let (locals, loops, captures, captured) = Default::default();
-        Frame { locals, result, result_span, yields, loops, captures, captured }
+        Frame {
+            locals: PrimaryMap::new(),
+            result,
+            result_span,
+            yields,
+            loops: Vec::new(),
+            captures: Vec::new(),
+            captured: FxHashMap::default(),
+        }
     }
 }
 

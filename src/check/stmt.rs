@@ -19,8 +19,13 @@ impl Checker<'_> {
     pub(super) fn block(&mut self, block: &tree::Block) -> (Block, Flow) {
         let mut reaches_end = true;
         let mut stmts: Block = self.scoped(|checker| {
-            let checked = block.stmts.iter().map(|&id| checker.stmt(id));
-            checked.inspect(|(_, flow)| reaches_end &= flow.reaches_end).map(|(stmt, _)| stmt).collect()
+            let mut stmts = Vec::new();
+            for &id in &block.stmts {
+                let (stmt, flow) = checker.stmt(id);
+                reaches_end &= flow.reaches_end;
+                stmts.push(stmt);
+            }
+            stmts
         });
         self.simplify_chains_in_block(&mut stmts);
         (stmts, Flow { reaches_end })

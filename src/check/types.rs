@@ -80,8 +80,12 @@ const LONGEST_NAME: usize = 100;
 
 impl Types {
     pub(super) fn new() -> Types {
-        let (entries, interned, nominals, members) = Default::default();
-        let mut types = Types { entries, interned, nominals, members };
+        let mut types = Types {
+            entries: PrimaryMap::new(),
+            interned: FxHashMap::default(),
+            nominals: PrimaryMap::new(),
+            members: FxHashMap::default(),
+        };
         for shape in [Shape::Error, Shape::Int, Shape::Float, Shape::Bool, Shape::Byte, Shape::Str, Shape::Tuple] {
             types.intern(shape, &[]);
         }

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use super::output;
 use crate::backend::Target;
 use crate::bench::compile_time::{self, Part, SHAPES};
-use crate::bench::{self, Benchmark, Kind, Plan};
+use crate::bench::{self, Benchmark, Kind, RunOptions};
 use crate::driver::{self, Error, Output};
 use crate::source::{listed, printable};
 
@@ -84,7 +84,7 @@ impl Bench {
 
     fn time_programs(&self) -> Result<String, Error> {
         let target = Target::new(None, None).map_err(Error::Usage)?;
-        let plan = Plan {
+        let options = RunOptions {
             kinds: self.kinds()?,
             rounds: self.rounds.into(),
             sample_seconds: self.sample_seconds.into(),
@@ -97,7 +97,7 @@ impl Bench {
             let inputs = benchmarks.iter().map(Benchmark::inputs).collect::<Result<Vec<_>, _>>()?.concat();
             driver::guard([&Output::printed(), chart], &[inputs, Vec::from_iter(self.peer.clone())].concat())?;
         }
-        let results = bench::run(&benchmarks, &plan, &mut show)?;
+        let results = bench::run(&benchmarks, &options, &mut show)?;
         let text = if self.json { bench::results_json(&results) } else { bench::results_text(&results) };
         // The figures took minutes, so a chart that cannot be written must not lose them.
         if let Some(Err(error)) = chart.map(|chart| chart.write(bench::results_chart(&results).as_bytes())) {
@@ -113,7 +113,7 @@ impl Bench {
         } else if self.dir.is_none() && parts.contains(&Part::Builds) {
             return Err(Error::Usage("`builds` needs a folder of benchmarks, such as samples/bench".into()));
         }
-        let plan = compile_time::Plan {
+        let options = compile_time::Options {
             parts: if parts.is_empty() { Part::value_variants() } else { parts },
             shapes: &self.compiler.shapes,
             shrink: self.compiler.shrink.unwrap_or(1) as usize,
@@ -122,7 +122,7 @@ impl Bench {
             benchmarks: &self.benchmarks()?,
             keep: self.compiler.keep.as_deref(),
         };
-        let tables = compile_time::run(&plan, &mut show)?;
+        let tables = compile_time::run(&options, &mut show)?;
         Ok(if self.json { compile_time::tables_json(&tables) } else { compile_time::tables_text(&tables) })
     }
 

@@ -113,7 +113,9 @@ fn describe_mismatch(optimized: &Optimized) -> Option<String> {
         (&optimized.lost, "it has no counts for"),
         (&optimized.removed, "the program no longer uses"),
     ] {
-        text.extend((!names.is_empty()).then(|| format!("; {fate} {}", some_names(names))));
+        if !names.is_empty() {
+            text += &format!("; {fate} {}", some_names(names));
+        }
     }
     (!optimized.stale.is_empty()).then(|| text + "\nhelp: `kelvin profile check FILE PROFILE` gives the detail")
 }

@@ -114,7 +114,9 @@ impl Merge {
         for path in self.profiles.iter().filter(|_| self.normalize) {
             let profile = driver::read_profile(path)?;
             works.push(profile.summary().work());
-            piped.extend((!path.is_file()).then_some((path, profile)));
+            if !path.is_file() {
+                piped.insert(path, profile);
+            }
         }
         let factors = if self.normalize { profile::normalized(&weights, &works) } else { weights };
         let (mut total, mut has_exact_counts) = (profile::Sum::default(), false);

@@ -82,8 +82,19 @@ impl Slot {
 impl Decision {
     /// A refusal, until [`applied`](Decision::applied) says otherwise.
     pub fn new(pass: &'static str, func: Func, pos: Pos, callee: Option<Func>, count: f64) -> Decision {
-        let (reason, is_by_counts, numbers, slots) = Default::default();
-        Decision { pass, pos, func, callee, applied: false, count, outcome: "", reason, is_by_counts, numbers, slots }
+        Decision {
+            pass,
+            pos,
+            func,
+            callee,
+            applied: false,
+            count,
+            outcome: "",
+            reason: String::new(),
+            is_by_counts: false,
+            numbers: Vec::new(),
+            slots: Vec::new(),
+        }
     }
 
     pub fn applied(self, outcome: &'static str, reason: impl Into<Reason>) -> Decision {
@@ -120,7 +131,9 @@ impl Log {
     /// Turns decisions that were applied into refusals, since a later pass has reversed them.
     pub fn undo(&mut self, is_undone: impl Fn(&Decision) -> bool, outcome: &'static str, reason: &str) {
         let undone: Vec<Decision> = self.applied.extract_if(.., |decision| is_undone(decision)).collect();
-        undone.into_iter().for_each(|decision| self.record(decision.refused(outcome, reason)));
+        for decision in undone {
+            self.record(decision.refused(outcome, reason));
+        }
     }
 
     /// Drops a pass's refusals in a function that it is about to look at again.
@@ -132,7 +145,9 @@ impl Log {
     pub fn forget(&mut self, func: Func) {
         let passes: Vec<_> =
             self.refused.range((func, "")..).map(|(key, _)| *key).take_while(|k| k.0 == func).collect();
-        passes.into_iter().for_each(|(func, pass)| self.reconsider(func, pass));
+        for (func, pass) in passes {
+            self.reconsider(func, pass);
+        }
     }
 
     pub fn into_decisions(self) -> Vec<Decision> {

@@ -40,7 +40,7 @@ impl Heat {
 
 /// Passes scale counts, so a count is compared with a threshold as if rounded.
 const ROUNDING: f64 = 0.5;
-/// Estimates within this factor are taken as equal, since rotating a loop moves a turn of its count.
+/// Estimates within this factor are taken as equal, since rotating a loop moves one iteration of its count.
 const TIE: f64 = 1.25;
 
 #[derive(Clone, Debug)]

@@ -50,11 +50,14 @@ impl SourceMap {
             let (counts, peak) = (function.block_counts(), Hotness::peak_count(function));
             map.functions[func] = Some(Original {
                 is_coroutine: function.coroutine.is_some(),
-                basis: match function.measured {
-                    false => Basis::Estimated,
-                    true if repaired.contains(&func) => Basis::Repaired,
-                    true if hotness.is_sampled => Basis::Sampled,
-                    true => Basis::Counted,
+                basis: if !function.measured {
+                    Basis::Estimated
+                } else if repaired.contains(&func) {
+                    Basis::Repaired
+                } else if hotness.is_sampled {
+                    Basis::Sampled
+                } else {
+                    Basis::Counted
                 },
                 entry_count: function.measured.then_some(function.entry_count),
                 prefers_size: hotness.prefers_size(function, peak),

@@ -47,7 +47,12 @@ impl Toolchain {
     /// The static library, from the cache if it is there.
     pub fn runtime_library(&self) -> Result<Vec<u8>, Error> {
         let name = format!("runtime-{:016x}.a", self.cache_key());
-        cache::load(&name).map_or_else(|| self.build_runtime().inspect(|library| cache::store(&name, library)), Ok)
+        if let Some(library) = cache::load(&name) {
+            return Ok(library);
+        }
+        let library = self.build_runtime()?;
+        cache::store(&name, &library);
+        Ok(library)
     }
 
     fn runtime_flags(&self) -> Vec<&OsStr> {

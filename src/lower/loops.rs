@@ -26,8 +26,8 @@ impl<'p> Body<'_, 'p> {
         self.enter_dead_code();
     }
 
-    /// Lowers a loop's body, and goes on where each turn ends.
-    fn turn(&mut self, body: &'p typed::Block, exit: Block) {
+    /// Lowers a loop's body, and goes on where each iteration ends.
+    fn iteration(&mut self, body: &'p typed::Block, exit: Block) {
         let pos = self.b.pos;
         self.loops.push(Loop { exit, next_turn: None });
         self.block(body);
@@ -38,18 +38,18 @@ impl<'p> Body<'_, 'p> {
         }
     }
 
-    /// A loop with no counter. `start` begins each turn, and leaves for the exit when there are no more.
+    /// A loop with no counter. `start` begins each iteration, and leaves for the exit when there are no more.
     fn plain_loop(&mut self, body: &'p typed::Block, start: impl FnOnce(&mut Self, Block)) {
         let (header, exit) = (self.new_block(), self.new_block());
         self.jump(header, &[]);
         self.enter(header);
         start(self, exit);
-        self.turn(body, exit);
+        self.iteration(body, exit);
         self.jump(header, &[]);
         self.enter(exit);
     }
 
-    /// Counts from 0 up to a limit that is read before each turn. `each` is given the counter and the exit.
+    /// Counts from 0 up to a limit that is read before each iteration. `each` is given the counter and the exit.
     pub fn counted_loop(&mut self, limit: impl FnOnce(&mut Self) -> Value, each: impl FnOnce(&mut Self, Value, Block)) {
         let (header, exit, zero) = (self.b.function.add_block(&[Type::Int]), self.new_block(), self.int(0));
         self.jump(header, &[zero]);
@@ -83,7 +83,7 @@ impl<'p> Body<'_, 'p> {
                     let buffer = this.load_one(record.parts.data, value[0]);
                     let element = this.get(record, buffer, index);
                     this.bind(binder, types.parts(source.ty)[0], &element);
-                    this.turn(body, exit);
+                    this.iteration(body, exit);
                 });
             }
             _ => {
@@ -91,7 +91,7 @@ impl<'p> Body<'_, 'p> {
                 self.counted_loop(length, |this, index, exit| {
                     let byte = this.b.value(Op::TextByte, &[value[0], index], Type::Int);
                     this.bind(binder, Ty::BYTE, &[byte]);
-                    this.turn(body, exit);
+                    this.iteration(body, exit);
                 });
             }
         }
@@ -106,16 +106,16 @@ impl<'p> Body<'_, 'p> {
         let counter = self.enter(header)[0];
         let before = if range.inclusive { Binary::Le } else { Binary::Lt };
         let in_range = match step {
-            Step::Fixed(1..) => self.b.binary(before, counter, to),
-            Step::Fixed(_) => self.b.binary(before, to, counter),
-            Step::Computed { is_upward, .. } => {
+            Stride::Fixed(1..) => self.b.binary(before, counter, to),
+            Stride::Fixed(_) => self.b.binary(before, to, counter),
+            Stride::Computed { is_upward, .. } => {
                 let (below, above) = (self.b.binary(before, counter, to), self.b.binary(before, to, counter));
                 self.b.select(is_upward, below, above)
             }
         };
         self.guard(in_range, Edge::new(exit, &[]));
         self.bind(binder, Ty::INT, &[counter]);
-        self.turn(body, exit);
+        self.iteration(body, exit);
         match self.advance(counter, step, to, range.inclusive) {
             (next, Some(fits)) => self.b.branch(fits, Edge::new(header, &[next]), Edge::new(exit, &[])),
             (next, None) => self.jump(header, &[next]),
@@ -123,23 +123,23 @@ impl<'p> Body<'_, 'p> {
         self.enter(exit);
     }
 
-    fn step(&mut self, step: Option<&'p Expr>) -> Step {
-        let Some(step) = step else { return Step::Fixed(1) };
+    fn step(&mut self, step: Option<&'p Expr>) -> Stride {
+        let Some(step) = step else { return Stride::Fixed(1) };
         let amount = self.expr(step)[0];
         if let Some(fixed) = self.b.function.as_int(amount).filter(|&fixed| fixed != 0) {
-            return Step::Fixed(fixed);
+            return Stride::Fixed(fixed);
         }
         self.at(step.span);
         let (is_nonzero, zero) = (self.is_nonzero(amount), self.int(0));
         self.b.check(Fault::ZeroStep, is_nonzero, &[]);
-        Step::Computed { amount, is_upward: self.b.binary(Binary::Lt, zero, amount) }
+        Stride::Computed { amount, is_upward: self.b.binary(Binary::Lt, zero, amount) }
     }
 
     /// The counter's next value and, unless it cannot wrap, whether it did not.
-    fn advance(&mut self, counter: Value, step: Step, to: Value, inclusive: bool) -> (Value, Option<Value>) {
+    fn advance(&mut self, counter: Value, step: Stride, to: Value, inclusive: bool) -> (Value, Option<Value>) {
         let amount = match step {
-            Step::Fixed(amount) => amount,
-            Step::Computed { amount, is_upward } => {
+            Stride::Fixed(amount) => amount,
+            Stride::Computed { amount, is_upward } => {
                 let next = self.b.binary(Binary::Add, counter, amount);
                 let has_risen = self.b.binary(Binary::Lt, counter, next);
                 return (next, Some(self.b.binary(Binary::Eq, has_risen, is_upward)));
@@ -163,7 +163,7 @@ impl<'p> Body<'_, 'p> {
 }
 
 #[derive(Clone, Copy)]
-enum Step {
+enum Stride {
     /// Not zero.
     Fixed(i64),
     Computed {

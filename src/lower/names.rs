@@ -45,8 +45,13 @@ pub struct Names<'p> {
 impl<'p> Names<'p> {
     /// Names every function at once, the root file's first, so that a name does not depend on who calls whom.
     pub fn new(program: &'p Program, sources: &Sources) -> Self {
-        let (functions, records, of_functions, of_types) = Default::default();
-        let mut names = Names { program, functions, records, of_functions, of_types };
+        let mut names = Names {
+            program,
+            functions: Unique::default(),
+            records: Unique::default(),
+            of_functions: SecondaryMap::new(),
+            of_types: SecondaryMap::new(),
+        };
         names.records.claim("globals");
         let mut functions: Vec<_> = program.functions.iter().collect();
         functions.sort_by_key(|(_, function)| sources.file_of(function.span));

@@ -102,8 +102,14 @@ struct Annotator<'a> {
 
 pub fn annotate(module: &mut Module, profiles: &[Profile]) -> Annotation {
     let (current, older) = (Hashed::new(module, None), OnceCell::new());
-    let (totals, is_edited, is_known, has_changed, annotation) = Default::default();
-    let mut annotator = Annotator { module, totals, is_edited, is_known, has_changed, annotation };
+    let mut annotator = Annotator {
+        module,
+        totals: SecondaryMap::new(),
+        is_edited: SecondaryMap::new(),
+        is_known: SecondaryMap::new(),
+        has_changed: false,
+        annotation: Annotation::default(),
+    };
     for profile in profiles {
         let module = &*annotator.module;
         let line_up = |build: &Build| {

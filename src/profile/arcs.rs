@@ -12,7 +12,9 @@ pub fn read(function: &Function) -> Vec<f64> {
     let (counts, mut arcs) = (function.block_counts(), vec![function.entry_count]);
     for (block, data) in &function.blocks {
         let terminator = &data.terminator;
-        arcs.extend((terminator.flow.suspend().is_some() || terminator.edges.is_empty()).then_some(counts[block]));
+        if terminator.flow.suspend().is_some() || terminator.edges.is_empty() {
+            arcs.push(counts[block]);
+        }
         arcs.extend(terminator.edges.iter().map(|edge| edge.count));
     }
     arcs

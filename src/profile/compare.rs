@@ -35,11 +35,14 @@ pub fn compare(profiles: [&Profile; 2]) -> Comparison<'_> {
         let model = sides[side][0].shape;
         let (mut blocks, mut whole) = (vec![[0.0; 2]; model.blocks.len()], [0.0; 2]);
         for (side, counts) in (0..2).flat_map(|side| sides[side].iter().map(move |counts| (side, counts))) {
-            let pairs: Vec<(usize, usize)> = match counts.shape.is_same(model) {
-                true => (0..blocks.len()).map(|block| (block, block)).collect(),
-                false => Pairing::new(counts.shape, model).pairs().collect(),
+            let pairs: Vec<(usize, usize)> = if counts.shape.is_same(model) {
+                (0..blocks.len()).map(|block| (block, block)).collect()
+            } else {
+                Pairing::new(counts.shape, model).pairs().collect()
             };
-            pairs.into_iter().for_each(|(own, block)| blocks[block][side] += counts.work_of(own) / totals[side]);
+            for (own, block) in pairs {
+                blocks[block][side] += counts.work_of(own) / totals[side];
+            }
             whole[side] += counts.work() / totals[side];
         }
         functions.push((&*model.name, whole));

@@ -101,8 +101,13 @@ impl<'a> Rounds<'a> {
         self.pair(code, |old, new| old == new);
         let mut is_ambiguous = vec![false; self.new_of.len()];
         for [old, new] in self.groups(code) {
-            old.into_iter().for_each(|old| (is_ambiguous[old], self.is_settled[0][old]) = (true, true));
-            new.into_iter().for_each(|new| self.is_settled[1][new] = true);
+            for old in old {
+                is_ambiguous[old] = true;
+                self.is_settled[0][old] = true;
+            }
+            for new in new {
+                self.is_settled[1][new] = true;
+            }
         }
         is_ambiguous
     }
@@ -113,7 +118,9 @@ impl<'a> Rounds<'a> {
         let paired: FxHashMap<_, usize> =
             self.new_of.iter().enumerate().filter_map(|(old, &new)| Some((key(old), new?))).collect();
         let versions: Vec<_> = self.unsettled(0).filter_map(|old| Some((old, *paired.get(&key(old))?))).collect();
-        versions.into_iter().for_each(|(old, new)| self.settle(old, new));
+        for (old, new) in versions {
+            self.settle(old, new);
+        }
     }
 
     fn pair_renamed(&mut self, is_library: bool) {
@@ -122,7 +129,9 @@ impl<'a> Rounds<'a> {
         });
         let [gone, appeared] =
             [0, 1].map(|side| left[side].iter().map(|&index| self.sides[side][index].shape).collect::<Vec<_>>());
-        find_renames(&gone, &appeared).into_iter().for_each(|(old, new)| self.settle(left[0][old], left[1][new]));
+        for (old, new) in find_renames(&gone, &appeared) {
+            self.settle(left[0][old], left[1][new]);
+        }
     }
 
     /// The wrapper `f.value` has no file, and goes where `f` went.

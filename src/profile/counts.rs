@@ -128,7 +128,9 @@ fn solve(shape: &FunctionShape, counters: &[u64]) -> Vec<u64> {
             surplus[from] -= i128::from(counts[index]);
             surplus[to] += i128::from(counts[index]);
         } else {
-            [from, to].into_iter().for_each(|end| unknown[end] = (unknown[end].0 + 1, unknown[end].1 ^ index));
+            for end in [from, to] {
+                unknown[end] = (unknown[end].0 + 1, unknown[end].1 ^ index);
+            }
         }
     }
     // Neither the outside nor a block in which runs may end need balance.

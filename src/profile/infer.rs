@@ -115,7 +115,10 @@ impl Graph {
         while let Some(&(parent, ..)) = tree.get(next) {
             for &arc in if is_forward { &self.leaving[parent] } else { &self.entering[parent] } {
                 let node = if is_forward { self.ends[arc].1 } else { self.ends[arc].0 };
-                tree.extend((!std::mem::replace(&mut is_seen[node], true)).then_some((node, arc, parent)));
+                if !is_seen[node] {
+                    is_seen[node] = true;
+                    tree.push((node, arc, parent));
+                }
             }
             next += 1;
         }
@@ -137,8 +140,8 @@ fn guess(graph: &Graph, evidence: &Evidence) -> (Vec<f64>, Vec<f64>) {
     for block in graph.reverse_postorder() {
         let entering = &graph.entering[block];
         let forward = || entering.iter().filter(|&&arc| arcs[arc].is_some());
-        let turns = entering.iter().map(estimate).sum::<f64>() / forward().map(estimate).sum::<f64>();
-        let count = of_block(block).unwrap_or(turns * forward().filter_map(|&arc| arcs[arc]).sum::<f64>());
+        let trip_count = entering.iter().map(estimate).sum::<f64>() / forward().map(estimate).sum::<f64>();
+        let count = of_block(block).unwrap_or(trip_count * forward().filter_map(|&arc| arcs[arc]).sum::<f64>());
         let leaving = &graph.leaving[block];
         let rest = (count - leaving.iter().filter_map(|&arc| known(arc)).sum::<f64>()).max(0.0);
         let open: f64 = leaving.iter().filter(|&&arc| known(arc).is_none()).map(estimate).sum();

@@ -10,8 +10,8 @@ use cranelift_entity::SecondaryMap;
 use crate::analysis::is_balanced;
 use crate::ir::{Block, Edge, Function, Loops, NEVER_RAN};
 
-/// Samples say next to nothing about how often a long loop ends. One with fewer turns than this for each entry has had its
-/// exits sampled too, and they are as good a guess as its entries.
+/// Samples say next to nothing about how often a long loop ends. One with fewer iterations than this for each entry has had
+/// its exits sampled too, and they are as good a guess as its entries.
 const MANY_TURNS: f64 = 64.0;
 
 /// For a function whose counts added up until a pass redirected some edges. No loop may have been copied.

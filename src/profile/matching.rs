@@ -52,7 +52,9 @@ impl<'a> Match<'a> {
         let (mut funcs, mut ambiguous, mut old_of) =
             (FxHashMap::default(), FxHashSet::default(), vec![None; new.len()]);
         for (at, &index) in build.functions.iter().enumerate() {
-            ambiguous.extend(found.is_ambiguous[at].then_some(index));
+            if found.is_ambiguous[at] {
+                ambiguous.insert(index);
+            }
             if let Some(to) = found.new_of[at] {
                 funcs.insert(index, defined[to]);
                 old_of[to] = Some(&*old[at].1.name);

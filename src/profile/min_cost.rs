@@ -40,7 +40,7 @@ struct Arc {
 
 /// Along an arc, or against it, which takes flow off it.
 #[derive(Clone, Copy)]
-struct Step {
+struct ResidualEdge {
     arc: usize,
     is_along: bool,
 }
@@ -52,10 +52,12 @@ impl Arc {
         let piece = (0..PIECES.len()).rfind(|&piece| start(piece) < self.flow + i128::from(is_along))?;
         let slope = PIECES[piece].1;
         let cost = slope * i128::from(if slope > 0 { self.seen.raise } else { self.seen.lower });
-        Some(match is_along {
-            true if piece + 1 == PIECES.len() => (cost, i128::MAX),
-            true => (cost, start(piece + 1) - self.flow),
-            false => (-cost, self.flow - start(piece)),
+        Some(if !is_along {
+            (-cost, self.flow - start(piece))
+        } else if piece + 1 == PIECES.len() {
+            (cost, i128::MAX)
+        } else {
+            (cost, start(piece + 1) - self.flow)
         })
     }
 
@@ -67,11 +69,11 @@ impl Arc {
 
 #[derive(Clone, Default)]
 struct Node {
-    steps: Vec<Step>,
+    steps: Vec<ResidualEdge>,
     surplus: i128,
     potential: i128,
     /// In the current search: the best distance so far, and the last step of that path.
-    reached: Option<(i128, Option<Step>)>,
+    reached: Option<(i128, Option<ResidualEdge>)>,
 }
 
 pub struct Network {
@@ -89,7 +91,7 @@ impl Network {
         let (arc, flow) = (self.arcs.len(), i128::from(seen.count));
         self.arcs.push(Arc { from, to, seen, flow });
         for (node, is_along, gain) in [(from, true, -flow), (to, false, flow)] {
-            self.nodes[node].steps.push(Step { arc, is_along });
+            self.nodes[node].steps.push(ResidualEdge { arc, is_along });
             self.nodes[node].surplus += gain;
         }
         self.effort_left += EFFORT_PER_ARC;
@@ -107,7 +109,7 @@ impl Network {
     }
 
     /// The steps of the cheapest path, last first. There is one, since the surplus can go back the way that it came.
-    fn path_to_shortage(&mut self, source: usize) -> Vec<Step> {
+    fn path_to_shortage(&mut self, source: usize) -> Vec<ResidualEdge> {
         let (mut frontier, mut touched) = (BinaryHeap::from([Reverse((0, source))]), vec![source]);
         self.nodes[source].reached = Some((0, None));
         let (length, sink) = loop {
@@ -143,7 +145,7 @@ impl Network {
         path
     }
 
-    fn send(&mut self, source: usize, path: &[Step]) {
+    fn send(&mut self, source: usize, path: &[ResidualEdge]) {
         let sink = self.arcs[path[0].arc].ends(path[0].is_along).1;
         let room = path.iter().filter_map(|step| self.arcs[step.arc].offer(step.is_along)).map(|(_, room)| room);
         let amount = room.fold(self.nodes[source].surplus.min(-self.nodes[sink].surplus), i128::min);

@@ -18,7 +18,10 @@ pub fn find(function: &Function, endings: &Endings, runs_once: impl Fn(Block) ->
         let (mut stop, mut needs_counter) = (Stop { block: block.as_u32(), ..Stop::default() }, false);
         for inst in &data.insts[..last] {
             if inst.op == Op::Statement {
-                stop.counted.extend(std::mem::take(&mut needs_counter).then_some(stop.first_after));
+                if needs_counter {
+                    stop.counted.push(stop.first_after);
+                    needs_counter = false;
+                }
                 stop.first_after += 1;
             } else if endings.may_end_run(inst.op) {
                 // A counter after each check would cost more than the checks do.
@@ -31,7 +34,7 @@ pub fn find(function: &Function, endings: &Endings, runs_once: impl Fn(Block) ->
 }
 
 /// The counts of the arcs, as if each run that ended in the middle of a block had gone on to the function's end, where
-/// possible by edges that ran. The IR's counts must add up, and this keeps the turns of each loop as they were.
+/// possible by edges that ran. The IR's counts must add up, and this keeps the trip count of each loop as it was.
 pub fn as_if_finished(shape: &FunctionShape, counts: &[u64]) -> Vec<f64> {
     let mut finished: Vec<f64> = counts.iter().map(|&count| count as f64).collect();
     let outside = shape.blocks.len();

@@ -40,9 +40,12 @@ pub fn slots_text(verdict: &Verdict) -> String {
 /// What follows the name, such as `, across line 7 and std/task.kel:40`.
 pub fn span_text(verdict: &Verdict, held: &Held) -> String {
     let Some(Span { from_start, across }) = &held.span else { return String::new() };
-    let suspend = |&(file, line): &(_, u32)| match file == verdict.decision.pos.file {
-        true => format!("line {line}"),
-        false => format!("{}:{line}", verdict.paths[&file]),
+    let suspend = |&(file, line): &(_, u32)| {
+        if file == verdict.decision.pos.file {
+            format!("line {line}")
+        } else {
+            format!("{}:{line}", verdict.paths[&file])
+        }
     };
     let mut suspends: Vec<String> = across.iter().take(MAX_SUSPENDS_SHOWN).map(suspend).collect();
     if across.len() > MAX_SUSPENDS_SHOWN {

@@ -112,9 +112,10 @@ fn dissolved_functions(
         if has_size {
             let mut reason = original.size_reason.clone();
             reason.text += &format!("; {}", caveats.fate(func));
-            made.push(match original.prefers_size {
-                true => about("size").applied("optimized for size", reason),
-                false => about("size").refused("optimized for speed", reason),
+            made.push(if original.prefers_size {
+                about("size").applied("optimized for size", reason)
+            } else {
+                about("size").refused("optimized for speed", reason)
             });
         }
     }

@@ -23,7 +23,9 @@ pub fn lex(file: &File, errors: &mut Vec<Diagnostic>) -> Vec<Token> {
             Err(()) => {
                 let (error, is_blank) = explain(&mut lexer, file);
                 errors.push(error);
-                tokens.extend((!is_blank).then(|| Token { kind: Kind::Invalid, span: file.span(lexer.span()) }));
+                if !is_blank {
+                    tokens.push(Token { kind: Kind::Invalid, span: file.span(lexer.span()) });
+                }
             }
         }
     }

@@ -39,7 +39,7 @@ pub fn parse(sources: &Sources, file: FileId, tree: &mut Tree, errors: &mut Vec<
     let mut items = Vec::new();
     let mut item_start = 0;
     let mut mended_until = None;
-    // Each turn reads one item again, so the number of turns is bounded to keep the time linear.
+    // Each iteration reads one item again, so their number is bounded to keep the time linear.
     for _ in 0..2 * MAX_ERRORS {
         let mut builder = Builder::new(file, &tokens, item_start, tree, &mut items, errors);
         let input = (item_start..tokens.len()).map(|index| (index, tokens[index], index + 1));

@@ -169,10 +169,14 @@ impl Failure<'_> {
         match (self.before(1), self.kind(at), self.kind(at + 1), self.kind(at + 2)) {
             (Name, OpenBrace, Name, Colon) | (Name, OpenBrace, CloseBrace, _) if self.names_a_struct(at - 1) => {
                 let close = self.closing_brace(at)?;
-                let inside = |outer: usize, inner: usize| match self.starts_line(outer.max(inner)) || close == at + 1 {
-                    true => self.span(outer),
-                    false if outer < inner => self.span(outer).to(self.span(inner).before()),
-                    false => self.span(inner).after().to(self.span(outer)),
+                let inside = |outer: usize, inner: usize| {
+                    if self.starts_line(outer.max(inner)) || close == at + 1 {
+                        self.span(outer)
+                    } else if outer < inner {
+                        self.span(outer).to(self.span(inner).before())
+                    } else {
+                        self.span(inner).after().to(self.span(outer))
+                    }
                 };
                 let edits = [(self.span(at - 1).after().to(inside(at, at + 1)), "("), (inside(close, close - 1), ")")];
                 let error = Diagnostic::error(self.span(at), "a struct is made with parentheses, not braces");

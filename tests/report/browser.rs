@@ -59,8 +59,15 @@ impl Browser {
         std::thread::spawn(move || {
             texts.map_while(|text| serde_json::from_slice(&text).ok()).try_for_each(|it| sender.send(it))
         });
-        let (session, url, complaints) = Default::default();
-        let mut browser = Browser { process, messages, calls: 0, session, url, complaints, home };
+        let mut browser = Browser {
+            process,
+            messages,
+            calls: 0,
+            session: Value::Null,
+            url: String::new(),
+            complaints: Vec::new(),
+            home,
+        };
         let tab = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         let attached = browser.call("Target.attachToTarget", json!({"targetId": tab["targetId"], "flatten": true}));
         browser.session = attached["sessionId"].clone();
@@ -90,7 +97,9 @@ impl Browser {
             Some("Network.requestWillBeSent") => message["params"]["request"]["url"] != self.url.as_str(),
             _ => false,
         };
-        self.complaints.extend(is_complaint.then(|| message.clone()));
+        if is_complaint {
+            self.complaints.push(message.clone());
+        }
         message
     }
 

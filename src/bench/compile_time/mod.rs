@@ -39,7 +39,7 @@ pub enum Part {
     Suspends,
 }
 
-pub struct Plan<'a> {
+pub struct Options<'a> {
     pub parts: &'a [Part],
     /// All of them if it is empty.
     pub shapes: &'a [String],
@@ -53,7 +53,7 @@ pub struct Plan<'a> {
 }
 
 struct Lab<'a> {
-    plan: &'a Plan<'a>,
+    options: &'a Options<'a>,
     launcher: Launcher,
     toolchain: Toolchain,
     kelvin: PathBuf,
@@ -91,17 +91,17 @@ impl Cost {
 }
 
 /// `progress` is told what is under way. A part that lacks its peer or its benchmarks is left out.
-pub fn run(plan: &Plan, progress: &mut dyn FnMut(&str)) -> Result<Vec<Table>, Error> {
+pub fn run(options: &Options, progress: &mut dyn FnMut(&str)) -> Result<Vec<Table>, Error> {
     let scratch = files::temporary_folder()?;
     let toolchain = Toolchain::new(&Target::new(None, None).map_err(Error::Usage)?, None)?;
     // Before any clock starts, since it is built only once on a machine.
     toolchain.runtime_library()?;
     let kelvin = std::env::current_exe().map_err(|error| Error::io("find", Path::new("kelvin"), &error))?;
     let launcher = Launcher::build(scratch.path())?;
-    let mut lab = Lab { plan, launcher, toolchain, kelvin, scratch: scratch.path(), progress };
+    let mut lab = Lab { options, launcher, toolchain, kelvin, scratch: scratch.path(), progress };
     let mut tables = Vec::new();
-    for part in plan.parts {
-        tables.push(match (part, plan.peer) {
+    for part in options.parts {
+        tables.push(match (part, options.peer) {
             (Part::Growth, _) => lab.growth()?,
             (Part::Peer, Some(peer)) => lab.against_peer(peer)?,
             (Part::Builds, Some(peer)) => lab.builds(peer)?,
@@ -116,14 +116,14 @@ pub fn run(plan: &Plan, progress: &mut dyn FnMut(&str)) -> Result<Vec<Table>, Er
 
 impl Lab<'_> {
     fn wants(&self, shape: &Shape) -> bool {
-        self.plan.shapes.is_empty() || self.plan.shapes.iter().any(|name| name == shape.name)
+        self.options.shapes.is_empty() || self.options.shapes.iter().any(|name| name == shape.name)
     }
 
     fn write(&mut self, shape: &Shape, size: usize) -> Result<Subject, Error> {
-        let size = (size / self.plan.shrink).max(1);
+        let size = (size / self.options.shrink).max(1);
         let origin = format!("`{}` at {size}", shape.name);
         (self.progress)(&origin);
-        let folder = files::real_path(self.plan.keep.unwrap_or(self.scratch)).join(format!("{}-{size}", shape.name));
+        let folder = files::real_path(self.options.keep.unwrap_or(self.scratch)).join(format!("{}-{size}", shape.name));
         files::make_folder(&folder)?;
         let generated = (shape.generate)(size);
         let roots =
@@ -187,7 +187,7 @@ impl Lab<'_> {
         for shape in SHAPES.iter().filter(|shape| self.wants(shape)).collect::<Vec<_>>() {
             let (tenth, whole) = (self.write(shape, shape.size / 10)?, self.write(shape, shape.size)?);
             let [small, large] =
-                self.time(self.plan.rounds, [&self.to_object(&tenth, &[]), &self.to_object(&whole, &[])])?;
+                self.time(self.options.rounds, [&self.to_object(&tenth, &[]), &self.to_object(&whole, &[])])?;
             self.check(&whole)?;
             let [counting] = self.time(1, [&self.to_object(&whole, &["--profile-generate".as_ref()])])?;
             let profile = self.check(&whole)?;
@@ -232,7 +232,7 @@ impl Lab<'_> {
             let subject = self.write(&shape, size)?;
             let (twin, object) = (subject.folder.join("main.cpp"), self.scratch.join("twin.o"));
             let theirs = job!(peer, "-std=c++20", "-O0", "-c", twin, "-o", &object);
-            let [ours, theirs] = self.time(self.plan.rounds, [&self.to_object(&subject, &[]), &theirs])?;
+            let [ours, theirs] = self.time(self.options.rounds, [&self.to_object(&subject, &[]), &theirs])?;
             self.check(&subject)?;
             let executable = self.scratch.join("twin");
             self.time(1, [&job!(peer, object, "-o", &executable)])?;
@@ -245,14 +245,14 @@ impl Lab<'_> {
 
     fn builds(&mut self, peer: &Path) -> Result<Table, Error> {
         let mut rows = Vec::new();
-        for benchmark in self.plan.benchmarks {
+        for benchmark in self.options.benchmarks {
             let Some(twin) = &benchmark.twin else { continue };
             (self.progress)(&benchmark.name);
             let executable = self.scratch.join("program");
             let ours = job!(&self.kelvin, "build", files::real_path(&benchmark.source), "-o", &executable);
             let mut theirs = job!(peer, files::real_path(twin), "-o", self.scratch.join("twin"));
             theirs.1.extend(PEER_FLAGS.map(Into::into));
-            let [ours, theirs] = self.time(self.plan.rounds, [&ours, &theirs])?;
+            let [ours, theirs] = self.time(self.options.rounds, [&ours, &theirs])?;
             self.launcher.run(&executable, &benchmark.test)?;
             rows.push(json!([benchmark.name, ours.ms, theirs.ms, ours.ms / theirs.ms]));
         }
@@ -266,7 +266,7 @@ impl Lab<'_> {
         files::write_atomically(&ours, b"fn main() { println(\"hello\"); }\n", files::PLAIN)?;
         files::write_atomically(&theirs, b"#include <stdio.h>\nint main(void) { puts(\"hello\"); }\n", files::PLAIN)?;
         let jobs = [&job!(&self.kelvin, "run", ours), &job!("cc", theirs, "-o", &built), &job!(&built)];
-        let [ours, build, run] = self.time(START_UP_RUNS * self.plan.rounds, jobs)?;
+        let [ours, build, run] = self.time(START_UP_RUNS * self.options.rounds, jobs)?;
         let rows = vec![json!(["hello", ours.ms, build.ms + run.ms, ours.ms / (build.ms + run.ms)])];
         let columns = &["program", "ms", "cc_ms", "ratio"];
         Ok(Table { name: "start_up", title: "`kelvin run` against `cc` and a run", columns, rows })
@@ -282,7 +282,7 @@ impl Lab<'_> {
             for method in ["labels", "reverse-postorder", "block-order"] {
                 let (source, knob) = (subject.folder.join("main.kel"), format!("--set=split.analysis={method}"));
                 let job = job!(&self.kelvin, "explain", source, "--pass=split", "--json", "--disable=elide", knob);
-                let [cost] = self.time(self.plan.rounds, [&job])?;
+                let [cost] = self.time(self.options.rounds, [&job])?;
                 let verdict: Value = serde_json::from_slice(&self.launcher.time(&job.0, &job.1)?.1)
                     .map_err(|error| Error::internal("the benchmark runner", error.to_string()))?;
                 let [blocks, sweeps, bytes] = ["blocks", "analysis_sweeps", "analysis_bytes"]

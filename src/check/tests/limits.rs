@@ -127,7 +127,9 @@ fn trying_again_is_not_exponential() {
             format!("let x = {};", nested("int(1 + byte(", "1", "))", 100)),
             format!("{};", nested("a.extend([both(b, ", "1", ").0])", 100)),
         ];
-        accepted.into_iter().for_each(|body| assert_accepted(&program(body)));
+        for body in accepted {
+            assert_accepted(&program(body));
+        }
         assert_one_error(&program(format!("let x = {};", nested("1 + (", "missing", ")", 100))), "unknown name");
         assert_one_error(&program(format!("let x = {};", nested("E.Left(", "1", ")", 100))), "cannot tell what `R` is");
     });

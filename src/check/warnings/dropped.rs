@@ -188,7 +188,9 @@ fn assignments(body: Body<'_>) -> Vec<(LocalId, &Expr)> {
 fn count_reads(body: Body) -> SecondaryMap<LocalId, i64> {
     let mut reads = SecondaryMap::new();
     for node in body.nodes() {
-        node.locals_named().into_iter().for_each(|local| reads[local] += 1);
+        for local in node.locals_named() {
+            reads[local] += 1;
+        }
         // The place of an assignment is named, but not read.
         if let Node::Stmt(stmt) = node
             && let StmtKind::Assign(Expr { kind: ExprKind::Local(local), .. }, _) = stmt.kind

@@ -24,7 +24,11 @@ const SYMBOLS: [&str; 10] = ["->", "(", ")", "{", "}", ",", ":", "=", "@", "&"];
 pub fn lex(text: &str) -> Parsed<Vec<Vec<Token<'_>>>> {
     let mut lines = Vec::new();
     let mut line = Vec::new();
-    let mut end_line = |line: &mut Vec<_>| lines.extend((!line.is_empty()).then(|| std::mem::take(line)));
+    let mut end_line = |line: &mut Vec<_>| {
+        if !line.is_empty() {
+            lines.push(std::mem::take(line));
+        }
+    };
     let mut start = 0;
     while let Some(first) = text[start..].chars().next() {
         let rest = &text[start..];

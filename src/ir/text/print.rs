@@ -43,7 +43,9 @@ fn preamble(module: &Module) -> String {
     let mut lines: Vec<String> = module.decls.files.values().map(file).collect();
     lines.push(module.main.map_or("library".into(), |main| format!("main {}", name(main))));
     lines.extend(module.init.map(|init| format!("init {}", name(init))));
-    lines.extend((module.counters > 0).then(|| format!("counters {}", module.counters)));
+    if module.counters > 0 {
+        lines.push(format!("counters {}", module.counters));
+    }
     lines.extend(module.decls.externs.values().map(|signature| format!("extern {}", c_signature(signature))));
     lines.join("\n") + "\n"
 }

@@ -70,9 +70,8 @@ impl<'a> FunctionPrinter<'a> {
         if inst.results.is_empty() {
             return operation;
         }
-        let results = inst.results.iter().enumerate().map(|(index, &result)| match self.is_inferred(inst, index) {
-            true => self.value(result),
-            false => self.typed_value(result),
+        let results = inst.results.iter().enumerate().map(|(index, &result)| {
+            if self.is_inferred(inst, index) { self.value(result) } else { self.typed_value(result) }
         });
         format!("{} = {operation}", spelling::list(results))
     }

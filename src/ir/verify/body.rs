@@ -91,9 +91,10 @@ impl Body<'_> {
             (Some(_), _) => Ok(()),
             (None, None) => Err(format!("{} is never defined", self.show(value))),
             (None, Some(definition)) => {
-                let dominates = match definition.block == self.line.block {
-                    true => definition.index < self.line.index,
-                    false => dominators.dominates(definition.block, self.line.block),
+                let dominates = if definition.block == self.line.block {
+                    definition.index < self.line.index
+                } else {
+                    dominators.dominates(definition.block, self.line.block)
                 };
                 require!(dominates, "the definition of {} does not dominate this use", self.show(value));
                 Ok(())
