@@ -31,6 +31,7 @@ mod embed;
 pub mod fuzzing;
 mod ir;
 mod lower;
+mod panics;
 mod passes;
 mod profile;
 mod progress;

@@ -16,7 +16,7 @@ use super::emitter::Emitter;
 use super::spans::{Span, Tags};
 use super::stack_maps::{self, StackMap};
 use super::{Error, Listing, Unit, control, shims};
-use crate::passes::panic_message;
+use crate::panics::panic_message;
 
 /// A function that should be fast starts on a boundary of instruction fetch.
 const FAST_ALIGNMENT: u32 = 32;

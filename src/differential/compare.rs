@@ -124,7 +124,7 @@ fn build_watched(case: Case, entry: String, last: Stage, tally: &mut Tally) -> R
         Err(RecvTimeoutError::Timeout) => Err(Finding { stage: Stage::Hang, message: "the compiler hangs".into() }),
         Err(RecvTimeoutError::Disconnected) => {
             let payload = thread.join().expect_err("the thread ended without an answer");
-            Err(Finding { stage: Stage::Compiler, message: crate::passes::panic_message(&*payload) })
+            Err(Finding { stage: Stage::Compiler, message: crate::panics::panic_message(&*payload) })
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The thread that a compilation runs on.
 
 use super::Error;
-use crate::passes::panic_message;
+use crate::panics::panic_message;
 
 /// The front end recurses as deep as its limit on nesting allows.
 const STACK_BYTES: usize = 256 << 20;

@@ -8,6 +8,7 @@ mod builder;
 mod cfg;
 mod dominators;
 mod eval;
+mod fresh_names;
 mod function;
 mod interp;
 mod loops;

@@ -10,7 +10,7 @@ mod scalar;
 mod utils;
 
 pub use late::layout::function_order;
-pub use manager::{Context, Edit, Failure, History, Role, Row, Runner, Settings, Stage, Statistics, panic_message};
+pub use manager::{Context, Edit, Failure, History, Role, Row, Runner, Settings, Stage, Statistics};
 
 use crate::ir::{Function, Module};
 use coro::{chunk, elide, forget, split};

@@ -44,7 +44,7 @@ struct Region {
 
 pub fn run(module: &mut Module, context: &mut Context) {
     let effects = Effects::new(module);
-    let mut names: FxHashSet<String> = module.functions.values().map(|function| function.name.clone()).collect();
+    let mut names = module.fresh_names();
     let search = |(func, _)| (func, find_regions(module, context, &effects, func));
     for (func, regions) in in_parallel(&module.functions).map(search).collect::<Vec<_>>() {
         if regions.is_empty() {
@@ -58,9 +58,8 @@ pub fn run(module: &mut Module, context: &mut Context) {
             continue;
         }
         let (counts, base) = (function.block_counts(), function.name.clone());
-        let mut free_names =
-            (1..).map(|number| format!("{base}.cold{number}")).filter(|name| names.insert(name.clone()));
-        for (region, name) in regions.iter().zip(&mut free_names) {
+        for region in &regions {
+            let name = names.next(&base, "cold");
             let count = counts[region.blocks[0]];
             let part = module.functions.push(extract(&module.functions[func], region, name, count));
             call_instead(&mut module.functions[func], region, part, count);

@@ -10,8 +10,6 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
-
 use crate::analysis::{Site, function_size, scale_counts, use_counts};
 use crate::decide::{Decision, Heat, Hotness, by_counts};
 use crate::ir::{BlockData, Callee, Const, Flow, Func, Function, Module, Op, Pos, Replacements, Value};
@@ -33,16 +31,16 @@ pub fn run(module: &mut Module, context: &mut Context) {
     if patterns.is_empty() {
         return;
     }
-    let mut names: FxHashSet<String> = module.functions.values().map(|function| function.name.clone()).collect();
+    let mut names = module.fresh_names();
     let mut chosen = Vec::new();
     for (pattern, calls) in &patterns {
         let Some((decision, share)) = judge(module, context, pattern, calls) else { continue };
         if context.decide(module, decision) {
             let original = &module.functions[pattern.0];
             context.specialized += function_size(original);
-            let name = (1..).map(|number| format!("{}.for{number}", original.name)).find(|it| names.insert(it.clone()));
+            let name = names.next(&original.name, "for");
             let mut copy = Function::clone(original);
-            (copy.name, copy.export) = (name.expect("some name is free"), None);
+            (copy.name, copy.export) = (name, None);
             scale_counts(&mut copy, share);
             bind(&mut copy, pattern, module.functions.next_key());
             chosen.push((pattern.0, module.functions.push(copy), calls, share));

@@ -7,4 +7,4 @@ mod runner;
 
 pub use context::{Context, Local};
 pub use history::{Edit, History, Role, Row, Stage};
-pub use runner::{Failure, Runner, Settings, Statistics, panic_message};
+pub use runner::{Failure, Runner, Settings, Statistics};

@@ -238,11 +238,6 @@ pub(super) fn guard<T>(pass: &Pass, work: impl FnOnce() -> T) -> Result<T, Failu
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| Failure {
         stage: format!("pass `{}`", pass.name),
         function: None,
-        message: panic_message(&*payload),
+        message: crate::panics::panic_message(&*payload),
     })
-}
-
-pub fn panic_message(payload: &(dyn std::any::Any + Send)) -> String {
-    let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-    text.unwrap_or("a panic").to_owned()
 }

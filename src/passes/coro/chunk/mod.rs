@@ -42,7 +42,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
         return;
     }
     let effects = Effects::new(module);
-    let mut names: FxHashSet<String> = module.functions.values().map(|function| function.name.clone()).collect();
+    let mut names = module.fresh_names();
     for (func, size) in huge {
         let function = &module.functions[func];
         let decision = Decision::new("chunk", func, function.pos, None, function.entry_count)
@@ -58,7 +58,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
         let cuts = Cuts::make(&mut functions[func], (limit / PIECES_AT_LIMIT).max(1), limit);
         let frame = Frame::plan(&functions[func], &cuts, &effects, decls);
         let base = functions[func].name.clone();
-        let free_names = (1..).map(|number| format!("{base}.piece{number}")).filter(|name| names.insert(name.clone()));
+        let free_names = std::iter::repeat_with(|| names.next(&base, "piece"));
         for piece in rewrite::run(&mut functions[func], &cuts, frame, Func::new(first), free_names) {
             context.touch(functions.push(piece));
         }
