@@ -1,6 +1,7 @@
 //! A wait of `std/task` that is stepped, so that its `yield` does not reach the scheduler.
 
 use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
 
 use super::{Body, Subject};
 use crate::check::typed::{Binder, Callee, Expr, ExprKind, LocalId, Stmt, StmtKind};
@@ -24,7 +25,7 @@ pub fn find(subject: &Subject) -> Vec<Diagnostic> {
 
 fn stepped_waits<'p>(subject: &Subject, body: Body<'p>) -> Vec<&'p Expr> {
     let mut named: EntitySet<LocalId> = EntitySet::new();
-    let (mut stepped, mut relayed) = (Vec::new(), Vec::new());
+    let (mut stepped, mut relayed) = (Vec::new(), FxHashSet::default());
     for node in body.nodes() {
         match node {
             Node::Stmt(stmt) => match &stmt.kind {
