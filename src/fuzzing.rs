@@ -3,16 +3,21 @@
 use std::path::Path;
 
 use crate::profile::Profile;
-use crate::source::Sources;
+use crate::source::{MAX_ERRORS, Sources};
 use crate::{check, ir, lower, report};
 
-/// Source either has errors that render, or lowers to valid IR.
+/// Source either has errors that render with their places, or lowers to valid IR.
 pub fn source(bytes: &[u8]) {
     let mut sources = Sources::in_memory(&[("main.kel", bytes)]);
     let root = sources.load_root(Path::new("main.kel")).map_err(|error| vec![error]);
     match root.and_then(|root| check::check(&mut sources, root, false)) {
         Ok(program) => ir::verify(&lower::lower(&program, &sources)).unwrap_or_else(|error| panic!("{error}")),
-        Err(errors) => assert!(sources.render(&errors, false).starts_with("error: ")),
+        Err(errors) => {
+            let text = sources.render(&errors, false);
+            for at in errors.iter().take(MAX_ERRORS).filter_map(|error| Some(sources.location(error.span?))) {
+                assert!(text.contains(&format!(":{}:{}\n", at.line, at.column)), "{at:?} is not in\n{text}");
+            }
+        }
     }
 }
 
@@ -35,8 +40,9 @@ pub fn ir_text(bytes: &[u8]) {
 pub fn profile(bytes: &[u8]) {
     for bytes in [Some(bytes), with_checksum(bytes).as_deref()].into_iter().flatten() {
         if let Ok(profile) = Profile::decode(bytes) {
-            assert!(!report::profile_text(&profile).is_empty());
-            serde_json::from_str::<serde_json::Value>(&report::profile_json(&profile)).expect("it is JSON");
+            let json: serde_json::Value = serde_json::from_str(&report::profile_json(&profile)).expect("it is JSON");
+            let hot = report::grouped(json["hot_count"].as_u64().expect("a count is a whole number"));
+            assert!(report::profile_text(&profile).contains(&format!("A count of {hot} or more is hot")));
         }
     }
 }

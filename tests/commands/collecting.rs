@@ -120,7 +120,7 @@ fn a_child_with_no_room_for_a_slot_goes_on() {
 fn a_host_goes_on_if_there_is_no_room_for_a_profile() {
     for flag in BOTH {
         let folder = host(flag, r#"int main(void) { return printf("%ld\n", work(3)) < 0; }"#);
-        assert_eq!(folder.shell("ulimit -f 0; ./host").fails(0, "so this run is left out").stdout, "5\n");
+        assert_eq!(folder.shell("ulimit -f 0; ./host").succeeds_saying("so this run is left out").stdout, "5\n");
     }
 }
 
@@ -201,7 +201,7 @@ fn a_file_is_emptied_under_a_thread_that_blocks_signals_in_a_host_with_handlers(
 fn merging_never_replaces_a_profile_that_is_being_counted_in() {
     let code = r#"_Bool act(long part) { if (part == 1) system("kelvin profile merge p p -o p"); return part < 2; }"#;
     let folder = program("--profile-generate=p", code);
-    run(&folder, "./main").fails(0, "a running program is counting in it");
+    run(&folder, "./main").succeeds_saying("a running program is counting in it");
     assert_eq!(steps(&folder, "p"), 20_000_000);
     folder.kelvin("profile merge p p -o p").ok();
     assert_eq!(steps(&folder, "p"), 40_000_000);
@@ -235,17 +235,17 @@ fn libraries_that_are_given_one_path_keep_their_runs_apart_in_any_order() {
         }"#;
     folder.write("host.c", format!("{HEADERS}{code}"));
     folder.shell("cc host.c -o host && mkdir runs ids && ./host ./1").ok();
-    run(&folder, "./host ./3").fails(0, "host.kprof.score.kprof");
+    run(&folder, "./host ./3").succeeds_saying("host.kprof.score.kprof");
     run(&folder, "KELVIN_PROFILE=ids/%p ./host ./1 ./2 ./3").ok();
     assert_eq!(folder.names("ids").len(), 3);
 
     let with = |libraries: &str| run(&folder, &format!("KELVIN_PROFILE=runs/p ./host {libraries}"));
-    with("./1 ./2 ./3").fails(0, "that of score.kel is runs/p.score.kprof");
+    with("./1 ./2 ./3").succeeds_saying("that of score.kel is runs/p.score.kprof");
     assert_eq!([with("./3 ./2 ./1").ok().stderr, with("./2").ok().stderr], ["", ""]);
     assert_eq!(folder.names("runs"), ["p", "p.lib.kprof", "p.score.kprof"]);
     assert_eq!(["runs/p", "runs/p.lib.kprof", "runs/p.score.kprof"].map(|it| steps(&folder, it)), [2, 6, 6]);
     build("score.kel", "3", 9);
-    with("./3 ./1").fails(0, "p.score.kprof.old");
+    with("./3 ./1").succeeds_saying("p.score.kprof.old");
     assert_eq!(["runs/p", "runs/p.score.kprof"].map(|it| steps(&folder, it)), [3, 3]);
 }
 

@@ -40,7 +40,7 @@ fn every_path_may_hold_spaces_and_accents() {
          kelvin run 'carrés à.kel' --profile-use 'où ça.kprof' --strict-profile -- 10
          kelvin pgo 'carrés à.kel' -o 'très vite' --no-compare -- 10 >/dev/null; './très vite' 10",
     );
-    let ran = ran.ok().fails(0, "kelvin explain 'carrés à.kel' --profile-use 'très vite.kprof'");
+    let ran = ran.succeeds_saying("kelvin explain 'carrés à.kel' --profile-use 'très vite.kprof'");
     assert_eq!(ran.stdout, "120\n".repeat(3));
     assert_eq!((folder.names("mon caché/kelvin").len(), folder.names("tmp é").len()), (1, 0));
 }

@@ -17,6 +17,7 @@ mod flags;
 mod guest;
 mod harm;
 mod input_output;
+mod knobs;
 mod layers;
 mod library;
 mod limits;

@@ -28,7 +28,8 @@ fn every_run_gets_the_same_standard_input() {
 #[test]
 fn a_failing_training_run_is_reported_and_still_counts() {
     let folder = Folder::with(SQUARES);
-    let ran = folder.kelvin("pgo main.kel --train oops --train 30 --no-compare").fails(0, "exited with status 101");
+    let ran =
+        folder.kelvin("pgo main.kel --train oops --train 30 --no-compare").succeeds_saying("exited with status 101");
     assert!(ran.stderr.contains("panic: unwrapped nil"), "{}", ran.stderr);
     assert_eq!(show(&folder, "main.kprof")["runs"], 2);
 }
@@ -116,10 +117,10 @@ fn standard_input_is_read_no_further_than_the_program_wants() {
 
 #[test]
 fn a_failure_with_no_arguments_says_how_to_give_some() {
-    Folder::with(SQUARES).kelvin("pgo main.kel --no-compare").fails(0, "put them after `--`");
+    Folder::with(SQUARES).kelvin("pgo main.kel --no-compare").succeeds_saying("put them after `--`");
 }
 
 #[test]
 fn output_that_follows_the_clock_is_not_blamed_on_the_optimizer() {
-    Folder::with("fn main() { println(clock()); }").kelvin("pgo main.kel --no-compare").fails(0, "a clock");
+    Folder::with("fn main() { println(clock()); }").kelvin("pgo main.kel --no-compare").succeeds_saying("a clock");
 }

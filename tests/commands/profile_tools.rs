@@ -47,7 +47,7 @@ fn merging_keeps_every_version_of_an_edited_function() {
     let folder = trained();
     folder.write("main.kel", SQUARES.replace("sum -= 1", "sum -= 2"));
     folder.train("edited", "600");
-    folder.kelvin("profile merge short edited -o sum").fails(0, "different versions of `main`;");
+    folder.kelvin("profile merge short edited -o sum").succeeds_saying("different versions of `main`;");
     assert_eq!(entry(&show(&folder, "sum"), "square"), 1200);
     assert_eq!(folder.verdict("--profile-use sum", "inline", "sum += square")["count"], 1200);
 }

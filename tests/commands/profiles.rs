@@ -71,7 +71,7 @@ fn a_profile_of_another_build_is_set_aside() {
         folder.write("main.kel", SQUARES.replace("% 3", "% 5"));
         for old in ["p.old", "p.old2"] {
             folder.write("p", &first);
-            folder.kelvin(&format!("run main.kel --profile-generate=p {how} -- 30")).fails(0, old);
+            folder.kelvin(&format!("run main.kel --profile-generate=p {how} -- 30")).succeeds_saying(old);
             assert_eq!((&folder.read(old), entry(&show(&folder, "p"), "square")), (&first, 6));
         }
     }
@@ -91,7 +91,8 @@ fn an_edited_condition_warns_or_fails() {
     let folder = Folder::with(SQUARES);
     folder.train("p.kprof", "300");
     folder.write("main.kel", SQUARES.replace("== 0", "!= 0"));
-    let ran = folder.kelvin("run main.kel --profile-use p.kprof -- 10").fails(0, "warning: the source has changed");
+    let ran =
+        folder.kelvin("run main.kel --profile-use p.kprof -- 10").succeeds_saying("warning: the source has changed");
     assert!(ran.stdout == "155\n" && ran.stderr.contains("`main`") && !ran.stderr.contains("`square`"), "{ran:?}");
     folder.kelvin("build main.kel --profile-use p.kprof --strict-profile").fails(1, "error: the source has changed");
     assert!(!folder.path("main").exists());

@@ -17,7 +17,7 @@ fn the_log_summarizer_skips_what_is_no_request() {
     let line = "::1 - - [03/Mar/2025:23:59:59 +0000] \"GET / HTTP/1.1\" 200 7 \"-\" \"curl\"";
     let cut_short: String = (1..line.find(" 7 ").unwrap()).map(|end| format!("{}\n", &line[..end])).collect();
     folder.write("log", format!("{cut_short}{}\n\n{line}\r\n", line.replace(":23:", ":24:")));
-    let ran = folder.shell("./sample < log").fails(0, "line 5 is not a request\nwarning: nor are 52 more");
+    let ran = folder.shell("./sample < log").succeeds_saying("line 5 is not a request\nwarning: nor are 52 more");
     assert!(ran.stdout.starts_with("requests: 1, clients: 1, bytes: 7\n"), "{ran:?}");
 }
 

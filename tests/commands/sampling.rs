@@ -83,7 +83,7 @@ fn the_timer_finds_the_hot_lines_and_its_runs_add_up() {
     assert_eq!(assert_finds_the_loop(&folder, "twice")["runs"], 2 * runs);
 
     folder.write("main.kel", BUSY.replace("x = mix(x);", "x = mix(x) + 2;"));
-    folder.kelvin("build main.kel --verify --profile-use main.kprof").fails(0, "carried over for `stream`");
+    folder.kelvin("build main.kel --verify --profile-use main.kprof").succeeds_saying("carried over for `stream`");
     assert!(folder.verdict("--profile-use main.kprof", "inline", "x = mix(x)")["count"].as_u64() > Some(100_000));
 }
 
@@ -101,7 +101,8 @@ fn each_target_samples_itself() {
 fn too_few_samples_draw_a_warning() {
     let folder = Folder::with(BUSY);
     let sampled = folder.kelvin("run main.kel --profile-sample -- 10").ok();
-    let guided = folder.kelvin("run main.kel --verify --profile-use main.kprof -- 10").fails(0, "too few samples");
+    let guided =
+        folder.kelvin("run main.kel --verify --profile-use main.kprof -- 10").succeeds_saying("too few samples");
     assert_eq!(guided.stdout, sampled.stdout);
 }
 
@@ -195,7 +196,7 @@ fn a_recording_of_another_build_is_refused_even_without_build_ids() {
     build("");
     folder.shell(&format!("perf record -q -N -e cpu-clock:u -o data ./main {TURNS}; mkdir away; cp main away")).ok();
     assert!(!folder.kelvin("profile import-perf data --binary main -o p").ok().stderr.contains("build id"));
-    folder.kelvin("profile import-perf data --binary away/main -o p").fails(0, "has no build id");
+    folder.kelvin("profile import-perf data --binary away/main -o p").succeeds_saying("has no build id");
     build("-O1");
     folder.kelvin("profile import-perf data --binary main -o p").fails(1, "is of another build");
 }
@@ -216,7 +217,7 @@ fn each_object_of_a_recorded_program_gets_a_profile() {
     folder.write("host.c", format!("{HEADERS}{host}"));
     folder.shell("kelvin build --emit runtime && cc host.c idle.o left.o right.o libkelvin.a -lm -lpthread").ok();
     folder.shell("perf record -q -N -e cpu-clock:u -o data ./a.out").ok();
-    folder.kelvin("profile import-perf data --binary a.out -o p").fails(0, "of right.kel is `p.right.kprof`");
+    folder.kelvin("profile import-perf data --binary a.out -o p").succeeds_saying("of right.kel is `p.right.kprof`");
     for (name, path) in [("left", "p"), ("right", "p.right.kprof")] {
         assert!(line_count(&show(&folder, path), 1) > 0 && entry(&show(&folder, path), name) > 0);
         folder.kelvin(&format!("build {name}.kel --emit obj --profile-use {path} --strict-profile")).ok();

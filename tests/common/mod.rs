@@ -74,6 +74,13 @@ impl Ran {
         self
     }
 
+    /// Asserts success, and a part of standard error.
+    #[track_caller]
+    pub fn succeeds_saying(self, message: &str) -> Ran {
+        assert!(self.stderr.contains(message), "wanted {message:?}: {self:?}");
+        self.ok()
+    }
+
     /// Asserts the status and a part of standard error.
     #[track_caller]
     pub fn fails(self, status: i32, message: &str) -> Ran {

@@ -73,7 +73,7 @@ fn they_agree_on_what_still_matches() {
     let (check, row) = (&page["profile"]["check"], &table(&text, "  function")[0]);
     let matched = check["matched"].as_str().unwrap();
     assert!(matched != "100%" && text.starts_with(&format!("{matched} of the profile matches")), "{text}");
-    folder.kelvin("explain main.kel --profile-use p.kprof").fails(0, &format!(" {matched} of the profile"));
+    folder.kelvin("explain main.kel --profile-use p.kprof").succeeds_saying(&format!(" {matched} of the profile"));
     assert_eq!(list(&check["functions"]).iter().find(|fit| fit["name"] == "weigh").unwrap()["share"], row[0]);
     let inferred = list(&page["files"][0]["lines"]).iter().filter(|line| line[3] == true).map(|line| &line[0]);
     assert_eq!(inferred.collect::<Vec<_>>(), [18, 19]);

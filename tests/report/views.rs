@@ -223,7 +223,7 @@ fn markup_stays_text(folder: &Folder, page: &mut Browser) {
 fn a_stale_profile(folder: &Folder, page: &mut Browser) {
     let edited = PROGRAM.replace("sum += weigh(i);", "sum += weigh(i) * 2;").replace("rare", "odd");
     folder.write("edited.kel", edited);
-    folder.kelvin("report edited.kel --profile-use main.kprof").fails(0, "warning");
+    folder.kelvin("report edited.kel --profile-use main.kprof").succeeds_saying("warning");
     page.load(&folder.path("edited.html"));
     assert_ne!(page.texts(".figure b")[0], "100%");
     let changes = page.each(".finding + .table tbody tr", "[...it.cells].slice(0, 3).map(it => it.textContent)");

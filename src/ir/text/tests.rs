@@ -165,7 +165,15 @@ proptest! {
         match parse(&text) {
             Err(error) => prop_assert!(text.get(error.range).is_some()),
             Ok(module) if verify(&module).is_ok() => drop(run(&round_trip(&module), Some(10_000))),
-            Ok(module) => prop_assert!(print(&module).starts_with("kelvin-ir 1\n")),
+            // Whoever debugs a pass must be able to see all that it broke.
+            Ok(module) => {
+                for (func, function) in module.defined() {
+                    let rows: usize = function.blocks.values().map(|block| block.insts.len() + 1).sum();
+                    let text = print_function(&module, func);
+                    prop_assert_eq!(text.lines().filter(|line| line.starts_with("    ")).count(), rows);
+                    prop_assert!(print(&module).contains(&text));
+                }
+            }
         }
     }
 }
