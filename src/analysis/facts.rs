@@ -5,9 +5,10 @@
 //! Sarkar's ABCD.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Interval;
+use super::{Interval, KnownBits};
 use crate::ir::{Binary, Function, Value};
 
 /// How many inequalities one query may follow, in all and from one value.
@@ -17,7 +18,7 @@ const BREADTH: usize = 4;
 enum Undo {
     Range(Value, Interval),
     Bound(Value),
-    LowZeros(Value, u8),
+    Bits(Value, KnownBits),
 }
 
 pub struct Facts<'a> {
@@ -27,8 +28,8 @@ pub struct Facts<'a> {
     ranges: SecondaryMap<Value, Interval>,
     /// `value ≤ other + slack`, latest last.
     bounds: SecondaryMap<Value, SmallVec<[(Value, i64); 1]>>,
-    /// How many of a value's lowest bits a test has shown to be 0. This table names any value.
-    low_zeros: SecondaryMap<Value, u8>,
+    /// The bits that tests have shown. This table names any value.
+    tested_bits: FxHashMap<Value, KnownBits>,
     trail: Vec<Undo>,
 }
 
@@ -38,8 +39,14 @@ fn clamp(number: i128) -> i64 {
 
 impl<'a> Facts<'a> {
     pub(super) fn new(function: &'a Function) -> Facts<'a> {
-        let (origins, ranges, bounds, low_zeros, trail) = Default::default();
-        Facts { function, origins, ranges, bounds, low_zeros, trail }
+        Facts {
+            function,
+            origins: SecondaryMap::new(),
+            ranges: SecondaryMap::new(),
+            bounds: SecondaryMap::new(),
+            tested_bits: FxHashMap::default(),
+            trail: Vec::new(),
+        }
     }
 
     /// For [`forget_since`](Facts::forget_since).
@@ -52,7 +59,7 @@ impl<'a> Facts<'a> {
             match undo {
                 Undo::Range(value, range) => self.ranges[value] = range,
                 Undo::Bound(value) => _ = self.bounds[value].pop(),
-                Undo::LowZeros(value, zeros) => self.low_zeros[value] = zeros,
+                Undo::Bits(value, bits) => _ = self.tested_bits.insert(value, bits),
             }
         }
     }
@@ -105,14 +112,15 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// Learns that the value is a multiple of 2^`zeros`.
-    pub(super) fn learn_low_zeros(&mut self, value: Value, zeros: u32) {
-        self.trail.push(Undo::LowZeros(value, self.low_zeros[value]));
-        self.low_zeros[value] = self.low_zeros[value].max(zeros as u8);
+    pub(super) fn learn_bits(&mut self, value: Value, bits: KnownBits) {
+        let known = self.tested_bits.entry(value).or_default();
+        self.trail.push(Undo::Bits(value, *known));
+        *known = known.refine(bits);
     }
 
-    pub fn low_zeros(&self, value: Value) -> u32 {
-        self.low_zeros[value].into()
+    /// What the value's range and the tests so far say of its bits.
+    pub fn bits(&self, value: Value) -> KnownBits {
+        KnownBits::from(self.range(value)).refine(self.tested_bits.get(&value).copied().unwrap_or_default())
     }
 
     /// Learns the outcome of a comparison of integers.
@@ -159,9 +167,8 @@ impl<'a> Facts<'a> {
 
     /// The outcome of a comparison of integers, if it is known.
     pub fn decide(&self, op: Binary, a: Value, b: Value) -> Option<bool> {
-        let order = |slack| match self.at_most(a, b, slack) {
-            true => Some(true),
-            false => self.at_most(b, a, -1 - slack).then_some(false),
+        let order = |slack| {
+            if self.at_most(a, b, slack) { Some(true) } else { self.at_most(b, a, -1 - slack).then_some(false) }
         };
         match op {
             Binary::Lt => order(-1),

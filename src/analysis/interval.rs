@@ -1,6 +1,9 @@
 //! Arithmetic on intervals of signed integers. An operation that may wrap gives every integer.
 
-use crate::ir::Binary;
+use crate::ir::{Binary, Declarations, Field, Op, Unary};
+
+/// No buffer has more bytes: `MAX_SIZE` in `runtime/heap.c`.
+pub(super) const MAX_LENGTH: i64 = 1 << 56;
 
 /// Both ends are included.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -24,6 +27,25 @@ impl Interval {
 
     pub fn up_to(high: i64) -> Interval {
         Interval { low: 0, high }
+    }
+
+    /// What an operation may give, whatever its operands are.
+    pub fn of_result(decls: &Declarations, op: Op) -> Interval {
+        match op {
+            Op::Load(field) | Op::Get(field) => Interval::of_field(decls, field),
+            Op::TextByte => Interval::up_to(255),
+            Op::Unary(Unary::BoolToInt) => Interval::up_to(1),
+            Op::Unary(Unary::Popcount | Unary::LeadingZeros | Unary::TrailingZeros) => Interval::up_to(64),
+            _ => Interval::ANY,
+        }
+    }
+
+    fn of_field(decls: &Declarations, field: Field) -> Interval {
+        let data = &decls.fields[field];
+        match decls.array_parts(data.record) {
+            Some(parts) if decls.records[parts.element].size > 0 => Interval::up_to(MAX_LENGTH),
+            _ => data.storage.mask().map_or(Interval::ANY, Interval::up_to),
+        }
     }
 
     /// `None` if an end does not fit, so that the operation may have wrapped.
@@ -53,8 +75,15 @@ impl Interval {
     }
 
     /// Every bit that a natural number in it may have.
-    pub fn bits(self) -> i64 {
+    fn bits(self) -> i64 {
         u64::MAX.checked_shr(self.high.leading_zeros()).unwrap_or(0) as i64
+    }
+
+    pub fn abs(self) -> Interval {
+        match self.low.checked_abs() {
+            Some(low) => Interval { low: self.low.max(0), high: low.max(self.high) },
+            None => Interval::ANY,
+        }
     }
 
     /// What `self op other` may give.
@@ -71,12 +100,18 @@ impl Interval {
             Rem | URem if are_natural => Some(Interval::up_to(self.high.min(other.high.max(1) - 1))),
             Rem if self.is_natural() => Some(Interval::up_to(self.high)),
             Rem if other.is_natural() => Some(Interval { low: 1 - other.high.max(1), high: other.high.max(1) - 1 }),
-            And => [self, other].iter().filter(|it| it.is_natural()).map(|it| it.high).min().map(Interval::up_to),
+            And | UMin => {
+                [self, other].iter().filter(|it| it.is_natural()).map(|it| it.high).min().map(Interval::up_to)
+            }
             Or | Xor if are_natural => Some(Interval::up_to(self.bits() | other.bits())),
             Shl => shifts.and_then(|by| self.product(Interval { low: 1 << by.low, high: 1 << by.high })),
             Shr | UShr if self.is_natural() => Some(Interval::up_to(self.high >> shifts.map_or(0, |by| by.low))),
             Shr => shifts.map(|by| Interval { low: self.low >> by.low, high: self.high.max(0) >> by.low }),
             UShr if other.low > 0 && other.high < 64 => Some(Interval::up_to((u64::MAX >> other.low) as i64)),
+            URem if other.is_natural() => Some(Interval::up_to(other.high.max(1) - 1)),
+            UDiv if other.low > 1 => Some(Interval::up_to((u64::MAX / other.low as u64) as i64)),
+            Min => Some(Interval { low: self.low.min(other.low), high: self.high.min(other.high) }),
+            Max => Some(Interval { low: self.low.max(other.low), high: self.high.max(other.high) }),
             _ => None,
         };
         result.unwrap_or(Interval::ANY)
@@ -95,6 +130,8 @@ mod tests {
         for &op in Binary::ALL {
             for (left, right) in spans.iter().flat_map(|left| spans.iter().map(move |right| (left, right))) {
                 let range = hull(left).apply(op, hull(right));
+                let magnitudes = hull(left).abs();
+                assert!(left.iter().all(|a| (magnitudes.low..=magnitudes.high).contains(&a.wrapping_abs())));
                 if range == Interval::ANY {
                     continue;
                 }

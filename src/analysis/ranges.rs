@@ -6,13 +6,10 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::{Definitions, Facts, Interval};
-use crate::ir::{
-    Binary, Block, Cfg, Declarations, Dominators, Fault, Field, Flow, Function, Inst, Op, Type, Unary, Value,
-};
+use super::interval::MAX_LENGTH;
+use super::{Definitions, Facts, Interval, KnownBits};
+use crate::ir::{Binary, Block, Cfg, Declarations, Dominators, Fault, Flow, Function, Inst, Op, Type, Unary, Value};
 
-/// No buffer has more bytes: `MAX_SIZE` in `runtime/heap.c`.
-const MAX_LENGTH: i64 = 1 << 56;
 /// A failed guess is widened to the next of these.
 const STOPS: [i64; 6] = [i64::MIN, i64::MIN + 1, 0, 2 * MAX_LENGTH, i64::MAX - 1, i64::MAX];
 /// After this many, nothing is guessed.
@@ -180,8 +177,8 @@ impl<'a> Sweeper<'a> {
 
     fn learn(&mut self, condition: Value, holds: bool, depth: u32) {
         let Some(Inst { op: Op::Binary(op), args, .. }) = self.definitions.inst(condition) else { return };
-        if matches!((op, holds), (Binary::Eq, true) | (Binary::Ne, false)) && self.function.as_int(args[1]) == Some(0) {
-            self.learn_zero(args[0]);
+        if matches!((op, holds), (Binary::Eq, true) | (Binary::Ne, false)) {
+            self.learn_bits(args[0], args[1]);
         }
         match (op, holds) {
             (Binary::And, true) | (Binary::Or, false) if depth > 0 => {
@@ -192,13 +189,12 @@ impl<'a> Sweeper<'a> {
         }
     }
 
-    /// A remainder or a mask that is 0 says something of its operand's lowest bits.
-    fn learn_zero(&mut self, value: Value) {
-        let Some(Inst { op: Op::Binary(op), args, .. }) = self.definitions.inst(value) else { return };
-        match (op, self.function.as_int(args[1])) {
-            (Binary::Rem, Some(divisor @ 1..)) => self.facts.learn_low_zeros(args[0], divisor.trailing_zeros()),
-            (Binary::And, Some(mask)) => self.facts.learn_low_zeros(args[0], mask.trailing_ones()),
-            _ => {}
+    /// The value of a remainder or a mask says something of its operand's bits.
+    fn learn_bits(&mut self, value: Value, constant: Value) {
+        if let Some(Inst { op: Op::Binary(op), args, .. }) = self.definitions.inst(value)
+            && let (Some(right), Some(result)) = (self.function.as_int(args[1]), self.function.as_int(constant))
+        {
+            self.facts.learn_bits(args[0], KnownBits::of_left_operand(*op, right as u64, result as u64));
         }
     }
 
@@ -213,21 +209,10 @@ impl<'a> Sweeper<'a> {
             let range = match inst.op {
                 Op::Binary(op) => return self.binary(result, op, inst.args[0], inst.args[1]),
                 Op::Select => return self.select(result, inst.args[0], [inst.args[1], inst.args[2]]),
-                Op::Load(field) | Op::Get(field) => self.stored_range(field),
-                Op::TextByte => Interval::up_to(255),
-                Op::Unary(Unary::BoolToInt) => Interval::up_to(1),
-                Op::Unary(Unary::Popcount | Unary::LeadingZeros | Unary::TrailingZeros) => Interval::up_to(64),
-                _ => Interval::ANY,
+                Op::Unary(Unary::Abs) => self.facts.range(inst.args[0]).abs(),
+                op => Interval::of_result(self.decls, op),
             };
             self.facts.define(result, range);
-        }
-    }
-
-    fn stored_range(&self, field: Field) -> Interval {
-        let data = &self.decls.fields[field];
-        match self.decls.array_parts(data.record) {
-            Some(parts) if self.decls.records[parts.element].size > 0 => Interval::up_to(MAX_LENGTH),
-            _ => data.storage.mask().map_or(Interval::ANY, Interval::up_to),
         }
     }
 
@@ -252,11 +237,22 @@ impl<'a> Sweeper<'a> {
             Rem | URem if right.is_natural() && (op == Rem || left.is_natural()) => self.facts.bound(result, b, -1),
             And if right.is_natural() => self.facts.bound(result, b, 0),
             Div | UDiv | Shr | UShr if left.is_natural() && right.is_natural() => self.facts.bound(result, a, 0),
+            Min | UMin => {
+                for (operand, range) in [(a, left), (b, right)] {
+                    if op == Min || range.is_natural() {
+                        self.facts.bound(result, operand, 0);
+                    }
+                }
+            }
+            Max => {
+                self.facts.bound(a, result, 0);
+                self.facts.bound(b, result, 0);
+            }
             _ => {}
         }
     }
 
-    /// Looks at each arm under its own condition, which is how `min`, `max` and `abs` are understood.
+    /// Looks at each arm under its own condition.
     fn select(&mut self, result: Value, condition: Value, arms: [Value; 2]) {
         let [(first, below_second), (second, below_first)] = [0, 1].map(|arm| {
             let mark = self.facts.mark();

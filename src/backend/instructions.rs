@@ -101,6 +101,7 @@ impl Lowering<'_, '_> {
         let ins = self.emit.ins();
         match op {
             Unary::Not => unreachable!("handled above"),
+            Unary::Abs => ins.iabs(x),
             Unary::Popcount => ins.popcnt(x),
             Unary::LeadingZeros => ins.clz(x),
             Unary::TrailingZeros => ins.ctz(x),
@@ -123,7 +124,7 @@ impl Lowering<'_, '_> {
             _ if op.is_division() || matches!(op, Binary::MulHigh | Binary::UMulHigh) => {
                 (self.operand(left), self.value(right))
             }
-            Binary::Shl | Binary::Shr | Binary::UShr => (self.value(left), self.operand(right)),
+            Binary::Shl | Binary::Shr | Binary::UShr | Binary::RotateLeft => (self.value(left), self.operand(right)),
             _ => (self.value(left), self.value(right)),
         };
         if op.is_division() && self.function.as_int(right).is_none_or(|divisor| divisor <= 0) {
@@ -167,6 +168,10 @@ impl Lowering<'_, '_> {
             Binary::Shl => ins.ishl(a, b),
             Binary::Shr => ins.sshr(a, b),
             Binary::UShr => ins.ushr(a, b),
+            Binary::RotateLeft => ins.rotl(a, b),
+            Binary::Min => ins.smin(a, b),
+            Binary::Max => ins.smax(a, b),
+            Binary::UMin => ins.umin(a, b),
             Binary::FAdd => ins.fadd(a, b),
             Binary::FSub => ins.fsub(a, b),
             Binary::FMul => ins.fmul(a, b),

@@ -2,13 +2,14 @@
 //!
 //! The interpreter and constant folding share it. Native code at `-O0` uses neither, and so checks both.
 
-use super::{Binary, Unary};
+use super::{Binary, Const, Op, Type, Unary};
 
 impl Unary {
     pub fn eval(self, word: u64) -> u64 {
         let float = f64::from_bits(word);
         match self {
             Unary::Not => word ^ 1,
+            Unary::Abs => (word as i64).unsigned_abs(),
             Unary::Popcount => word.count_ones().into(),
             Unary::LeadingZeros => word.leading_zeros().into(),
             Unary::TrailingZeros => word.trailing_zeros().into(),
@@ -48,6 +49,10 @@ impl Binary {
             Binary::Shl => left << (right & 63),
             Binary::Shr => (a >> (right & 63)) as u64,
             Binary::UShr => left >> (right & 63),
+            Binary::RotateLeft => left.rotate_left((right & 63) as u32),
+            Binary::Min => a.min(b) as u64,
+            Binary::Max => a.max(b) as u64,
+            Binary::UMin => left.min(right),
             Binary::FAdd => (x + y).to_bits(),
             Binary::FSub => (x - y).to_bits(),
             Binary::FMul => (x * y).to_bits(),
@@ -62,6 +67,27 @@ impl Binary {
             Binary::FNe => (x != y).into(),
             Binary::FLt => (x < y).into(),
             Binary::FLe => (x <= y).into(),
+        })
+    }
+}
+
+impl Op {
+    /// The result of arithmetic on constants. `None` for any other operation, and for a division by zero.
+    pub fn eval(self, args: &[Const]) -> Option<Const> {
+        let (word, ty) = match (self, args) {
+            (Op::Unary(unary), &[operand]) => (unary.eval(operand.word()?), unary.types().1),
+            (Op::Select, &[Const::Bool(condition), a, b]) => return Some(if condition { a } else { b }),
+            // Two literals may or may not share an address.
+            (Op::Binary(_), [Const::Text(_), Const::Text(_)]) => return None,
+            (Op::Binary(Binary::Eq), [a, b]) => return Some(Const::Bool(a == b)),
+            (Op::Binary(Binary::Ne), [a, b]) => return Some(Const::Bool(a != b)),
+            (Op::Binary(binary), &[a, b]) => (binary.eval(a.word()?, b.word()?)?, binary.result_type(a.ty())?),
+            _ => return None,
+        };
+        Some(match ty {
+            Type::Float => Const::Float(word),
+            Type::Bool => Const::Bool(word != 0),
+            _ => Const::Int(word as i64),
         })
     }
 }

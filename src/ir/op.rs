@@ -23,6 +23,8 @@ pub(super) use spelled;
 spelled! {
     Unary {
         Not "not",
+        /// The smallest integer is its own.
+        Abs "abs",
         Popcount "popcount",
         LeadingZeros "leading_zeros",
         TrailingZeros "trailing_zeros",
@@ -46,7 +48,7 @@ impl Unary {
         use Unary::*;
         match self {
             Not => (Type::Bool, Type::Bool),
-            Popcount | LeadingZeros | TrailingZeros => (Type::Int, Type::Int),
+            Abs | Popcount | LeadingZeros | TrailingZeros => (Type::Int, Type::Int),
             FNeg | FAbs | Sqrt | Floor | Ceil => (Type::Float, Type::Float),
             BoolToInt => (Type::Bool, Type::Int),
             IntToFloat | BitsToFloat => (Type::Int, Type::Float),
@@ -74,6 +76,10 @@ spelled! {
         Shl "shl",
         Shr "shr",
         UShr "ushr",
+        RotateLeft "rotate_left",
+        Min "min",
+        Max "max",
+        UMin "umin",
         FAdd "fadd",
         FSub "fsub",
         FMul "fmul",
@@ -96,9 +102,8 @@ impl Binary {
     pub fn result_type(self, operand: Type) -> Option<Type> {
         use Binary::*;
         let (accepted, result) = match self {
-            Add | Sub | Mul | Div | Rem | UDiv | URem | MulHigh | UMulHigh | Shl | Shr | UShr => {
-                (operand == Type::Int, operand)
-            }
+            Add | Sub | Mul | Div | Rem | UDiv | URem | MulHigh | UMulHigh => (operand == Type::Int, operand),
+            Shl | Shr | UShr | RotateLeft | Min | Max | UMin => (operand == Type::Int, operand),
             And | Or | Xor => (matches!(operand, Type::Int | Type::Bool), operand),
             FAdd | FSub | FMul | FDiv => (operand == Type::Float, operand),
             Eq | Ne => (operand != Type::Float, Type::Bool),
@@ -110,7 +115,8 @@ impl Binary {
 
     pub fn is_commutative(self) -> bool {
         use Binary::*;
-        matches!(self, Add | Mul | MulHigh | UMulHigh | And | Or | Xor | FAdd | FMul | Eq | Ne | FEq | FNe)
+        matches!(self, Add | Mul | MulHigh | UMulHigh | And | Or | Xor | Min | Max | UMin | Eq | Ne)
+            || matches!(self, FAdd | FMul | FEq | FNe)
     }
 
     pub fn is_division(self) -> bool {

@@ -19,7 +19,7 @@ use late::{isolate, layout, size};
 use loops::{licm, peel, rotate, unroll};
 use manager::Local;
 use memory::sroa;
-use scalar::{between, cfg, dce, fold, gvn, prove, reassociate, select, strength, thread};
+use scalar::{between, cfg, dce, fold, gvn, masks, prove, reassociate, sccp, select, strength, thread};
 
 pub struct Pass {
     pub name: &'static str,
@@ -75,11 +75,14 @@ passes! {
     CHUNK "chunk", O 0, Module(chunk::run), "Cut a huge function into pieces";
     UNBOX "unbox", O 2, Module(unbox::run), "Pass small objects that never change as their fields";
     PEEL "peel" of "unroll", O 2, Function(peel::run), "Unroll a loop of a few known turns completely";
+    SCCP "sccp", O 2, Function(sccp::run), "Follow constants and known bits through branches and loops";
     PROVE "prove", O 2, Function(prove::run), "Settle comparisons and bounds checks by the ranges of integers";
     SELECT "select", O 2, Function(select::run), "Turn a branch that may go either way into a select";
     BETWEEN "between" of "select", O 2, Function(between::run), "Test both ends of a range with one comparison";
     ROTATE "rotate", O 2, Function(rotate::run), "Move a loop's test to its end";
     STRENGTH "strength", O 1, Function(strength::run), "Divide and multiply by constants cheaply";
+    INDEXES "indexes" of "strength", O 1, Function(fold::indexes), "Move the constant of an index into its address";
+    MASKS "masks", O 2, Function(masks::run), "Drop a mask that no use needs";
     LICM "licm", O 2, Function(licm::run), "Move what does not change out of loops";
     CARRY "carry", O 2, Function(licm::carry), "Keep a field that a loop changes in a register";
     UNROLL "unroll", O 2, Function(unroll::run), "Give a loop a fast version: unchecked, unrolled and in vectors";
@@ -127,6 +130,7 @@ pub const PIPELINE: &[Step] = &[
     CHUNK,
     CLEAN_UP,
     Step::Repeat(2, &[PEEL, CLEAN_UP]),
+    SCCP,
     PROVE,
     CLEAN_UP,
     Step::Repeat(3, &[BETWEEN, SELECT, CLEAN_UP]),
@@ -141,6 +145,8 @@ pub const PIPELINE: &[Step] = &[
     CLEAN_UP,
     REASSOCIATE,
     STRENGTH,
+    INDEXES,
+    MASKS,
     LICM,
     CLEAN_UP,
     // After the last inlining, since a tail call must not outlive a frame on its caller's stack.

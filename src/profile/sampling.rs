@@ -110,7 +110,11 @@ impl Unoptimized {
     /// The lowered arms of the branches that became selects in this block. Both now run every time, so neither's code
     /// says how often it was chosen.
     fn speculated_arms(&self, optimized: &Module, block: &BlockData) -> FxHashSet<(Func, u32)> {
-        let selects = block.insts.iter().filter(|inst| inst.op == Op::Select);
+        // Or what `fold` has made of a select.
+        let selects = block.insts.iter().filter(|inst| match inst.op {
+            Op::Binary(op) => matches!(op, Binary::Min | Binary::Max | Binary::And | Binary::Or),
+            op => matches!(op, Op::Select | Op::Unary(Unary::Abs | Unary::BoolToInt)),
+        });
         let branches =
             selects.filter_map(|inst| optimized.origins.frames(inst.pos).next()).filter(|it| it.written.op.is_none());
         let mut arms = FxHashSet::default();

@@ -52,6 +52,10 @@ impl Generator {
             1 | 2 => format!("({} & {} != 0)", self.varying_int(), self.random.word("1 3 6 input")),
             3 => format!("({} % {} == 0)", self.varying_int(), self.random.word("2 3 4 input")),
             4 | 5 => format!("({} {} {})", self.varying_int(), self.random.word(COMPARING), self.int()),
+            6 => {
+                let (int, high) = (self.varying_int(), self.random.word("4 9 200 input"));
+                format!("({int} {} && {int} {} {high})", self.random.word(">=0 >2 >-7 <6"), self.random.word("< <= >"))
+            }
             _ => {
                 self.body.operators_left = self.body.operators_left.saturating_sub(1);
                 self.test().unwrap_or_else(|| self.rare_condition())

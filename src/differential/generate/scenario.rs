@@ -18,7 +18,8 @@ use super::body::{Body, Callable, Form};
 use super::scalars::{ACCUMULATING, COMPARING};
 use super::types::{Type, UNIT};
 
-const FILES: [&str; 5] = [
+const FILES: [&str; 6] = [
+    include_str!("scenarios/bits.txt"),
     include_str!("scenarios/calls.txt"),
     include_str!("scenarios/coroutines.txt"),
     include_str!("scenarios/garbage.txt"),

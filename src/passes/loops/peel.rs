@@ -16,7 +16,6 @@ use crate::analysis::block_size;
 use crate::decide::Decision;
 use crate::ir::{Block, Const, Function, Incoming, Loops, Value, restore_ssa};
 use crate::passes::Local;
-use crate::passes::scalar::fold::evaluate;
 use crate::passes::utils::{add_preheaders, copy_turn, position};
 
 struct ShortLoop {
@@ -97,7 +96,7 @@ fn count_turns(
             for inst in &data.insts {
                 let operands: Option<SmallVec<[Const; 3]>> =
                     inst.args.iter().map(|&arg| value_of(&known, arg)).collect();
-                known.extend(operands.and_then(|it| evaluate(inst.op, &it)).map(|result| (inst.results[0], result)));
+                known.extend(operands.and_then(|it| inst.op.eval(&it)).map(|result| (inst.results[0], result)));
             }
             let taken = data.terminator.args.first().and_then(|&it| data.terminator.edge_taken(value_of(&known, it)?));
             if taken.is_some_and(|edge| loops.exits(block, data.terminator.edges[edge].target)) {

@@ -12,7 +12,7 @@ use crate::passes::{EVERY_PASS, Pass, Run, Step, all};
 use crate::profile::keep_loop_counts;
 
 /// The passes that change the ways out of loops, and copy no loop.
-const REDIRECTING: [&str; 4] = ["fold", "cfg", "gvn", "thread"];
+const REDIRECTING: [&str; 5] = ["fold", "sccp", "cfg", "gvn", "thread"];
 
 /// A bit for each line of the table of passes.
 #[derive(Clone, Copy, Default)]

@@ -79,6 +79,11 @@ fn join(function: &mut Function, Tests { first, edge, second, inside, value, ran
     let pos = terminator.pos;
     let mut builder = Builder::new(function, first, pos);
     let is_inside = match range {
+        Range::Fixed(Interval { low: i64::MIN, high }) => builder.binary_int(Binary::Le, value, high),
+        Range::Fixed(Interval { low, high: i64::MAX }) => {
+            let low = builder.function.int(low);
+            builder.binary(Binary::Le, low, value)
+        }
         Range::Fixed(range) => {
             let distance = builder.binary_int(Binary::Add, value, range.low.wrapping_neg());
             builder.binary_int(Binary::ULe, distance, range.high.wrapping_sub(range.low))

@@ -22,9 +22,11 @@ use std::collections::hash_map::Entry;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::fold::{Simplified, Simplifier, inverse};
+use super::fold::{Simplifier, inverse};
 use crate::analysis::FieldSet;
-use crate::ir::{Binary, Block, Cfg, Dominators, Effect, Field, Flow, Function, Inst, Op, Replacements, Value, Values};
+use crate::ir::{
+    Binary, Block, Cfg, Dominators, Effect, Field, Flow, Function, Inst, Op, Replacements, Rewrite, Value, Values,
+};
 use crate::passes::Local;
 
 /// Versioned like a class of fields, and part of every key.
@@ -263,9 +265,12 @@ impl Numbering<'_> {
 
     fn keeps(&mut self, function: &mut Function, inst: &mut Inst) -> bool {
         inst.args.iter_mut().for_each(|arg| self.resolve(arg));
-        let outcome = self.simplifier.inst(function, inst, &mut self.replacements);
-        self.changed |= outcome != Simplified::Unchanged;
-        if outcome == Simplified::Removed {
+        let outcome = self.simplifier.inst(function, inst);
+        self.changed |= outcome != Rewrite::Keep;
+        if let Rewrite::Replace(value) = outcome {
+            self.replacements.insert(inst.results[0], value);
+        }
+        if matches!(outcome, Rewrite::Replace(_) | Rewrite::Remove) {
             return false;
         }
         let effect = inst.op.effect();
@@ -299,8 +304,8 @@ impl Numbering<'_> {
 
     /// Notes what a load would give just after a store.
     fn holds(&mut self, function: &Function, load: Op, field: Field, place: &[Value], value: Value) {
-        if self.local.decls.fields[field].storage.mask().is_none_or(|mask| self.simplifier.fits(function, value, mask))
-        {
+        let bits = self.simplifier.known(function, value).bits();
+        if self.local.decls.fields[field].storage.mask().is_none_or(|mask| bits.fits(mask)) {
             self.number(self.key(function, load, place), value);
         }
     }

@@ -13,52 +13,68 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Facts, visit_with_facts};
-use crate::ir::{Binary, Function, Inst, Op, Rewrite, Type, Value};
+use super::fold::Simplifier;
+use crate::analysis::{Facts, KnownBits, visit_with_facts};
+use crate::ir::{Binary, Function, Inst, Op, Rewrite, Type, Unary, Value};
 use crate::passes::Local;
 
 #[derive(Clone, Copy)]
 enum Finding {
     Is(bool),
-    IsFirstOperand,
+    IsOperand(usize),
     Becomes(Binary),
-    /// A division that leaves no remainder, and so needs no rounding toward zero.
-    IsShift(u32),
+    /// A remainder whose dividend is at most its divisor, as at the end of a ring.
+    WrapsToZero,
+    /// Of the first operand, for the rules of `fold`.
+    Bits(KnownBits),
 }
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
     let mut findings: FxHashMap<Value, Finding> = FxHashMap::default();
     visit_with_facts(function, local.decls, |facts, inst| {
-        findings.extend(examine(function, facts, inst).map(|finding| (inst.results[0], finding)));
+        if let Some(finding) = examine(function, facts, inst) {
+            findings.insert(inst.results[0], finding);
+        }
     });
     if findings.is_empty() {
         return false;
     }
+    let mut simplifier = Simplifier::new(local.decls, &local.effects.calls);
     function.rewrite(|code, inst| match inst.results.first().and_then(|result| findings.get(result)) {
         Some(&Finding::Is(holds)) => Rewrite::Replace(code.function.bool(holds)),
-        Some(Finding::IsFirstOperand) => Rewrite::Replace(inst.args[0]),
+        Some(&Finding::IsOperand(index)) => Rewrite::Replace(inst.args[index]),
         Some(&Finding::Becomes(op)) => Rewrite::Replace(code.binary(op, inst.args[0], inst.args[1])),
-        Some(&Finding::IsShift(by)) => Rewrite::Replace(code.binary_int(Binary::Shr, inst.args[0], by.into())),
+        Some(Finding::WrapsToZero) => {
+            let (is_at_end, zero) = (code.binary(Binary::Eq, inst.args[0], inst.args[1]), code.function.int(0));
+            Rewrite::Replace(code.select(is_at_end, zero, inst.args[0]))
+        }
+        Some(&Finding::Bits(bits)) => simplifier.inst_given(code.function, inst, bits),
         None => Rewrite::Keep,
     })
 }
 
 fn examine(function: &Function, facts: &Facts, inst: &Inst) -> Option<Finding> {
-    let (Op::Binary(op), &[a, b]) = (inst.op, &inst.args[..]) else { return None };
-    if function.ty(a) != Type::Int {
-        return None;
-    }
-    let (left, right) = (facts.range(a), facts.range(b));
-    let shift = function.as_int(b).filter(|&it| it > 1 && it.count_ones() == 1).map(i64::trailing_zeros);
+    use Binary::*;
+    let bits = |value| Some(facts.bits(value)).filter(|&bits| bits != KnownBits::ANY).map(Finding::Bits);
+    let (op, a, b) = match (inst.op, &inst.args[..]) {
+        (Op::Unary(Unary::Abs), &[operand]) => return bits(operand),
+        (Op::Binary(op), &[a, b]) if function.ty(a) == Type::Int => (op, a, b),
+        _ => return None,
+    };
+    let is_natural = |value| facts.range(value).is_natural();
     match op {
-        _ if function.ty(inst.results[0]) == Type::Bool => facts.decide(op, a, b).map(Finding::Is),
-        Binary::Div if shift.is_some_and(|by| by <= facts.low_zeros(a)) => shift.map(Finding::IsShift),
-        _ if !left.is_natural() => None,
-        Binary::And if function.as_int(b).is_some_and(|mask| left.bits() & !mask == 0) => Some(Finding::IsFirstOperand),
-        Binary::Rem | Binary::URem if facts.at_most(a, b, -1) => Some(Finding::IsFirstOperand),
-        // A constant divisor is for `strength`.
-        Binary::Div if right.is_natural() && !function.is_const(b) => Some(Finding::Becomes(Binary::UDiv)),
-        Binary::Rem if right.is_natural() && !function.is_const(b) => Some(Finding::Becomes(Binary::URem)),
+        Eq | Ne | Lt | Le | ULt | ULe => facts.decide(op, a, b).map(Finding::Is),
+        Min | Max | UMin => {
+            let order = if op == UMin { ULe } else { Le };
+            let lesser =
+                [(a, b), (b, a)].iter().position(|&(low, high)| facts.decide(order, low, high) == Some(true))?;
+            Some(Finding::IsOperand(if op == Max { 1 - lesser } else { lesser }))
+        }
+        Rem | URem if is_natural(a) && facts.at_most(a, b, -1) => Some(Finding::IsOperand(0)),
+        And | Div | Rem if function.is_const(b) => bits(a),
+        Rem | URem if is_natural(a) && facts.at_most(a, b, 0) => Some(Finding::WrapsToZero),
+        Div if is_natural(a) && is_natural(b) => Some(Finding::Becomes(UDiv)),
+        Rem if is_natural(a) && is_natural(b) => Some(Finding::Becomes(URem)),
         _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! Regroups a running total of integers, so that each turn of a loop waits for one operation and not for several.
+//! Regroups a running total of integers, so that each iteration of a loop waits for one operation and not for several.
 //!
 //! ```text
 //! b1(sum):                         b1(sum):

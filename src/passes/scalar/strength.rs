@@ -7,109 +7,87 @@
 //!                           q = add s, n
 //! ```
 //!
-//! Granlund and Montgomery prove that the multiplier gives the exact quotient of every 64-bit dividend. Cranelift does
+//! Granlund and Montgomery (1994) prove that the multiplier gives the exact quotient of every 64-bit dividend. Cranelift does
 //! none of this at the level that we run it at. A dividend that is known not to be negative needs no correction, and
-//! a small one no upper half. A constant in an index moves to its end, where it becomes part of the address.
+//! a small one no upper half.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Definitions, Interval, only_indexes, visit_with_facts};
+use crate::analysis::{Interval, visit_with_facts};
 use crate::ir::{Binary, Builder, Function, Inst, Op, Rewrite, Value};
 use crate::passes::Local;
 
-/// What the rules need to know besides an instruction itself.
-#[derive(Default)]
-struct Surroundings {
-    /// By the result of each division.
-    dividends: FxHashMap<Value, Interval>,
-    /// The values that are used in any way but being compared with 0.
-    needed_whole: EntitySet<Value>,
-    /// For each index that is `(a + constant) ± b`, those three.
-    offset_sums: SecondaryMap<Value, Option<[Value; 3]>>,
-}
-
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
-    let (counts, around) = (function.block_counts(), Surroundings::new(function, local));
+    let (counts, dividends) = (function.block_counts(), dividends(function, local));
     function.rewrite(|code, inst| {
-        let small = local.hotness.prefers_size(code.function, counts[code.block]);
-        reduce(code, inst, &around, small).map_or(Rewrite::Keep, Rewrite::Replace)
+        let (Op::Binary(op), &[x, right]) = (inst.op, &inst.args[..]) else { return Rewrite::Keep };
+        let Some(constant @ 2..) = code.function.as_int(right) else { return Rewrite::Keep };
+        let range = dividends.get(&inst.results[0]).copied().unwrap_or(Interval::ANY);
+        let cheaper = if constant.count_ones() == 1 {
+            by_power_of_two(code, op, x, range, constant)
+        } else if op.is_division() && !local.hotness.prefers_size(code.function, counts[code.block]) {
+            by_multiplication(code, op, x, range, constant)
+        } else {
+            None
+        };
+        cheaper.map_or(Rewrite::Keep, Rewrite::Replace)
     })
 }
 
-impl Surroundings {
-    fn new(function: &Function, local: &Local) -> Surroundings {
-        let mut around = Surroundings::default();
-        let divides =
-            |inst: &Inst| matches!(inst.op, Op::Binary(op) if op.is_division() && function.is_const(inst.args[1]));
-        if function.insts().any(divides) {
-            visit_with_facts(function, local.decls, |facts, inst| {
-                if divides(inst) {
-                    around.dividends.insert(inst.results[0], facts.range(inst.args[0]));
-                }
-                if !matches!(inst.op, Op::Binary(Binary::Eq | Binary::Ne) if function.as_int(inst.args[1]) == Some(0)) {
-                    around.needed_whole.extend(inst.args.iter().copied());
-                }
-            });
-            around.needed_whole.extend(function.blocks.values().flat_map(|block| block.terminator.uses()));
-        }
-        let indexes = only_indexes(function);
-        let definitions = (!indexes.is_empty()).then(|| Definitions::new(function));
-        let defined = |value| definitions.as_ref()?.inst(value);
-        for (index, outer) in indexes.iter().filter_map(|index| Some((index, defined(index)?))) {
-            let terms = match outer.op {
-                Op::Binary(Binary::Add) if !function.is_const(outer.args[1]) => 0..2,
-                Op::Binary(Binary::Sub) => 0..1,
-                _ => continue,
-            };
-            around.offset_sums[index] = terms.into_iter().find_map(|term| {
-                let inner = defined(outer.args[term]).filter(|it| it.op == Op::Binary(Binary::Add))?;
-                function.is_const(inner.args[1]).then(|| [inner.args[0], inner.args[1], outer.args[1 - term]])
-            });
-        }
-        around
+/// The range of what is divided by a constant, by the result of each such division.
+fn dividends(function: &Function, local: &Local) -> FxHashMap<Value, Interval> {
+    let mut dividends = FxHashMap::default();
+    let divides =
+        |inst: &Inst| matches!(inst.op, Op::Binary(op) if op.is_division() && function.is_const(inst.args[1]));
+    if function.insts().any(divides) {
+        visit_with_facts(function, local.decls, |facts, inst| {
+            if divides(inst) {
+                dividends.insert(inst.results[0], facts.range(inst.args[0]));
+            }
+        });
     }
+    dividends
 }
 
-fn reduce(builder: &mut Builder, inst: &Inst, around: &Surroundings, small: bool) -> Option<Value> {
-    use Binary::{Add, And, Div, Mul, Rem, Shl, Shr, Sub, UDiv, URem, UShr};
-    let (Op::Binary(op), &[x, right], &[result]) = (inst.op, &inst.args[..], &inst.results[..]) else { return None };
-    if let Some([a, offset, b]) = around.offset_sums[result] {
-        let sum = builder.binary(op, a, b);
-        return Some(builder.binary(Add, sum, offset));
-    }
-    let constant = builder.function.as_int(right).filter(|&constant| constant > 1)?;
-    let shift = (constant.count_ones() == 1).then(|| i64::from(constant.trailing_zeros()));
-    let dividend = around.dividends.get(&result).copied().unwrap_or(Interval::ANY);
-    let is_unsigned = matches!(op, UDiv | URem) || dividend.is_natural();
-    Some(match (op, shift) {
-        (Mul, Some(shift)) => builder.binary_int(Shl, x, shift),
-        (Div | UDiv, Some(shift)) if is_unsigned => builder.binary_int(UShr, x, shift),
-        (Rem | URem, Some(_)) if is_unsigned || !around.needed_whole.contains(result) => {
-            builder.binary_int(And, x, constant - 1)
-        }
-        (Div, Some(shift)) => {
+fn by_power_of_two(builder: &mut Builder, op: Binary, x: Value, range: Interval, power: i64) -> Option<Value> {
+    use Binary::{And, Div, Mul, Rem, Shl, Shr, Sub, UDiv, URem, UShr};
+    let shift = i64::from(power.trailing_zeros());
+    let is_unsigned = matches!(op, UDiv | URem) || range.is_natural();
+    Some(match op {
+        Mul => builder.binary_int(Shl, x, shift),
+        Div | UDiv if is_unsigned => builder.binary_int(UShr, x, shift),
+        Rem | URem if is_unsigned => builder.binary_int(And, x, power - 1),
+        Div => {
             let biased = round_toward_zero(builder, x, shift);
             builder.binary_int(Shr, biased, shift)
         }
-        (Rem, Some(shift)) => {
+        Rem => {
             let biased = round_toward_zero(builder, x, shift);
-            let multiple = builder.binary_int(And, biased, -constant);
-            builder.binary(Sub, x, multiple)
-        }
-        (Div | Rem | UDiv | URem, None) if !small && is_unsigned == dividend.is_natural() => {
-            let quotient = match is_unsigned {
-                true => divide_natural(builder, x, dividend.high, constant),
-                false => divide(builder, x, constant),
-            };
-            if matches!(op, Div | UDiv) {
-                return Some(quotient);
-            }
-            let multiple = builder.binary_int(Mul, quotient, constant);
+            let multiple = builder.binary_int(And, biased, -power);
             builder.binary(Sub, x, multiple)
         }
         _ => return None,
     })
+}
+
+fn by_multiplication(builder: &mut Builder, op: Binary, x: Value, range: Interval, divisor: i64) -> Option<Value> {
+    use Binary::{Add, Div, Mul, Rem, Sub, UMin, URem};
+    let is_remainder = matches!(op, Rem | URem);
+    // One subtraction is enough, and where none is needed it wraps round to something greater.
+    if is_remainder && range.is_natural() && range.high / 2 < divisor {
+        let reduced = builder.binary_int(Add, x, -divisor);
+        return Some(builder.binary(UMin, x, reduced));
+    }
+    let quotient = match op {
+        _ if range.is_natural() => divide_natural(builder, x, range.high, divisor),
+        Div | Rem => divide(builder, x, divisor),
+        _ => return None,
+    };
+    if !is_remainder {
+        return Some(quotient);
+    }
+    let multiple = builder.binary_int(Mul, quotient, divisor);
+    Some(builder.binary(Sub, x, multiple))
 }
 
 /// A multiplier of 2^shift / divisor, rounded up, is exact while its error times the dividend stays below 2^shift.

@@ -15,9 +15,10 @@
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 
-use super::fold::evaluate;
-use crate::analysis::block_size;
-use crate::ir::{Binary, Block, BlockData, Const, Flow, Function, Incoming, Loops, Op, Terminator, Value, restore_ssa};
+use crate::analysis::{Known, block_size};
+use crate::ir::{
+    Block, BlockData, Const, Declarations, Flow, Function, Incoming, Loops, Op, Terminator, Value, restore_ssa,
+};
 use crate::passes::Local;
 use crate::passes::utils::share;
 
@@ -46,7 +47,7 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
             let limit = if small { FREE_SIZE } else { local.knobs.thread_size };
             // A block that has no other way in is for `fold` and `cfg`.
             if cfg.incoming(function.edge(edge).target).len() > 1 {
-                let path = decided_path(function, edge, limit, &objects);
+                let path = decided_path(function, local.decls, edge, limit, &objects);
                 if !path.is_empty() && keeps_loops_whole(function, loops, edge, &path) {
                     copy_path(function, edge, &path);
                     changed = true;
@@ -84,50 +85,34 @@ fn take_over_branch(function: &mut Function, from: Block) {
     function.blocks[from].terminator.edges[0].target = function.blocks.push(copy);
 }
 
-#[derive(Clone, Copy)]
-enum Known {
-    Const(Const),
-    NotNull,
-}
-
 /// What is known at a point of the path. The last entry for a value is the one that counts.
-struct Facts<'a> {
-    function: &'a Function,
+struct PathFacts<'a> {
     objects: &'a EntitySet<Value>,
-    entries: SmallVec<[(Value, Option<Known>); 16]>,
+    entries: SmallVec<[(Value, Known); 16]>,
 }
 
-impl Facts<'_> {
-    fn of(&self, value: Value) -> Option<Known> {
-        let on_path = self.entries.iter().rev().find(|entry| entry.0 == value).and_then(|entry| entry.1);
-        on_path
-            .or(self.function.as_const(value).map(Known::Const))
-            .or(self.objects.contains(value).then_some(Known::NotNull))
-    }
-
-    fn constant(&self, value: Value) -> Option<Const> {
-        match self.of(value)? {
-            Known::Const(constant) => Some(constant),
-            Known::NotNull => None,
+impl PathFacts<'_> {
+    fn of(&self, value: Value) -> Known {
+        match self.entries.iter().rfind(|entry| entry.0 == value) {
+            Some(&(_, known)) => known,
+            None if self.objects.contains(value) => Known::Object,
+            None => Known::Nothing,
         }
-    }
-
-    fn result(&self, op: Op, args: &[Value]) -> Option<Const> {
-        if let (Op::Binary(test @ (Binary::Eq | Binary::Ne)), &[a, b]) = (op, args)
-            && let (Some(Known::NotNull), Some(Const::Null)) = (self.of(a), self.constant(b))
-        {
-            return Some(Const::Bool(test == Binary::Ne));
-        }
-        evaluate(op, &args.iter().map(|&arg| self.constant(arg)).collect::<Option<SmallVec<[Const; 3]>>>()?)
     }
 }
 
 /// Follows the edge for as long as the way is known, and returns the path up to the last branch that it decides.
-fn decided_path(function: &Function, start: Incoming, limit: u32, objects: &EntitySet<Value>) -> Path {
-    let mut facts = Facts { function, objects, entries: SmallVec::new() };
+fn decided_path(
+    function: &Function,
+    decls: &Declarations,
+    start: Incoming,
+    limit: u32,
+    objects: &EntitySet<Value>,
+) -> Path {
+    let mut facts = PathFacts { objects, entries: SmallVec::new() };
     let source = &function.blocks[start.from].terminator;
     if source.flow == Flow::Branch {
-        facts.entries.push((source.args[0], Some(Known::Const(Const::Bool(start.edge == 0)))));
+        facts.entries.push((source.args[0], Known::Const(Const::Bool(start.edge == 0))));
     }
     let (mut path, mut decided, mut size) = (Path::new(), 0, 0);
     while path.len() < MAX_PATH_BLOCKS {
@@ -142,15 +127,15 @@ fn decided_path(function: &Function, start: Incoming, limit: u32, objects: &Enti
         if size > limit {
             break;
         }
-        let bound: SmallVec<[_; 8]> =
-            data.params.iter().zip(&edge.args).map(|(&param, &arg)| (param, facts.of(arg))).collect();
+        let args = edge.args.iter().map(|&arg| Known::of(function, arg, |value| facts.of(value)));
+        let bound: SmallVec<[_; 8]> = data.params.iter().copied().zip(args).collect();
         facts.entries.extend(bound);
         for inst in &data.insts {
-            let known = facts.result(inst.op, &inst.args).map(Known::Const);
+            let known = Known::result(function, decls, inst, |value| facts.of(value));
             facts.entries.extend(inst.results.iter().map(|&result| (result, known)));
         }
         let terminator = &data.terminator;
-        let taken = terminator.args.first().and_then(|&operand| terminator.edge_taken(facts.constant(operand)?));
+        let taken = Known::edge_taken(function, terminator, |value| facts.of(value));
         match taken {
             Some(_) => decided = path.len() + 1,
             None if terminator.flow == Flow::Jump => {}

@@ -8,11 +8,10 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::{CallGraph, Definitions, block_size, function_size, inst_size};
+use crate::analysis::{CallGraph, Definitions, Known, block_size, function_size, inst_size};
 use crate::decide::{Decision, Heat, Hotness, Knobs, Reason, by_counts, figures};
-use crate::ir::{Callee, Const, Flow, Func, Function, Inst, Module, Op, Pos, Value};
+use crate::ir::{Callee, Const, Declarations, Flow, Func, Function, Inst, Module, Op, Pos, Value};
 use crate::passes::ipo::growth::Budget;
-use crate::passes::scalar::fold::evaluate;
 use crate::passes::utils::share;
 use crate::source::count;
 
@@ -31,16 +30,7 @@ pub struct Call<'a> {
     pub count: f64,
 }
 
-/// What the caller knows about an argument.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
-enum Known {
-    #[default]
-    Nothing,
-    Const(Const),
-    /// The caller made it, so it may become plain values once the callee is inlined.
-    Fresh,
-}
-
+/// What the caller knows of each. An object is one that it made, which may become plain values after inlining.
 type Arguments = SmallVec<[Known; 4]>;
 
 #[derive(Clone, Copy, Default)]
@@ -153,13 +143,15 @@ impl<'a> Judge<'a> {
         }
         let known = |&arg: &Value| match (caller.as_const(arg), definitions.inst(arg)) {
             (Some(constant), _) => Known::Const(constant),
-            (_, Some(inst)) if inst.op.makes_object() => Known::Fresh,
+            (_, Some(inst)) if inst.op.makes_object() => Known::Object,
             _ => Known::Nothing,
         };
         let key: (Func, Arguments) = (call.callee, call.args.iter().map(known).collect());
         let knows_argument = key.1.iter().any(|&known| known != Known::Nothing);
         let Estimate { saved, size, returns_coroutine, returns_object } = *(self.estimates.entry(key))
-            .or_insert_with_key(|(callee, args)| estimate(&self.module.functions[*callee], args, self.hotness));
+            .or_insert_with_key(|(callee, args)| {
+                estimate(&self.module.functions[*callee], &self.module.decls, args, self.hotness)
+            });
         let (threshold, multiplier) = (self.hotness.hot_threshold(caller), knobs.inline_savings_multiplier);
         let charged = size.saturating_sub(knobs.inline_size_allowance).max(1);
         let (benefit, cost) = (saved * call.count * multiplier, threshold * f64::from(charged));
@@ -203,7 +195,7 @@ fn show_test(
 }
 
 /// Runs what is known of the arguments through the callee.
-fn estimate(callee: &Function, args: &[Known], hotness: &Hotness) -> Estimate {
+fn estimate(callee: &Function, decls: &Declarations, args: &[Known], hotness: &Hotness) -> Estimate {
     let mut known: SecondaryMap<Value, Known> = SecondaryMap::new();
     callee.params().iter().zip(args).for_each(|(&param, &arg)| known[param] = arg);
     let (counts, definitions) = (callee.block_counts(), Definitions::new(callee));
@@ -217,13 +209,12 @@ fn estimate(callee: &Function, args: &[Known], hotness: &Hotness) -> Estimate {
         let data = &callee.blocks[block];
         let (mut saved, mut size) = (0.0, block_size(data));
         for inst in &data.insts {
-            let (gone, bonus) = simulate(callee, inst, &mut known);
+            let (gone, bonus) = simulate(callee, decls, inst, &mut known);
             saved += bonus + if gone { f64::from(inst_size(inst)) } else { 0.0 };
             size -= if gone { inst_size(inst) } else { 0 };
         }
         let terminator = &data.terminator;
-        let taken =
-            terminator.args.first().and_then(|&operand| terminator.edge_taken(constant(callee, &known, operand)?));
+        let taken = Known::edge_taken(callee, terminator, |value| known[value]);
         saved += f64::from(u8::from(taken.is_some()));
         reached.extend(data.successors().enumerate().filter(|(edge, _)| taken.is_none_or(|t| t == *edge)).map(|e| e.1));
         if terminator.flow == Flow::Return {
@@ -241,26 +232,23 @@ fn estimate(callee: &Function, args: &[Known], hotness: &Hotness) -> Estimate {
     estimate
 }
 
-fn constant(function: &Function, known: &SecondaryMap<Value, Known>, value: Value) -> Option<Const> {
-    match known[value] {
-        Known::Const(constant) => Some(constant),
-        _ => function.as_const(value),
-    }
-}
-
 /// Whether the instruction would go away, and what else it would save.
-fn simulate(function: &Function, inst: &Inst, known: &mut SecondaryMap<Value, Known>) -> (bool, f64) {
+fn simulate(
+    function: &Function,
+    decls: &Declarations,
+    inst: &Inst,
+    known: &mut SecondaryMap<Value, Known>,
+) -> (bool, f64) {
     let first = inst.args.first().map_or(Known::Nothing, |&arg| known[arg]);
     match (inst.op, first) {
-        (Op::Call(Callee::Indirect(_)), Known::Const(_)) | (Op::Resume(_), Known::Fresh) => (false, KNOWN_TARGET),
-        (Op::Load(_) | Op::Store(_), Known::Fresh) => (false, 1.0),
+        (Op::Call(Callee::Indirect(_)), Known::Const(_)) | (Op::Resume(_), Known::Object) => (false, KNOWN_TARGET),
+        (Op::Load(_) | Op::Store(_), Known::Object) => (false, 1.0),
         (Op::Check(_), Known::Const(Const::Bool(true))) => (true, 0.0),
-        (op, _) => {
-            let args: Option<SmallVec<[Const; 3]>> =
-                inst.args.iter().map(|&arg| constant(function, known, arg)).collect();
-            let result = args.and_then(|args| evaluate(op, &args));
-            result.into_iter().for_each(|result| known[inst.results[0]] = Known::Const(result));
-            (result.is_some(), 0.0)
+        (op, _) if Known::follows_operands(op) => {
+            let result = Known::result(function, decls, inst, |value| known[value]);
+            known[inst.results[0]] = result;
+            (result.as_const().is_some(), 0.0)
         }
+        _ => (false, 0.0),
     }
 }

@@ -1,4 +1,4 @@
-//! Constant folding and algebraic simplification.
+//! Constant folding and peephole optimization (McKeeman, 1965).
 //!
 //! ```text
 //! a = add x, 1                     b = add x, 3
@@ -8,33 +8,60 @@
 //! ```
 //!
 //! Sound because every rule is an identity of the IR's own arithmetic: integers wrap, and no rule reorders or rounds
-//! floats differently. `rules.rs` has the rules for instructions, and `params.rs` that for block parameters.
+//! floats differently. `rules.txt` has the rules for instructions, and `params.rs` that for block parameters.
 
+mod matcher;
 mod params;
-mod rules;
+mod rule;
+mod simplifier;
+mod table;
+#[cfg(test)]
+mod tests;
 
-pub use rules::{Simplified, Simplifier, evaluate, inverse};
+pub use simplifier::Simplifier;
 
-use crate::ir::{Function, Replacements};
+use crate::analysis::only_indexes;
+use crate::ir::{Binary, BlockData, Function, Replacements, Value};
 use crate::passes::Local;
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
-    let cfg = function.cfg();
     let mut replacements = Replacements::default();
-    params::find_redundant(function, &cfg, &mut replacements);
+    params::find_redundant(function, &function.cfg(), &mut replacements);
+    simplify(function, Simplifier::new(local.decls, &local.effects.calls), replacements)
+}
+
+/// Also applies the rules for indexes. They wait for the bounds checks to go, which use an index as a number.
+pub fn indexes(function: &mut Function, local: &mut Local) -> bool {
     let mut simplifier = Simplifier::new(local.decls, &local.effects.calls);
+    simplifier.indexes = only_indexes(function);
+    !simplifier.indexes.is_empty() && simplify(function, simplifier, Replacements::default())
+}
+
+/// Makes the replacements, and simplifies every block. Says whether anything changed.
+pub fn simplify(function: &mut Function, mut simplifier: Simplifier, mut replacements: Replacements) -> bool {
+    simplifier.uses.resize(function.values.len());
+    for used in function.blocks.values().flat_map(BlockData::uses) {
+        simplifier.uses[replacements.resolve(used)] += 1;
+    }
     let mut changed = false;
-    for &block in cfg.order() {
-        let mut data = std::mem::take(&mut function.blocks[block]);
-        data.insts.retain_mut(|inst| {
-            inst.args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
-            let outcome = simplifier.inst(function, inst, &mut replacements);
-            changed |= outcome != Simplified::Unchanged;
-            outcome != Simplified::Removed
-        });
-        data.terminator.args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
-        changed |= simplifier.terminator(function, &mut data.terminator);
-        function.blocks[block] = data;
+    for &block in function.cfg().order() {
+        changed |= simplifier.block(function, block, &mut replacements);
     }
     replacements.apply(function) | changed
+}
+
+/// The comparison that is true just when this one is false. Orderings of floats have none, because of NaN.
+pub fn inverse(op: Binary, a: Value, b: Value) -> Option<(Binary, Value, Value)> {
+    use Binary::*;
+    Some(match op {
+        Eq => (Ne, a, b),
+        Ne => (Eq, a, b),
+        FEq => (FNe, a, b),
+        FNe => (FEq, a, b),
+        Lt => (Le, b, a),
+        Le => (Lt, b, a),
+        ULt => (ULe, b, a),
+        ULe => (ULt, b, a),
+        _ => return None,
+    })
 }
