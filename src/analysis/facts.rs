@@ -146,6 +146,15 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// The latest values that this one is known not to exceed, each with a slack of -1 if it is below, and otherwise 0.
+    pub(super) fn limits(&self, value: Value) -> impl Iterator<Item = (Value, i128)> {
+        let (base, offset) = self.origin(value);
+        let bounds = self.bounds[base].iter().rev().take(BREADTH);
+        bounds
+            .map(move |&(limit, slack)| (limit, (i128::from(slack) + offset).max(-1)))
+            .filter(|&(_, slack)| slack <= 0)
+    }
+
     /// Whether `a ≤ b + slack` is known.
     pub fn at_most(&self, a: Value, b: Value, slack: i128) -> bool {
         let ((a, a_offset), (b, b_offset)) = (self.origin(a), self.origin(b));

@@ -14,7 +14,7 @@ pub enum Known {
     Const(Const),
     /// An integer of which some bits are known, but not all.
     Bits(KnownBits),
-    /// A pointer to an object that was seen to be made, and so not null.
+    /// A pointer that is not null.
     Object,
 }
 

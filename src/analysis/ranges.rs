@@ -1,10 +1,10 @@
 //! Range analysis: works out the [`Facts`] that hold at each instruction.
 //!
 //! A sweep walks the dominator tree, learning from definitions, branches and checks. A loop's parameters need a guess:
-//! an interval, and that they never rise above or fall below their first values. Each sweep tests the guesses against
-//! what the back edges bring, and weakens those that fail. Once none does, they hold by induction.
+//! an interval, a limit such as a length, and that they never rise above or fall below their first values. Each sweep
+//! tests the guesses against what the edges bring, and weakens those that fail. Once none does, they hold by induction.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::interval::MAX_LENGTH;
 use super::{Definitions, Facts, Interval, KnownBits};
@@ -24,6 +24,16 @@ struct Guess {
     may_fall: bool,
 }
 
+/// A value from before a block, which one of its parameters never exceeds.
+#[derive(Clone, Copy, Default)]
+enum Limit {
+    #[default]
+    NotSought,
+    /// `parameter ≤ value + slack`
+    Holds(Value, i128),
+    None,
+}
+
 struct Sweeper<'a> {
     function: &'a Function,
     decls: &'a Declarations,
@@ -32,22 +42,34 @@ struct Sweeper<'a> {
     definitions: Definitions<'a>,
     facts: Facts<'a>,
     guesses: SecondaryMap<Value, Guess>,
+    /// A loop's are guesses, and last from sweep to sweep. Those of other joins are sought again.
+    limits: SecondaryMap<Value, Limit>,
     /// What this sweep's edges have brought to each parameter.
     arrived: SecondaryMap<Value, Option<Interval>>,
     /// The edge from each loop header's dominator, if that is its only way in.
     first_values: SecondaryMap<Block, Option<&'a [Value]>>,
+    /// The blocks that a back edge leads to.
+    headers: EntitySet<Block>,
     has_failed: bool,
 }
 
 /// Shows `visit` each instruction, with what is known just before it.
 pub fn visit_with_facts(function: &Function, decls: &Declarations, mut visit: impl FnMut(&Facts, &Inst)) {
     let cfg = function.cfg();
-    let dominators = cfg.dominators();
-    let (definitions, facts) = (Definitions::new(function), Facts::new(function));
-    let (guesses, arrived, first_values) = Default::default();
-    let (cfg, dominators, has_failed) = (&cfg, &dominators, false);
-    let mut sweeper =
-        Sweeper { function, decls, cfg, dominators, definitions, facts, guesses, arrived, first_values, has_failed };
+    let mut sweeper = Sweeper {
+        function,
+        decls,
+        cfg: &cfg,
+        dominators: cfg.dominators(),
+        definitions: Definitions::new(function),
+        facts: Facts::new(function),
+        guesses: SecondaryMap::new(),
+        limits: SecondaryMap::new(),
+        arrived: SecondaryMap::new(),
+        first_values: SecondaryMap::new(),
+        headers: EntitySet::new(),
+        has_failed: false,
+    };
     let guessed = sweeper.find_loop_params();
     let is_settled = guessed.is_empty()
         || (0..MAX_SWEEPS).any(|_| {
@@ -55,11 +77,13 @@ pub fn visit_with_facts(function: &Function, decls: &Declarations, mut visit: im
             !sweeper.has_failed
         });
     for param in guessed {
-        // What arrived under true guesses is true too, and takes back some of the widening.
-        sweeper.guesses[param] = match is_settled {
-            true => Guess { range: sweeper.arrived[param], ..sweeper.guesses[param] },
-            false => Guess { range: Some(Interval::ANY), may_rise: true, may_fall: true },
-        };
+        if is_settled {
+            // What arrived under true guesses is true too, and takes back some of the widening.
+            sweeper.guesses[param].range = sweeper.arrived[param];
+        } else {
+            sweeper.guesses[param] = Guess { range: Some(Interval::ANY), may_rise: true, may_fall: true };
+            sweeper.limits[param] = Limit::None;
+        }
     }
     sweeper.sweep(&mut visit);
 }
@@ -69,6 +93,7 @@ impl<'a> Sweeper<'a> {
         let (function, cfg, mut params) = (self.function, self.cfg, Vec::new());
         for &block in cfg.order() {
             if cfg.predecessors(block).any(|from| cfg.retreats(from, block)) {
+                self.headers.insert(block);
                 params.extend(function.blocks[block].params.iter().filter(|&&param| function.ty(param) == Type::Int));
                 let mut entries = cfg.incoming(block).iter().filter(|edge| !cfg.retreats(edge.from, block));
                 if let (Some(&entry), None) = (entries.next(), entries.next())
@@ -113,6 +138,9 @@ impl<'a> Sweeper<'a> {
             };
             let guess = self.guesses[param];
             self.facts.define(param, guess.range.map_or(arrived, |range| range.union(arrived)));
+            if let Limit::Holds(limit, slack) = self.limits[param] {
+                self.facts.bound(param, limit, slack);
+            }
             let Some(first) = self.first_values[block].map(|args| args[index]) else { continue };
             if !guess.may_rise {
                 self.facts.bound(param, first, 0);
@@ -134,6 +162,7 @@ impl<'a> Sweeper<'a> {
             if self.function.ty(param) != Type::Int {
                 continue;
             }
+            self.test_limit(param, arg, edge.target, self.cfg.retreats(block, edge.target));
             let range = self.facts.range(arg);
             let before = self.arrived[param].unwrap_or(range);
             self.arrived[param] = Some(before.union(range));
@@ -142,6 +171,26 @@ impl<'a> Sweeper<'a> {
             }
         }
         self.facts.forget_since(mark);
+    }
+
+    /// A limit is taken from the first edge into a join, or from a loop's first back edge, and every edge must keep it.
+    fn test_limit(&mut self, param: Value, arg: Value, target: Block, retreats: bool) {
+        let is_first = match self.limits[param] {
+            Limit::NotSought if retreats => true,
+            _ => !self.headers.contains(target) && self.arrived[param].is_none(),
+        };
+        if is_first {
+            let is_earlier = |home: Block| home != target && self.dominators.dominates(home, target);
+            let found =
+                self.facts.limits(arg).find(|&(limit, _)| self.definitions.block(limit).is_some_and(is_earlier));
+            self.limits[param] = found.map_or(Limit::None, |(limit, slack)| Limit::Holds(limit, slack));
+            self.has_failed |= retreats && found.is_some();
+        } else if let Limit::Holds(limit, slack) = self.limits[param]
+            && !self.facts.at_most(arg, limit, slack)
+        {
+            self.limits[param] = if self.facts.at_most(arg, limit, 0) { Limit::Holds(limit, 0) } else { Limit::None };
+            self.has_failed |= retreats;
+        }
     }
 
     fn test_guess(&mut self, param: Value, arg: Value, arrived: Interval, first: Option<Value>) {
@@ -184,8 +233,21 @@ impl<'a> Sweeper<'a> {
             (Binary::And, true) | (Binary::Or, false) if depth > 0 => {
                 args.iter().rev().for_each(|&part| self.learn(part, holds, depth - 1))
             }
-            _ if self.function.ty(args[0]) == Type::Int => self.facts.assume(*op, args[0], args[1], holds),
+            _ if self.function.ty(args[0]) == Type::Int => {
+                self.facts.assume(*op, args[0], args[1], holds);
+                args.iter().for_each(|&arg| self.learn_from_difference(arg));
+            }
             _ => {}
+        }
+    }
+
+    /// If `len - i` is at least 2, then `i + 1` is below `len`.
+    fn learn_from_difference(&mut self, value: Value) {
+        if let Some(Inst { op: Op::Binary(Binary::Sub), args, .. }) = self.definitions.inst(value)
+            && self.facts.range(value).is_natural()
+            && self.facts.range(args[0]).difference(self.facts.range(args[1])).is_some()
+        {
+            self.facts.bound(args[1], args[0], -i128::from(self.facts.range(value).low));
         }
     }
 
@@ -204,6 +266,10 @@ impl<'a> Sweeper<'a> {
                 self.facts.narrow(length, 0, i64::MAX.into());
             }
             return self.learn(inst.args[0], true, MAX_CONDITION_DEPTH);
+        }
+        if let Op::Get(_) | Op::Set(_) | Op::TextByte = inst.op {
+            // The index is in bounds, even if its check has gone.
+            self.facts.narrow(inst.args[1], 0, (MAX_LENGTH - 1).into());
         }
         for &result in inst.results.iter().filter(|&&result| self.function.ty(result) == Type::Int) {
             let range = match inst.op {

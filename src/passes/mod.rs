@@ -77,6 +77,7 @@ passes! {
     PEEL "peel" of "unroll", O 2, Function(peel::run), "Unroll a loop of a few known turns completely";
     SCCP "sccp", O 2, Function(sccp::run), "Follow constants and known bits through branches and loops";
     PROVE "prove", O 2, Function(prove::run), "Settle comparisons and bounds checks by the ranges of integers";
+    PRESPLIT "presplit" of "prove", O 2, Function(prove::before_splitting), "Do the same in coroutines, before they are split";
     SELECT "select", O 2, Function(select::run), "Turn a branch that may go either way into a select";
     BETWEEN "between" of "select", O 2, Function(between::run), "Test both ends of a range with one comparison";
     ROTATE "rotate", O 2, Function(rotate::run), "Move a loop's test to its end";
@@ -116,6 +117,7 @@ pub const PIPELINE: &[Step] = &[
     CLEAN_UP,
     EXPAND,
     FORGET,
+    PRESPLIT,
     CLEAN_UP,
     ELIDE,
     SPLIT,

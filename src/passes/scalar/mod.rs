@@ -6,6 +6,7 @@ pub mod dce;
 pub mod fold;
 pub mod gvn;
 pub mod masks;
+mod path_facts;
 pub mod prove;
 pub mod reassociate;
 pub mod sccp;

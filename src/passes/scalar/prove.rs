@@ -53,6 +53,11 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     })
 }
 
+/// Once a coroutine is split, its variables come from a frame, and nothing is known of them.
+pub fn before_splitting(function: &mut Function, local: &mut Local) -> bool {
+    function.coroutine.is_some() && run(function, local)
+}
+
 fn examine(function: &Function, facts: &Facts, inst: &Inst) -> Option<Finding> {
     use Binary::*;
     let bits = |value| Some(facts.bits(value)).filter(|&bits| bits != KnownBits::ANY).map(Finding::Bits);

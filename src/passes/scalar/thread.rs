@@ -6,23 +6,25 @@
 //! b3(ok, v): branch ok, b4(v), b5
 //! ```
 //!
-//! This is what removes the optionals of inlined calls, and the state switch of a fused coroutine. The blocks on the
-//! way are copied for that one edge, ending in jumps. Sound because the copies run the same instructions, and the
-//! dropped branches could only have gone that way.
+//! An edge decides a branch by what it passes, or by the tests that lead to it. This is what removes the optionals of
+//! inlined calls, and the state switch of a fused coroutine. The blocks on the way are copied for that one edge, ending
+//! in jumps. Sound because the copies run the same instructions, and the dropped branches could only have gone that
+//! way.
 //!
 //! A comparison that is passed to a block which only branches on it gets that branch too, so it need not become a value.
 
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 
-use crate::analysis::{Known, block_size};
-use crate::ir::{
-    Block, BlockData, Const, Declarations, Flow, Function, Incoming, Loops, Op, Terminator, Value, restore_ssa,
-};
+use super::path_facts::PathFacts;
+use crate::analysis::block_size;
+use crate::ir::{Block, BlockData, Flow, Function, Incoming, Loops, Op, Terminator, restore_ssa};
 use crate::passes::Local;
 use crate::passes::utils::share;
 
 const MAX_PATH_BLOCKS: usize = 6;
+/// How many edges, up to the one that is threaded, are asked what they show.
+const MAX_TESTS: usize = 4;
 /// Facts are searched one by one, so a block with more parameters than this ends a path.
 const MAX_PARAMS: usize = 256;
 /// A test and its branch, which the copies lose again: threading this much never grows the code.
@@ -36,6 +38,8 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     let loops = cfg.loops();
     let mut objects = EntitySet::new();
     objects.extend(function.insts().filter(|inst| inst.op.makes_object()).map(|inst| inst.results[0]));
+    // The blocks that copies lead to, which have more ways in than `cfg` knows.
+    let mut rejoined = EntitySet::new();
     let mut changed = false;
     for &from in cfg.order() {
         // A copy after a suspend would be one more state of the coroutine.
@@ -47,8 +51,17 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
             let limit = if small { FREE_SIZE } else { local.knobs.thread_size };
             // A block that has no other way in is for `fold` and `cfg`.
             if cfg.incoming(function.edge(edge).target).len() > 1 {
-                let path = decided_path(function, local.decls, edge, limit, &objects);
+                let mut facts = PathFacts::new(function, local.decls, &objects, edge);
+                let only_way_in = |later: &Incoming| match cfg.incoming(later.from) {
+                    &[only] if !rejoined.contains(later.from) => Some(only),
+                    _ => None,
+                };
+                for taken in std::iter::successors(Some(edge), only_way_in).take(MAX_TESTS) {
+                    facts.assume_taken(taken);
+                }
+                let path = decided_path(function, loops, facts, edge, limit);
                 if !path.is_empty() && keeps_loops_whole(function, loops, edge, &path) {
+                    rejoined.insert(function.edge(path[path.len() - 1]).target);
                     copy_path(function, edge, &path);
                     changed = true;
                 }
@@ -85,35 +98,8 @@ fn take_over_branch(function: &mut Function, from: Block) {
     function.blocks[from].terminator.edges[0].target = function.blocks.push(copy);
 }
 
-/// What is known at a point of the path. The last entry for a value is the one that counts.
-struct PathFacts<'a> {
-    objects: &'a EntitySet<Value>,
-    entries: SmallVec<[(Value, Known); 16]>,
-}
-
-impl PathFacts<'_> {
-    fn of(&self, value: Value) -> Known {
-        match self.entries.iter().rfind(|entry| entry.0 == value) {
-            Some(&(_, known)) => known,
-            None if self.objects.contains(value) => Known::Object,
-            None => Known::Nothing,
-        }
-    }
-}
-
 /// Follows the edge for as long as the way is known, and returns the path up to the last branch that it decides.
-fn decided_path(
-    function: &Function,
-    decls: &Declarations,
-    start: Incoming,
-    limit: u32,
-    objects: &EntitySet<Value>,
-) -> Path {
-    let mut facts = PathFacts { objects, entries: SmallVec::new() };
-    let source = &function.blocks[start.from].terminator;
-    if source.flow == Flow::Branch {
-        facts.entries.push((source.args[0], Known::Const(Const::Bool(start.edge == 0))));
-    }
+fn decided_path(function: &Function, loops: &Loops, mut facts: PathFacts, start: Incoming, limit: u32) -> Path {
     let (mut path, mut decided, mut size) = (Path::new(), 0, 0);
     while path.len() < MAX_PATH_BLOCKS {
         let edge = function.edge(path.last().copied().unwrap_or(start));
@@ -127,18 +113,14 @@ fn decided_path(
         if size > limit {
             break;
         }
-        let args = edge.args.iter().map(|&arg| Known::of(function, arg, |value| facts.of(value)));
-        let bound: SmallVec<[_; 8]> = data.params.iter().copied().zip(args).collect();
-        facts.entries.extend(bound);
-        for inst in &data.insts {
-            let known = Known::result(function, decls, inst, |value| facts.of(value));
-            facts.entries.extend(inst.results.iter().map(|&result| (result, known)));
+        // The loop passes need a header's test where it is.
+        if loops.is_header(edge.target) {
+            facts.forget_assumptions();
         }
-        let terminator = &data.terminator;
-        let taken = Known::edge_taken(function, terminator, |value| facts.of(value));
+        let taken = facts.follow(edge);
         match taken {
             Some(_) => decided = path.len() + 1,
-            None if terminator.flow == Flow::Jump => {}
+            None if data.terminator.flow == Flow::Jump => {}
             None => break,
         }
         path.push(Incoming { from: edge.target, edge: taken.unwrap_or(0) });
