@@ -133,6 +133,16 @@ impl Lowering<'_, '_> {
         if let (Binary::Mul, Some(factor)) = (op, self.function.as_int(right).filter(|_| !self.prefers_size())) {
             return self.times(a, factor);
         }
+        if matches!(op, Binary::Min | Binary::Max | Binary::UMin) && self.function.is_const(right) {
+            // Cranelift's own would first put the constant in a register.
+            let constant_wins = match op {
+                Binary::Min => IntCC::SignedGreaterThan,
+                Binary::Max => IntCC::SignedLessThan,
+                _ => IntCC::UnsignedGreaterThan,
+            };
+            let test = self.emit.ins().icmp(constant_wins, a, b);
+            return self.emit.ins().select(test, b, a);
+        }
         let condition = match op {
             Binary::Eq => IntCC::Equal,
             Binary::Ne => IntCC::NotEqual,
