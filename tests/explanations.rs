@@ -40,7 +40,7 @@ fn holds(chain: &[&str]) -> bool {
 }
 
 fn speaks_of_counts(reason: &str) -> bool {
-    let phrases = ["calls ×", "times", "%", " steps", "turns at a time", "never ran", " hot", "the call is cold"];
+    let phrases = ["calls ×", "times", "%", " steps", "iterations at a time", "never ran", " hot", "the call is cold"];
     reason.split('`').step_by(2).any(|text| phrases.iter().any(|phrase| text.contains(phrase)))
 }
 

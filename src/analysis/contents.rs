@@ -87,11 +87,12 @@ impl Graph<'_> {
         }
     }
 
-    /// Only the whole-word fields of plain objects are followed.
+    /// Only the whole-word fields of structs and arrays are followed. So a length that nothing changes is a constant.
     fn add_fields(&mut self) {
         let (decls, initialized) = (&self.module.decls, initialized_globals(self.module));
         for (field, data) in &decls.fields {
-            if decls.records[data.record].kind != RecordKind::Object || data.storage.mask().is_some() {
+            let is_followed = matches!(decls.records[data.record].kind, RecordKind::Object | RecordKind::Array { .. });
+            if !is_followed || data.storage.mask().is_some() {
                 self.contents.include(field.index(), Content::Any);
             } else if data.record == decls.globals && !initialized.contains(field) {
                 self.contents.include(field.index(), zero(decls, field));
@@ -149,6 +150,11 @@ impl Graph<'_> {
                     }
                 }
                 made = Content::Object(record);
+            }
+            (Op::Reserve(array), _) => {
+                let parts = decls.array_parts(array).expect("only an array is reserved");
+                self.contents.include(parts.data.index(), Content::Any);
+                self.contents.include(parts.cap.index(), Content::Any);
             }
             (Op::Start(callee, _), args) => self.pass_arguments(func, args, callee),
             (Op::Call(Callee::Direct(callee)), args) => {

@@ -1,4 +1,4 @@
-//! Which fields each function may write, through all that it calls, and whether it can return or collect garbage.
+//! Mod/ref analysis: what an instruction may read, write and do, through all that it calls.
 
 use std::ops::BitOrAssign;
 
@@ -6,37 +6,29 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rayon::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
-use super::CallGraph;
+use super::{CallGraph, FieldSet, UnionFind};
 use crate::ir::{Callee, Declarations, Effect, Field, Flow, Func, Function, Module, Op, Place, Type, in_parallel};
 
-/// A set of classes of fields. It has a fixed size, so that the analysis is linear: in a program that writes more
-/// fields than there are classes, some share one and are taken to alias.
-#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
-pub struct FieldSet([u64; FieldSet::CLASSES / 64]);
-
-impl FieldSet {
-    pub const CLASSES: usize = 256;
-
-    fn insert(&mut self, class: usize) {
-        self.0[class / 64] |= 1 << (class % 64);
-    }
-
-    pub fn contains(self, class: usize) -> bool {
-        self.0[class / 64] >> (class % 64) & 1 != 0
-    }
-
-    pub fn classes(self) -> impl Iterator<Item = usize> {
-        self.0.into_iter().enumerate().flat_map(|(index, word)| {
-            let non_zero = |word: u64| (word != 0).then_some(word);
-            std::iter::successors(non_zero(word), move |word| non_zero(word & (word - 1)))
-                .map(move |word| 64 * index + word.trailing_zeros() as usize)
-        })
-    }
+#[derive(Clone, Copy, PartialEq, Default, Debug)]
+pub struct SideEffects {
+    /// Leaves out the fields that nothing writes.
+    pub reads: FieldSet,
+    pub writes: FieldSet,
+    /// It may panic or exit. Running out of memory or stack is left out, as is a failure to write.
+    pub may_stop: bool,
+    /// Input, output, a call of C or a profile counter: something that shows even if the run then stops.
+    pub has_io: bool,
+    /// It is a safepoint: the collector may run before it ends.
+    pub may_collect: bool,
 }
 
-impl BitOrAssign for FieldSet {
-    fn bitor_assign(&mut self, other: FieldSet) {
-        self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word |= other);
+impl BitOrAssign for SideEffects {
+    fn bitor_assign(&mut self, other: SideEffects) {
+        self.reads |= other.reads;
+        self.writes |= other.writes;
+        self.may_stop |= other.may_stop;
+        self.has_io |= other.has_io;
+        self.may_collect |= other.may_collect;
     }
 }
 
@@ -45,83 +37,137 @@ pub struct Effects {
     pub calls: CallGraph,
     classes: SecondaryMap<Field, Option<u8>>,
     /// For each node of the call graph.
-    writes: Vec<FieldSet>,
-    collects: Vec<bool>,
+    nodes: Vec<SideEffects>,
+    ever_read: FieldSet,
     returns: SecondaryMap<Func, bool>,
 }
 
 impl Effects {
     pub fn new(module: &Module) -> Effects {
         let calls = CallGraph::new(module);
-        let mut classes: SecondaryMap<Field, Option<u8>> = SecondaryMap::new();
-        let mut next_class = 0u8;
-        let mut writes = vec![FieldSet::default(); calls.successors.len()];
-        let mut collects = vec![false; calls.successors.len()];
-        // C may call an export of any object in the process, and they all share one heap.
-        collects[calls.c_node()] = true;
-        let mut returns = SecondaryMap::new();
-        let scan = |(func, function): (Func, &Function)| {
-            let acting = function.insts().filter(|inst| inst.op.effect() == Effect::Acts);
-            let fields: Vec<Field> = acting.flat_map(|inst| written_fields(&module.decls, inst.op)).collect();
-            let mut flows = function.blocks.values().map(|block| &block.terminator.flow);
-            let can_return = flows.any(|flow| matches!(flow, Flow::Return | Flow::TailCall(_)));
-            (func, fields, can_return, function.insts().any(|inst| allocates(inst.op)))
+        let nodes = vec![SideEffects::default(); calls.successors.len()];
+        let mut effects = Effects {
+            calls,
+            classes: classify_fields(module),
+            nodes,
+            ever_read: FieldSet::default(),
+            returns: SecondaryMap::new(),
         };
-        for (func, fields, can_return, allocates) in in_parallel(&module.functions).map(scan).collect::<Vec<_>>() {
-            for field in fields {
-                let class = *classes[field].get_or_insert_with(|| {
-                    next_class = next_class.wrapping_add(1);
-                    next_class
-                });
-                writes[func.index()].insert(class.into());
+        let scan = |(func, function): (Func, &Function)| {
+            let flows = || function.blocks.values().map(|block| &block.terminator.flow);
+            let may_stop = flows().any(|flow| matches!(flow, Flow::Panic | Flow::Exit));
+            let mut own = SideEffects { may_stop, ..SideEffects::default() };
+            for inst in function.insts().filter(|inst| inst.op.effect() != Effect::Pure) {
+                own |= effects.of(&module.decls, inst.op);
             }
-            (returns[func], collects[func.index()]) = (can_return, allocates);
+            (func, own, flows().any(|flow| matches!(flow, Flow::Return | Flow::TailCall(_))))
+        };
+        for (func, own, can_return) in in_parallel(&module.functions).map(scan).collect::<Vec<_>>() {
+            effects.ever_read |= own.reads;
+            (effects.nodes[func.index()], effects.returns[func]) = (own, can_return);
         }
+        let Effects { calls, nodes, .. } = &mut effects;
+        // C may call an export of any object in the process, and they all share one heap.
+        nodes[calls.c_node()] = SideEffects { may_stop: true, has_io: true, may_collect: true, ..Default::default() };
         for members in &calls.components.members {
-            let (mut union, mut any_collects) = (FieldSet::default(), false);
+            let mut union = SideEffects::default();
             for &node in members.iter().flat_map(|member| calls.successors[*member].iter().chain([member])) {
-                union |= writes[node];
-                any_collects |= collects[node];
+                union |= nodes[node];
             }
-            members.iter().for_each(|&member| (writes[member], collects[member]) = (union, any_collects));
+            members.iter().for_each(|&member| nodes[member] = union);
         }
-        Effects { calls, classes, writes, collects, returns }
+        effects
     }
 
-    /// `None` if nothing writes the field after its object is made.
+    /// `None` if nothing writes the field after its object is made. Fields that share a frame's bytes share a class.
     pub fn class(&self, field: Field) -> Option<usize> {
         self.classes[field].map(usize::from)
     }
 
-    /// What an instruction may write.
-    pub fn writes(&self, decls: &Declarations, op: Op) -> FieldSet {
-        match op {
-            Op::Call(callee) => self.writes[self.calls.node(callee)],
-            Op::Resume(ty) => self.writes[self.calls.coroutine_node(ty)],
-            Op::CallExtern(_) => self.writes[self.calls.c_node()],
-            _ => {
-                let mut set = FieldSet::default();
-                for field in written_fields(decls, op) {
-                    set.insert(self.class(field).expect("a written field has a class"));
-                }
-                set
-            }
+    pub fn of(&self, decls: &Declarations, op: Op) -> SideEffects {
+        if let Some(node) = self.node(op) {
+            return self.nodes[node];
+        }
+        let classes = |fields: Fields| fields.into_iter().filter_map(|field| self.class(field)).collect();
+        let (read, written) = accessed_fields(decls, op);
+        SideEffects {
+            reads: classes(read),
+            writes: classes(written),
+            may_stop: self.may_stop(op),
+            has_io: op == Op::Count || (matches!(op, Op::Runtime(_)) && op.effect() == Effect::Acts),
+            may_collect: self.may_collect(op),
         }
     }
 
-    /// Whether the instruction is a safepoint: the collector may run before it ends.
+    /// For a field that is written.
+    pub fn is_ever_read(&self, field: Field) -> bool {
+        self.class(field).is_none_or(|class| self.ever_read.contains(class))
+    }
+
+    /// What can still be read after a panic or `exit`: a C host's exit handlers may call the exports.
+    pub fn read_after_stop(&self) -> FieldSet {
+        self.nodes[self.calls.c_node()].reads
+    }
+
+    pub fn may_stop(&self, op: Op) -> bool {
+        self.node(op).map_or(matches!(op, Op::Check(_)), |node| self.nodes[node].may_stop)
+    }
+
     pub fn may_collect(&self, op: Op) -> bool {
-        match op {
-            Op::Call(callee) => self.collects[self.calls.node(callee)],
-            Op::Resume(ty) => self.collects[self.calls.coroutine_node(ty)],
-            Op::CallExtern(_) => self.collects[self.calls.c_node()],
-            _ => allocates(op),
-        }
+        self.node(op).map_or(allocates(op), |node| self.nodes[node].may_collect)
     }
 
     pub fn never_returns(&self, op: Op) -> bool {
         matches!(op, Op::Call(Callee::Direct(callee)) if !self.returns[callee])
     }
+
+    /// The code that the instruction runs, if any.
+    fn node(&self, op: Op) -> Option<usize> {
+        match op {
+            Op::Call(callee) => Some(self.calls.node(callee)),
+            Op::Resume(ty) => Some(self.calls.coroutine_node(ty)),
+            Op::CallExtern(_) => Some(self.calls.c_node()),
+            _ => None,
+        }
+    }
+}
+
+/// Numbers the fields that are written, and gives those that overlap one of them the same number.
+fn classify_fields(module: &Module) -> SecondaryMap<Field, Option<u8>> {
+    let decls = &module.decls;
+    let scan = |(_, function): (Func, &Function)| -> Vec<Field> {
+        let acting = function.insts().filter(|inst| inst.op.effect() == Effect::Acts);
+        acting.flat_map(|inst| accessed_fields(decls, inst.op).1).collect()
+    };
+    let mut overlapping = overlapping_fields(decls);
+    let mut classes: SecondaryMap<Field, Option<u8>> = SecondaryMap::with_capacity(decls.fields.len());
+    let mut last = 0u8;
+    for field in in_parallel(&module.functions).map(scan).collect::<Vec<_>>().into_iter().flatten() {
+        classes[Field::new(overlapping.find(field.index()))].get_or_insert_with(|| {
+            last = last.wrapping_add(1);
+            last
+        });
+    }
+    for field in decls.fields.keys() {
+        classes[field] = classes[Field::new(overlapping.find(field.index()))];
+    }
+    classes
+}
+
+fn overlapping_fields(decls: &Declarations) -> UnionFind {
+    let mut sets = UnionFind::new(decls.fields.len());
+    for frame in decls.records.keys().filter(|&record| decls.is_frame(record)) {
+        let mut fields: Vec<Field> = decls.all_fields(frame).collect();
+        fields.sort_by_key(|&field| decls.fields[field].offset);
+        let mut end = 0;
+        for pair in fields.windows(2) {
+            end = end.max(decls.fields[pair[0]].bytes().end);
+            if decls.fields[pair[1]].offset < end {
+                sets.union(pair[0].index(), pair[1].index());
+            }
+        }
+    }
+    sets
 }
 
 /// Whether the instruction itself may take memory from the heap.
@@ -134,13 +180,22 @@ fn allocates(op: Op) -> bool {
     }
 }
 
-/// What the instruction itself writes in objects that were there before it.
-fn written_fields(decls: &Declarations, op: Op) -> SmallVec<[Field; 4]> {
+type Fields = SmallVec<[Field; 4]>;
+
+/// What the instruction itself reads, and what it writes in objects that were there before it.
+fn accessed_fields(decls: &Declarations, op: Op) -> (Fields, Fields) {
+    let all = |record| decls.all_fields(record).collect();
     match op {
-        Op::Store(field) | Op::Set(field) => smallvec![field],
-        Op::Reserve(array) => decls.array_parts(array).into_iter().flat_map(|parts| [parts.data, parts.cap]).collect(),
-        Op::CopyElements(element) | Op::Wipe(element) | Op::TextToBytes(element) => decls.all_fields(element).collect(),
-        Op::Pair(paired) => written_fields(decls, paired.lane()),
+        Op::Load(field) | Op::Get(field) => (smallvec![field], smallvec![]),
+        Op::Store(field) | Op::Set(field) => (smallvec![], smallvec![field]),
+        Op::Reserve(array) => {
+            let parts = decls.array_parts(array).expect("only an array is reserved");
+            (decls.all_fields(array).chain(decls.all_fields(parts.element)).collect(), smallvec![parts.data, parts.cap])
+        }
+        Op::CopyElements(element) => (all(element), all(element)),
+        Op::TextFromBytes(element) => (all(element), smallvec![]),
+        Op::Wipe(element) | Op::TextToBytes(element) => (smallvec![], all(element)),
+        Op::Pair(paired) => accessed_fields(decls, paired.lane()),
         Op::Copy
         | Op::Hold(_)
         | Op::Unary(_)
@@ -149,12 +204,9 @@ fn written_fields(decls: &Declarations, op: Op) -> SmallVec<[Field; 4]> {
         | Op::Check(_)
         | Op::New(..)
         | Op::NewInside(..)
-        | Op::Load(_)
         | Op::NewBuffer(_)
-        | Op::Get(_)
         | Op::TextByte
         | Op::TextOffset
-        | Op::TextFromBytes(_)
         | Op::Call(_)
         | Op::CallExtern(_)
         | Op::Runtime(_)
@@ -163,6 +215,6 @@ fn written_fields(decls: &Declarations, op: Op) -> SmallVec<[Field; 4]> {
         | Op::Done(_)
         | Op::Result(_)
         | Op::Count
-        | Op::Statement => smallvec![],
+        | Op::Statement => (smallvec![], smallvec![]),
     }
 }

@@ -252,7 +252,11 @@ knobs! {
         "The fewest turns that a measured loop must take at a time to get a fast version";
     "unroll.short-turns" unroll_short_turns: f64 = 12.0,
         "A measured loop with fewer turns at a time gets a fast version only if that may pay for its guard";
-    "unroll.size" unroll_size: u32 = 100,
+    "unroll.long-turns" unroll_long_turns: f64 = 96.0,
+        "A measured loop with this many iterations at a time may take 8 at once, and not 4";
+    "unroll.usual-share" unroll_usual_share: f64 = 0.9,
+        "The guard settles a branch that the loop does not change, if it goes one way this often";
+    "unroll.size" unroll_size: u32 = 300,
         "The largest loop that gets one";
     "unroll.body-size" unroll_body_size: u32 = 64,
         "The most instructions that unrolling makes of a loop";
@@ -271,6 +275,14 @@ knobs! {
         "The fewest turns that a loop must take at a time to get its own copies; without a profile, half";
     "isolate.call-share" isolate_call_share: f64 = 0.35,
         "With no more calls for each turn than this, the loop saves its registers round each";
+    "carry.locations" carry_locations: u32 = 4,
+        "The most fields and elements that one loop carries, in each kind of register";
+    "carry.push-turns" carry_push_turns: f64 = 3.0,
+        "A loop with more iterations at a time than this may carry the parts of an array that it pushes to";
+    "sink.share" sink_share: f64 = 0.75,
+        "An instruction moves down to where it runs less than this share as often";
+    "pre.share" pre_share: f64 = 0.5,
+        "A load moves to the other ways into its block if more than this share of them have its value";
     "thread.size" thread_size: u32 = 12,
         "The most instructions copied to take an edge past a branch that it decides";
     "rotate.size" rotate_size: u32 = 16,

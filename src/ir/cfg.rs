@@ -110,6 +110,12 @@ impl Cfg {
         self.incoming(block).iter().map(|incoming| incoming.from)
     }
 
+    /// Whether every cycle has one way in, and so is a natural loop.
+    pub fn is_reducible(&self) -> bool {
+        let closes_loop = |from, to| !self.retreats(from, to) || self.dominators().dominates(to, from);
+        self.order.iter().all(|&block| self.predecessors(block).all(|from| closes_loop(from, block)))
+    }
+
     /// Whether an edge between the two closes a cycle.
     pub fn retreats(&self, from: Block, to: Block) -> bool {
         self.rank(to) <= self.rank(from)

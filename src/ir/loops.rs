@@ -68,16 +68,6 @@ impl Loops {
         self.innermost[block].is_some_and(|inner| (start..end).contains(&self.span[inner].0))
     }
 
-    /// Each loop's blocks in reverse postorder, so header first. A loop comes before the one around it.
-    pub fn members(&self, cfg: &Cfg) -> Vec<Vec<Block>> {
-        let mut members: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
-        for &block in cfg.order() {
-            self.around(block).for_each(|header| members[header].push(block));
-        }
-        let headers = cfg.order().iter().rev().filter(|&&block| self.is_header(block));
-        headers.map(|&header| std::mem::take(&mut members[header])).collect()
-    }
-
     /// The loops that hold the block, innermost first.
     pub fn around(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
         std::iter::successors(self.innermost[block], |&inner| self.parent[inner])

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::hash::Hash;
 use std::marker::PhantomData;
-use std::ops::Index;
+use std::ops::{Index, Range};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use indexmap::IndexSet;
@@ -123,6 +123,12 @@ pub struct FieldData {
     pub name: String,
     pub storage: Storage,
     pub offset: u32,
+}
+
+impl FieldData {
+    pub fn bytes(&self) -> Range<u32> {
+        self.offset..self.offset + self.storage.size()
+    }
 }
 
 /// The parts of an array's record.

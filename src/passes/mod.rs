@@ -12,14 +12,15 @@ mod utils;
 pub use late::layout::function_order;
 pub use manager::{Context, Edit, Failure, History, Role, Row, Runner, Settings, Stage, Statistics};
 
+use crate::analysis::Loop;
 use crate::ir::{Function, Module};
 use coro::{chunk, elide, forget, split};
 use ipo::{inline, outline, promote, propagate, prune, specialize, tre, unbox};
 use late::{isolate, layout, size};
-use loops::{licm, peel, rotate, unroll};
+use loops::{peel, rotate, unroll};
 use manager::Local;
-use memory::sroa;
-use scalar::{between, cfg, dce, fold, gvn, masks, prove, reassociate, sccp, select, strength, thread};
+use memory::{carry, dse, initialize, partition, pre, room, sroa};
+use scalar::{between, cfg, dce, fold, gvn, inside, masks, motion, prove, reassociate, sccp, select, strength, thread};
 
 pub struct Pass {
     pub name: &'static str,
@@ -35,6 +36,8 @@ pub struct Pass {
 enum Run {
     /// On every function that has changed since last time, in parallel. Says whether it changed anything.
     Function(fn(&mut Function, &mut Local) -> bool),
+    /// The same, for one that is given the function's loops, each with a preheader. It skips coroutines that are not split.
+    Loops(fn(&mut Function, &[Loop], &mut Local) -> bool),
     /// Reports what it changes with [`Context::touch`].
     Module(fn(&mut Module, &mut Context)),
 }
@@ -74,22 +77,29 @@ passes! {
     SPLIT "split", O 0, Module(split::run), "Turn each coroutine into a frame and a function that resumes it";
     CHUNK "chunk", O 0, Module(chunk::run), "Cut a huge function into pieces";
     UNBOX "unbox", O 2, Module(unbox::run), "Pass small objects that never change as their fields";
-    PEEL "peel" of "unroll", O 2, Function(peel::run), "Unroll a loop of a few known turns completely";
+    PEEL "peel" of "unroll", O 2, Loops(peel::run), "Unroll a loop of a few known iterations completely";
     SCCP "sccp", O 2, Function(sccp::run), "Follow constants and known bits through branches and loops";
     PROVE "prove", O 2, Function(prove::run), "Settle comparisons and bounds checks by the ranges of integers";
     PRESPLIT "presplit" of "prove", O 2, Function(prove::before_splitting), "Do the same in coroutines, before they are split";
     SELECT "select", O 2, Function(select::run), "Turn a branch that may go either way into a select";
     BETWEEN "between" of "select", O 2, Function(between::run), "Test both ends of a range with one comparison";
-    ROTATE "rotate", O 2, Function(rotate::run), "Move a loop's test to its end";
+    ROTATE "rotate", O 2, Loops(rotate::run), "Move a loop's test to its end";
     STRENGTH "strength", O 1, Function(strength::run), "Divide and multiply by constants cheaply";
     INDEXES "indexes" of "strength", O 1, Function(fold::indexes), "Move the constant of an index into its address";
     MASKS "masks", O 2, Function(masks::run), "Drop a mask that no use needs";
-    LICM "licm", O 2, Function(licm::run), "Move what does not change out of loops";
-    CARRY "carry", O 2, Function(licm::carry), "Keep a field that a loop changes in a register";
-    UNROLL "unroll", O 2, Function(unroll::run), "Give a loop a fast version: unchecked, unrolled and in vectors";
+    LICM "licm", O 2, Loops(motion::hoist), "Move what does not change out of loops";
+    CARRY "carry", O 2, Loops(carry::run), "Keep a field or element that a loop changes in a register";
+    ROOM "room" of "carry", O 2, Loops(room::run), "Test for room in an array outside `reserve`, so that a loop can carry its parts";
+    INITIALIZE "initialize" of "dse", O 2, Function(initialize::run), "Make a store to a new object part of its allocation";
+    INSIDE "inside" of "prove", O 2, Function(inside::run), "Let one comparison test `i < len` and check the index";
+    SINK "sink", O 2, Function(motion::sink), "Move work down to the paths that need it";
+    PRE "pre", O 2, Function(pre::run), "Load only on the ways into a block that lack the value";
+    DSE "dse", O 2, Function(dse::run), "Remove stores that nothing can read";
+    PARTITION "partition", O 2, Module(partition::run), "Tell apart the arrays and structs of one type that never meet";
+    UNROLL "unroll", O 2, Loops(unroll::run), "Give a loop a fast version: unchecked, unrolled and in vectors";
     REASSOCIATE "reassociate", O 2, Function(reassociate::run), "Shorten the chain of a running total of integers";
     OUTLINE "outline", O 2, Module(outline::run), "Move large cold regions into functions of their own";
-    ISOLATE "isolate", O 2, Function(isolate::run), "Give a hot loop its own copies of values, and so its own registers";
+    ISOLATE "isolate", O 2, Loops(isolate::run), "Give a hot loop its own copies of values, and so its own registers";
     SIZE "size", O 1, Function(size::run), "Choose the functions to optimize for size";
     LAYOUT "layout", O 1, Function(layout::run), "Order blocks so that hot paths fall through";
 }
@@ -116,6 +126,10 @@ pub const PIPELINE: &[Step] = &[
     PROMOTE,
     CLEAN_UP,
     EXPAND,
+    // Once inlining has given each caller its own code, and before frames hold references under names that overlap.
+    PARTITION,
+    PROPAGATE,
+    CLEAN_UP,
     FORGET,
     PRESPLIT,
     CLEAN_UP,
@@ -131,18 +145,23 @@ pub const PIPELINE: &[Step] = &[
     // After the last inlining, whose budgets are for whole functions. What follows works on the pieces, in parallel.
     CHUNK,
     CLEAN_UP,
-    Step::Repeat(2, &[PEEL, CLEAN_UP]),
+    Step::Repeat(4, &[PEEL, CLEAN_UP]),
     SCCP,
     PROVE,
     CLEAN_UP,
-    Step::Repeat(3, &[BETWEEN, SELECT, CLEAN_UP]),
-    // After splitting, which needs a loop's first turn to look like all the others.
+    Step::Repeat(3, &[BETWEEN, INSIDE, SELECT, CLEAN_UP]),
+    // After splitting, which needs a loop's first iteration to look like all the others.
     ROTATE,
     CLEAN_UP,
     PROPAGATE,
     LICM,
+    ROOM,
     CARRY,
+    PRE,
     CLEAN_UP,
+    DSE,
+    // Before the fast versions too, whose exit tests say nothing of ranges.
+    STRENGTH,
     UNROLL,
     CLEAN_UP,
     REASSOCIATE,
@@ -151,6 +170,9 @@ pub const PIPELINE: &[Step] = &[
     MASKS,
     LICM,
     CLEAN_UP,
+    DSE,
+    INITIALIZE,
+    SINK,
     // After the last inlining, since a tail call must not outlive a frame on its caller's stack.
     JUMPS,
     PRUNE,

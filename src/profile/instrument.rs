@@ -21,7 +21,7 @@ use super::flow_graph::Arc;
 use super::layout::Layout;
 use super::shape::{FunctionShape, IndirectCall, numbered_calls};
 use super::stops;
-use crate::analysis::{CallGraph, Endings, estimate_branches};
+use crate::analysis::{Effects, estimate_branches};
 use crate::ir::{
     Binary, Block, BlockData, Callee, Const, Field, Flow, Func, Function, Inst, Module, Op, Pos, Storage, Type,
 };
@@ -53,11 +53,11 @@ pub fn instrument(module: &mut Module) -> Layout {
 }
 
 fn plan(module: &mut Module, funcs: &[Func]) -> Layout {
-    let calls = CallGraph::new(module);
+    let effects = Effects::new(module);
+    let calls = &effects.calls;
     let index_of = |func: Func| funcs.binary_search(&func).expect("a target is defined") as u32;
     let target_sets = module.decls.signatures.iter().map(|(sig, _)| calls.targets(sig).map(index_of).collect());
     let mut layout = Layout { target_sets: target_sets.collect(), ..Layout::of(module) };
-    let endings = Endings::new(module, &calls);
     let mut target_counters = 0;
     for &func in funcs {
         estimate_branches(&mut module.functions[func], |_| false);
@@ -66,7 +66,7 @@ fn plan(module: &mut Module, funcs: &[Func]) -> Layout {
         let is_start = [module.main, module.init].contains(&Some(func)) && !calls.is_in_cycle(func);
         let cfg = function.cfg();
         let runs_once = |block| is_start && cfg.loops().around(block).next().is_none();
-        shape.stops = stops::find(function, &endings, runs_once);
+        shape.stops = stops::find(function, &effects, runs_once);
         shape.counted = outside_spanning_tree(function, &shape);
         for (block, data) in &function.blocks {
             for (ordinal, (callee, _)) in (0..).zip(numbered_calls(module, data)) {

@@ -7,14 +7,14 @@ use std::collections::VecDeque;
 
 use super::flow_graph::Arc;
 use super::shape::{FunctionShape, Stop};
-use crate::analysis::Endings;
+use crate::analysis::Effects;
 use crate::ir::{Block, Function, Op};
 
 /// `runs_once` says that a counter in this block costs nothing.
-pub fn find(function: &Function, endings: &Endings, runs_once: impl Fn(Block) -> bool) -> Vec<Stop> {
+pub fn find(function: &Function, effects: &Effects, runs_once: impl Fn(Block) -> bool) -> Vec<Stop> {
     let mut stops = Vec::new();
     for (block, data) in &function.blocks {
-        let Some(last) = data.insts.iter().rposition(|inst| endings.may_end_run(inst.op)) else { continue };
+        let Some(last) = data.insts.iter().rposition(|inst| effects.may_stop(inst.op)) else { continue };
         let (mut stop, mut needs_counter) = (Stop { block: block.as_u32(), ..Stop::default() }, false);
         for inst in &data.insts[..last] {
             if inst.op == Op::Statement {
@@ -23,7 +23,7 @@ pub fn find(function: &Function, endings: &Endings, runs_once: impl Fn(Block) ->
                     needs_counter = false;
                 }
                 stop.first_after += 1;
-            } else if endings.may_end_run(inst.op) {
+            } else if effects.may_stop(inst.op) {
                 // A counter after each check would cost more than the checks do.
                 needs_counter |= !matches!(inst.op, Op::Check(_)) || runs_once(block);
             }

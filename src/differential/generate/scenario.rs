@@ -18,13 +18,14 @@ use super::body::{Body, Callable, Form};
 use super::scalars::{ACCUMULATING, COMPARING};
 use super::types::{Type, UNIT};
 
-const FILES: [&str; 6] = [
+const FILES: [&str; 7] = [
     include_str!("scenarios/bits.txt"),
     include_str!("scenarios/calls.txt"),
     include_str!("scenarios/coroutines.txt"),
     include_str!("scenarios/garbage.txt"),
     include_str!("scenarios/loops.txt"),
     include_str!("scenarios/memory.txt"),
+    include_str!("scenarios/nests.txt"),
 ];
 
 /// What a turn costs before its holes are filled, and what they may add.

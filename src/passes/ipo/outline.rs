@@ -11,7 +11,7 @@
 //! because the call does what the region did. One that returns is entered by a tail call, so `become` needs no stack.
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::analysis::{Effects, block_size, peak_counts_below};
 use crate::decide::{Decision, by_counts};
@@ -155,16 +155,13 @@ fn extract(function: &Function, region: &Region, name: String, count: f64) -> Fu
     let (params, passed) = (part.params().to_vec(), function.blocks[root].params.len());
     let mut splicer = Splicer::new(function);
     region.inputs.iter().zip(&params).skip(passed).for_each(|(&input, &param)| splicer.bind(input, param));
-    let copies: FxHashMap<Block, Block> = region.blocks.iter().map(|&block| (block, part.add_block(&[]))).collect();
     let leave = part.add_block(&signature.results);
     part.blocks[leave].terminator = Terminator::leave(Flow::Return, &part.blocks[leave].params, function.pos);
-    for &block in &region.blocks {
-        let mut data = splicer.block(&mut part, block);
-        data.terminator.edges.iter_mut().for_each(|edge| edge.target = *copies.get(&edge.target).unwrap_or(&leave));
-        part.blocks[copies[&block]] = data;
-    }
+    let way_out = |target| (region.exit == Exit::To(target)).then_some(leave);
+    let copied = splicer.region(&mut part, region.blocks.iter().copied()).paste(&mut part, 1.0, way_out);
     let entry = part.entry();
-    part.blocks[entry].terminator = Terminator::jump(Edge::new(copies[&root], &params[..passed]).with_count(count));
+    part.blocks[entry].terminator =
+        Terminator::jump(Edge::new(copied.block(root), &params[..passed]).with_count(count));
     part
 }
 

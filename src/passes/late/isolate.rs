@@ -18,11 +18,10 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::analysis::Definitions;
+use crate::analysis::{self, Definitions};
 use crate::decide::{Class, Machine};
 use crate::ir::{Block, Dominators, Function, Home, Inst, Loops, Op, Paired, Pos, Type, Value, restore_ssa};
 use crate::passes::Local;
-use crate::passes::utils::add_preheaders;
 use crate::passes::utils::share;
 
 /// No more copies than this are made at one place, nor round more calls.
@@ -40,18 +39,14 @@ struct Loop {
     homes: BTreeMap<Value, Home>,
 }
 
-pub fn run(function: &mut Function, local: &mut Local) -> bool {
-    if function.coroutine.is_some() {
-        return false;
-    }
-    let added = add_preheaders(function);
+pub fn run(function: &mut Function, all: &[analysis::Loop], local: &mut Local) -> bool {
     let cfg = function.cfg();
     let dominators = cfg.dominators();
     let (loops, counts) = (cfg.loops(), function.block_counts());
     let (mut taken, mut chosen) = (EntitySet::new(), Vec::new());
     let has_calls = function.insts().any(|inst| local.machine.is_call(inst.op));
-    for blocks in loops.members(&cfg).into_iter().rev() {
-        let (count, preheader) = (counts[blocks[0]], dominators.parent(blocks[0]).expect("a header is not the entry"));
+    for it in all.iter().rev() {
+        let (count, preheader, blocks) = (counts[it.header], it.preheader, it.blocks.clone());
         let is_hot = local.hotness.is_worth_growing(function, count, local.knobs);
         // No loop is guessed to take more than eight.
         let turns = local.knobs.isolate_turns / if function.measured { 1.0 } else { 2.0 };
@@ -63,7 +58,7 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
         }
     }
     if chosen.is_empty() {
-        return added;
+        return false;
     }
     let leaving = values_used_after(function, &chosen);
     chosen.iter().for_each(|it| it.copy_in(function, local.machine));

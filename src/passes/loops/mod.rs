@@ -1,6 +1,6 @@
 //! Passes on loops.
 
-pub mod licm;
+mod inclusive;
 pub mod peel;
 pub mod rotate;
 pub mod unroll;

@@ -1,4 +1,4 @@
-//! Unrolls a loop of a few known turns completely.
+//! Full unrolling of a loop with a small, constant trip count.
 //!
 //! ```text
 //!     jump b1(0)                          jump b3(0)
@@ -6,104 +6,71 @@
 //!     branch i + 1 < 2, b1(i + 1), b2 b4(i): …  branch i + 1 < 2, b1(i + 1), b2
 //! ```
 //!
-//! The counter is then a constant in each copy, and `fold` removes the tests and the loop. Sound whatever the number of
-//! turns really is, since every copy keeps its tests.
+//! The iterations are peeled off the front. The induction variables are then constants in each copy, and `fold` removes
+//! the tests and the loop. Sound whatever the trip count really is, since every copy keeps its tests.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
-use crate::analysis::block_size;
+use crate::analysis::{Definitions, Induction, Loop, TripCount, block_size};
 use crate::decide::Decision;
-use crate::ir::{Block, Const, Function, Incoming, Loops, Value, restore_ssa};
+use crate::ir::{Block, Cfg, Flow, Function, Op, Type, restore_ssa};
 use crate::passes::Local;
-use crate::passes::utils::{add_preheaders, copy_turn, position};
+use crate::passes::scalar::fold::inverse;
+use crate::passes::utils::Region;
 
-struct ShortLoop {
-    blocks: Vec<Block>,
-    entry: Incoming,
-    /// How often its header runs.
-    turns: u32,
-    decision: Decision,
-}
+const MAX_ITERATIONS: u64 = 16;
 
-pub fn run(function: &mut Function, local: &mut Local) -> bool {
-    if function.coroutine.is_some() || short_loops(function, local).is_empty() {
-        return false;
-    }
-    add_preheaders(function);
-    for ShortLoop { blocks, entry, turns, decision } in short_loops(function, local) {
-        local.decisions.push(decision);
-        let body: Vec<_> = blocks.iter().map(|&block| (block, function.blocks[block].clone())).collect();
-        function.edge_mut(entry).target = (0..turns).fold(blocks[0], |next, _| copy_turn(function, &body, next));
-    }
-    restore_ssa(function);
-    true
-}
-
-/// The innermost loops to unroll.
-fn short_loops(function: &Function, local: &Local) -> Vec<ShortLoop> {
-    let cfg = function.cfg();
-    if !cfg.order().iter().any(|&block| cfg.predecessors(block).any(|from| cfg.retreats(from, block))) {
-        return Vec::new();
-    }
-    let dominators = cfg.dominators();
-    let loops = cfg.loops();
-    let mut growth_left = local.knobs.unroll_growth;
-    let examine = |blocks: Vec<Block>| {
-        let &[entry, back] = cfg.incoming(blocks[0]) else { return None };
-        let contents = || blocks.iter().map(|&block| &function.blocks[block]);
-        let count = function.edge(entry).count + function.edge(back).count;
-        let is_hot = local.hotness.is_worth_growing(function, count, local.knobs);
-        if !is_hot || blocks[1..].iter().any(|&it| loops.is_header(it)) {
-            return None;
-        }
-        let size = contents().map(block_size).sum::<u32>().max(1);
-        let spine: Vec<Block> = blocks.iter().copied().filter(|&it| dominators.dominates(it, back.from)).collect();
-        let turns = count_turns(function, loops, &spine, entry, back, local.knobs.peel_size / size)?;
+pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
+    let (cfg, definitions) = (function.cfg(), Definitions::new(function));
+    let (mut chosen, mut growth_left) = (Vec::new(), local.knobs.unroll_growth);
+    for it in loops.iter().filter(|it| it.is_innermost) {
+        let count = it.count(function);
+        let contents = || it.blocks.iter().map(|&block| &function.blocks[block]);
         let is_plain =
             contents().all(|data| data.calls().next().is_none() && !data.insts.iter().any(|it| it.op.is_local()));
-        growth_left = growth_left.checked_sub(turns * size).filter(|_| is_plain)?;
-        let (total, limit) = (turns * size, local.knobs.peel_size);
-        let reason = format!("its turns are known, and come to {total} ≤ {limit} instructions (unroll.whole-size)");
-        let decision = Decision::new("unroll", local.func, position(function, loops, &blocks), None, count)
-            .with_numbers(&[("size", total.into())])
-            .applied("unrolled completely", reason);
-        Some(ShortLoop { blocks, entry, turns, decision })
-    };
-    loops.members(&cfg).into_iter().filter_map(examine).collect()
+        if !is_plain || !local.hotness.is_worth_growing(function, count, local.knobs) {
+            continue;
+        }
+        let Some((rounds, last)) = constant_trip_count(function, &cfg, &definitions, it) else { continue };
+        // The last copy goes no further than the test that ends it.
+        let reached = it.blocks.iter().filter(|&&block| cfg.rank(block) <= cfg.rank(last));
+        let last_size: u32 = reached.map(|&block| block_size(&function.blocks[block])).sum();
+        let total = rounds * contents().map(block_size).sum::<u32>() + last_size;
+        let limit = local.knobs.peel_size;
+        if total <= limit && total <= growth_left {
+            growth_left -= total;
+            let reason =
+                format!("its trip count is known, and comes to {total} ≤ {limit} instructions (unroll.whole-size)");
+            let decision = Decision::new("unroll", local.func, it.position(function, cfg.loops()), None, count);
+            local
+                .decisions
+                .push(decision.with_numbers(&[("size", total.into())]).applied("unrolled completely", reason));
+            chosen.push((it, rounds + 1));
+        }
+    }
+    for &(it, copies) in &chosen {
+        let first = Region::of(function, &it.blocks).paste_iterations(function, copies, it.header);
+        function.edge_mut(it.entry()).target = first;
+    }
+    if !chosen.is_empty() {
+        restore_ssa(function);
+    }
+    !chosen.is_empty()
 }
 
-/// Runs the constants through the blocks that every turn passes, until a test leaves the loop.
-fn count_turns(
-    function: &Function,
-    loops: &Loops,
-    spine: &[Block],
-    entry: Incoming,
-    back: Incoming,
-    most: u32,
-) -> Option<u32> {
-    const MAX_TURNS: u32 = 17;
-    let mut args: Vec<Option<Const>> = function.edge(entry).args.iter().map(|&arg| function.as_const(arg)).collect();
-    for turn in 1..=most.min(MAX_TURNS) {
-        let params = function.blocks[spine[0]].params.iter().zip(args);
-        let mut known: FxHashMap<Value, Const> = params.filter_map(|(&param, arg)| Some((param, arg?))).collect();
-        if known.is_empty() {
-            break;
-        }
-        let value_of = |known: &FxHashMap<Value, Const>, value| function.as_const(value).or(known.get(&value).copied());
-        for &block in spine {
-            let data = &function.blocks[block];
-            for inst in &data.insts {
-                let operands: Option<SmallVec<[Const; 3]>> =
-                    inst.args.iter().map(|&arg| value_of(&known, arg)).collect();
-                known.extend(operands.and_then(|it| inst.op.eval(&it)).map(|result| (inst.results[0], result)));
-            }
-            let taken = data.terminator.args.first().and_then(|&it| data.terminator.edge_taken(value_of(&known, it)?));
-            if taken.is_some_and(|edge| loops.exits(block, data.terminator.edges[edge].target)) {
-                return Some(turn);
-            }
-        }
-        args = function.edge(back).args.iter().map(|&arg| value_of(&known, arg)).collect();
-    }
-    None
+/// How often the loop goes round at most, if that is seldom, and the block whose test then ends it.
+fn constant_trip_count(function: &Function, cfg: &Cfg, definitions: &Definitions, of: &Loop) -> Option<(u32, Block)> {
+    let (loops, induction) = (cfg.loops(), Induction::new(function, definitions, of));
+    let is_invariant = |value| definitions.block(value).is_none_or(|home| !loops.contains(of.header, home));
+    let by_test = |&block: &Block| {
+        let terminator = Some(&function.blocks[block].terminator).filter(|it| it.flow == Flow::Branch)?;
+        let test = definitions.inst(terminator.args[0])?;
+        let (Op::Binary(op), &[a, b]) = (test.op, &test.args[..]) else { return None };
+        let leaving = terminator.edges.iter().position(|edge| !loops.contains(of.header, edge.target))?;
+        let (op, a, b) = if leaving == 1 { (op, a, b) } else { inverse(op, a, b)? };
+        let recurrence = |it| induction.recurrence(it, of, is_invariant).filter(|_| function.ty(it) == Type::Int);
+        let rounds = TripCount::new(op, &recurrence(a)?, &recurrence(b)?)?.as_constant()?;
+        (rounds <= MAX_ITERATIONS).then_some((rounds as u32, block))
+    };
+    let is_always_passed =
+        |block: &&Block| of.back_edges.iter().all(|back| cfg.dominators().dominates(**block, back.from));
+    of.blocks.iter().filter(is_always_passed).filter_map(by_test).min_by_key(|&(rounds, _)| rounds)
 }

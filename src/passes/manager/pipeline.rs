@@ -8,6 +8,7 @@ use super::runner::{guard, is_huge, tidy};
 use super::{Failure, Settings, Statistics};
 use crate::decide::Decision;
 use crate::ir::{Func, Function};
+use crate::passes::utils::in_loop_form;
 use crate::passes::{EVERY_PASS, Pass, Run, Step, all};
 use crate::profile::keep_loop_counts;
 
@@ -36,11 +37,23 @@ impl BitOrAssign for PassSet {
     }
 }
 
+impl Pass {
+    fn run_on(&self, function: &mut Function, local: &mut Local) -> bool {
+        match self.run {
+            Run::Function(run) => run(function, local),
+            Run::Loops(run) => {
+                function.coroutine.is_none() && in_loop_form(function, |it, loops| run(it, loops, local))
+            }
+            Run::Module(_) => unreachable!("a pipeline has only function passes"),
+        }
+    }
+}
+
 impl Step {
     /// Whether it has only function passes.
     pub(super) fn is_local(self) -> bool {
         match self {
-            Step::Pass(pass) => matches!(pass.run, Run::Function(_)),
+            Step::Pass(pass) => !matches!(pass.run, Run::Module(_)),
             Step::Repeat(_, steps) => steps.iter().all(|step| step.is_local()),
         }
     }
@@ -56,7 +69,7 @@ pub struct FunctionPipeline {
 
 enum Item {
     /// With its index in `passes`.
-    Pass(usize, PassSet, fn(&mut Function, &mut Local) -> bool),
+    Pass(usize, PassSet),
     Repeat(u32, PassSet, Vec<Item>),
 }
 
@@ -89,8 +102,8 @@ impl FunctionPipeline {
         let mut items = Vec::new();
         for step in steps {
             match *step {
-                Step::Pass(pass @ &Pass { run: Run::Function(run), .. }) if settings.enables(pass) => {
-                    items.push(Item::Pass(self.passes.len(), PassSet::of(pass), run));
+                Step::Pass(pass) if settings.enables(pass) => {
+                    items.push(Item::Pass(self.passes.len(), PassSet::of(pass)));
                     self.passes.push(pass);
                     self.set |= PassSet::of(pass);
                 }
@@ -137,10 +150,10 @@ impl PipelineRun<'_> {
         let mut changed = false;
         for next in items {
             match *next {
-                Item::Pass(_, pass, _) if self.done.contains(pass) => {}
-                Item::Pass(index, pass, run) => {
+                Item::Pass(_, pass) if self.done.contains(pass) => {}
+                Item::Pass(index, pass) => {
                     self.done |= pass;
-                    changed |= self.run_pass(index, run)?;
+                    changed |= self.run_pass(index)?;
                 }
                 Item::Repeat(limit, passes, ref items) => {
                     for _ in 0..limit {
@@ -156,7 +169,7 @@ impl PipelineRun<'_> {
         Ok(changed)
     }
 
-    fn run_pass(&mut self, index: usize, run: fn(&mut Function, &mut Local) -> bool) -> Result<bool, Failure> {
+    fn run_pass(&mut self, index: usize) -> Result<bool, Failure> {
         let (start, function) = (Instant::now(), &mut *self.function);
         let pass = self.pipeline.passes[index];
         let keeps_loops = function.measured && REDIRECTING.contains(&pass.name);
@@ -167,7 +180,7 @@ impl PipelineRun<'_> {
             }
             tidy(function);
         };
-        let changed = guard(pass, || run(function, &mut self.local).then(|| finish(function)).is_some())
+        let changed = guard(pass, || pass.run_on(function, &mut self.local).then(|| finish(function)).is_some())
             .map_err(|failure| Failure { function: Some(function.name.clone()), ..failure })?;
         if changed && !is_huge(function, self.local.knobs) {
             self.done = PassSet::default();

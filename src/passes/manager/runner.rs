@@ -108,7 +108,7 @@ impl<'a> Runner<'a> {
 
     fn run_pass(&mut self, module: &mut Module, pass: &'static Pass) -> Result<bool, Failure> {
         let changed = match pass.run {
-            Run::Function(_) => self.run_on_functions(module, &[Step::Pass(pass)])?,
+            Run::Function(_) | Run::Loops(_) => self.run_on_functions(module, &[Step::Pass(pass)])?,
             Run::Module(_) if self.idle.contains(PassSet::of(pass)) => Vec::new(),
             Run::Module(run) => self.run_on_module(module, pass, run)?,
         };
@@ -213,7 +213,9 @@ impl<'a> Runner<'a> {
                 message: error.to_string(),
             };
             let code = match pass.run {
-                Run::Function(_) => changed().try_for_each(|func| ir::verify_function(module, &module.functions[func])),
+                Run::Function(_) | Run::Loops(_) => {
+                    changed().try_for_each(|func| ir::verify_function(module, &module.functions[func]))
+                }
                 Run::Module(_) => ir::verify(module),
             };
             code.and_then(|()| flow()).map_err(fail)?;

@@ -1,3 +1,9 @@
 //! Passes that remove loads, stores and objects.
 
+pub mod carry;
+pub mod dse;
+pub mod initialize;
+pub mod partition;
+pub mod pre;
+pub mod room;
 pub mod sroa;

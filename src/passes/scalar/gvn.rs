@@ -9,11 +9,8 @@
 //! check division_by_zero ok
 //! ```
 //!
-//! Walks the dominator tree with a table of what has been computed. Each class of fields has a version, which a write
-//! to it changes, and a load is keyed by that version. Sound because an entry is only used where its block dominates,
-//! and a join changes the version of all that any path from its immediate dominator may write.
-//!
-//! A `set` at a constant index spares what was read at other constant indexes, since two buffers are the same or apart.
+//! Walks the dominator tree with a table of what has been computed (Briggs, Cooper and Simpson, 1997). A load is keyed by
+//! the version of memory that it sees. Sound because an entry is only used where its block dominates.
 //!
 //! Nothing is reused across a suspend: the value would need room in the frame.
 
@@ -23,44 +20,20 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::fold::{Simplifier, inverse};
-use crate::analysis::FieldSet;
+use crate::analysis::{Location, MemoryVersions, Version};
 use crate::ir::{
     Binary, Block, Cfg, Dominators, Effect, Field, Flow, Function, Inst, Op, Replacements, Rewrite, Value, Values,
 };
 use crate::passes::Local;
 
-/// Versioned like a class of fields, and part of every key.
-const SUSPENDS: usize = FieldSet::CLASSES;
-
 /// The table is emptied at this size, so that in a huge function it stays in the processor's cache.
 const MAX_ENTRIES: usize = 1 << 13;
-
-#[derive(Clone, Copy, PartialEq, Default)]
-struct Changes {
-    writes: FieldSet,
-    suspends: bool,
-}
-
-impl Changes {
-    fn include(&mut self, other: Changes) {
-        self.writes |= other.writes;
-        self.suspends |= other.suspends;
-    }
-}
-
-/// The last writes to a class of fields. Versions only rise along a path.
-#[derive(Clone, Copy, Default)]
-struct Version {
-    any: u32,
-    /// Leaves out those at constant indexes.
-    broad: u32,
-}
 
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
     op: Op,
     args: Values,
-    versions: (u32, u32),
+    versions: (Version, Version),
 }
 
 struct Numbering<'a> {
@@ -72,19 +45,13 @@ struct Numbering<'a> {
     /// Both tables say in which block an entry was made. Blocks come in preorder, so a stale entry never revives.
     computed: FxHashMap<Key, (Block, Value)>,
     constant: SecondaryMap<Value, Option<(Block, Value)>>,
-    versions: [Version; SUSPENDS + 1],
-    /// By class and constant index. One left over from another branch only makes a load look new.
-    element_versions: FxHashMap<(usize, i64), u32>,
-    /// Each change of version, with the one before it, to undo on the way back up the tree.
-    trail: Vec<(usize, Version)>,
-    last_version: u32,
+    memory: MemoryVersions<'a>,
     changed: bool,
 }
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
     let cfg = function.cfg();
     let dominators = cfg.dominators();
-    let before = changes_since_dominator(function, &cfg, dominators, local);
     let mut numbering = Numbering {
         local,
         dominators,
@@ -93,20 +60,12 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
         block: function.entry(),
         computed: FxHashMap::with_capacity_and_hasher(function.values.len().min(MAX_ENTRIES), Default::default()),
         constant: SecondaryMap::new(),
-        versions: [Version::default(); SUSPENDS + 1],
-        element_versions: FxHashMap::default(),
-        trail: Vec::new(),
-        last_version: 0,
+        memory: MemoryVersions::new(function, local.decls, local.effects),
         changed: false,
     };
-    let mut open: Vec<(Block, usize)> = Vec::new();
     for &block in dominators.preorder() {
-        while let Some((_, length)) = open.pop_if(|(outer, _)| !dominators.dominates(*outer, block)) {
-            numbering.trail.drain(length..).rev().for_each(|(class, version)| numbering.versions[class] = version);
-        }
-        open.push((block, numbering.trail.len()));
         numbering.block = block;
-        numbering.apply(before[block]);
+        numbering.memory.enter(function, dominators, block);
         numbering.learn_from_edge(function, &cfg);
         numbering.visit_block(function);
     }
@@ -119,77 +78,19 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     numbering.replacements.apply(function) | numbering.changed
 }
 
-/// For each block, what may change between the end of its immediate dominator and its own start.
-fn changes_since_dominator(
-    function: &Function,
-    cfg: &Cfg,
-    dominators: &Dominators,
-    local: &Local,
-) -> SecondaryMap<Block, Changes> {
-    let mut within: SecondaryMap<Block, Changes> = SecondaryMap::with_capacity(function.blocks.len());
-    for (block, data) in &function.blocks {
-        within[block].suspends = data.terminator.flow.suspend().is_some();
-        for inst in data.insts.iter().filter(|inst| inst.op.effect() == Effect::Acts) {
-            within[block].writes |= local.effects.writes(local.decls, inst.op);
-        }
-    }
-    if within.values().all(|changes| *changes == Changes::default()) {
-        return within;
-    }
-    // The blocks on the way to a join are those that have it in their dominance frontier, and those on the way to them.
-    let frontiers = dominators.frontiers(cfg);
-    let mut before: SecondaryMap<Block, Changes> = SecondaryMap::new();
-    let mut pending: Vec<Block> = cfg.order().iter().rev().copied().collect();
-    while let Some(block) = pending.pop() {
-        let mut changes = before[block];
-        changes.include(within[block]);
-        for &join in &frontiers[block] {
-            let old = before[join];
-            before[join].include(changes);
-            if before[join] != old {
-                pending.push(join);
-            }
-        }
-    }
-    before
-}
-
 impl Numbering<'_> {
-    fn apply(&mut self, changes: Changes) {
-        self.last_version += 1;
-        let version = Version { any: self.last_version, broad: self.last_version };
-        for class in changes.writes.classes().chain(changes.suspends.then_some(SUSPENDS)) {
-            self.trail.push((class, std::mem::replace(&mut self.versions[class], version)));
-        }
-    }
-
-    fn apply_writes(&mut self, function: &Function, inst: &Inst) {
-        let writes = self.local.effects.writes(self.local.decls, inst.op);
-        let index = if let Op::Set(_) = inst.op { function.as_int(inst.args[1]) } else { None };
-        let Some(index) = index else { return self.apply(Changes { writes, suspends: false }) };
-        self.last_version += 1;
-        for class in writes.classes() {
-            self.trail.push((class, self.versions[class]));
-            self.versions[class].any = self.last_version;
-            self.element_versions.insert((class, index), self.last_version);
-        }
-    }
-
     fn key(&self, function: &Function, op: Op, args: &[Value]) -> Key {
         let mut args = Values::from(args);
-        let class = match op {
-            Op::Load(field) | Op::Get(field) => self.local.effects.class(field),
-            Op::Binary(binary) if binary.is_commutative() => {
-                args.sort_unstable();
-                None
+        if matches!(op, Op::Binary(binary) if binary.is_commutative()) {
+            args.sort_unstable();
+        }
+        let seen = match op {
+            Op::Load(field) | Op::Get(field) => {
+                self.memory.seen_by(function, Location { field, base: args[0], index: args.get(1).copied() })
             }
-            _ => None,
+            _ => Version::default(),
         };
-        let version = class.map_or(0, |class| match args.get(1).and_then(|&index| function.as_int(index)) {
-            Some(index) => self.versions[class].broad.max(*self.element_versions.get(&(class, index)).unwrap_or(&0)),
-            None => self.versions[class].any,
-        });
-        Key { op, args, versions: (version, self.versions[SUSPENDS].any) }
+        Key { op, args, versions: (seen, self.memory.last_suspend()) }
     }
 
     fn if_in_scope(&self, entry: Option<(Block, Value)>) -> Option<Value> {
@@ -259,7 +160,6 @@ impl Numbering<'_> {
         for arg in data.terminator.edges.iter_mut().flat_map(|edge| &mut edge.args) {
             *arg = self.replacements.resolve(*arg);
         }
-        self.apply(Changes { suspends: data.terminator.flow.suspend().is_some(), ..Changes::default() });
         function.blocks[self.block] = data;
     }
 
@@ -274,9 +174,7 @@ impl Numbering<'_> {
             return false;
         }
         let effect = inst.op.effect();
-        if effect == Effect::Acts {
-            self.apply_writes(function, inst);
-        }
+        self.memory.pass(function, inst);
         match (inst.op, &inst.args[..]) {
             (Op::Check(_), args) => self.learn(function, args[0], true),
             (Op::Store(field), &[object, value]) => self.holds(function, Op::Load(field), field, &[object], value),

@@ -18,9 +18,9 @@ use smallvec::SmallVec;
 
 use super::path_facts::PathFacts;
 use crate::analysis::block_size;
-use crate::ir::{Block, BlockData, Flow, Function, Incoming, Loops, Op, Terminator, restore_ssa};
+use crate::ir::{Block, BlockData, Flow, Function, Incoming, Loops, Op, restore_ssa};
 use crate::passes::Local;
-use crate::passes::utils::share;
+use crate::passes::utils::{duplicate_target, duplicate_target_along};
 
 const MAX_PATH_BLOCKS: usize = 6;
 /// How many edges, up to the one that is threaded, are asked what they show.
@@ -70,7 +70,7 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     }
     for &from in cfg.order() {
         if passes_own_test(function, from) && !loops.is_header(function.blocks[from].terminator.edges[0].target) {
-            take_over_branch(function, from);
+            duplicate_target(function, Incoming { from, edge: 0 });
             changed = true;
         }
     }
@@ -89,13 +89,6 @@ fn passes_own_test(function: &Function, from: Block) -> bool {
     target.terminator.flow == Flow::Branch
         && target.insts.is_empty()
         && tested().is_some_and(|index| is_own(edge.args[index]))
-}
-
-fn take_over_branch(function: &mut Function, from: Block) {
-    let edge = &function.blocks[from].terminator.edges[0];
-    let mut copy = function.blocks[edge.target].clone();
-    copy.terminator.scale_counts(share(edge.count, copy.terminator.outflow()));
-    function.blocks[from].terminator.edges[0].target = function.blocks.push(copy);
 }
 
 /// Follows the edge for as long as the way is known, and returns the path up to the last branch that it decides.
@@ -138,17 +131,8 @@ fn keeps_loops_whole(function: &Function, loops: &Loops, start: Incoming, path: 
 }
 
 fn copy_path(function: &mut Function, start: Incoming, path: &Path) {
-    let count = function.edge(start).count;
     let mut last = start;
-    for &step in path {
-        let edge = function.edge_mut(step);
-        edge.count = (edge.count - count).max(0.0);
-        let terminator = Terminator::jump(edge.clone().with_count(count));
-        let original = &function.blocks[step.from];
-        let copy =
-            BlockData { params: original.params.clone(), insts: original.insts.clone(), terminator, cold: false };
-        let copy = function.blocks.push(copy);
-        function.edge_mut(last).target = copy;
-        last = Incoming { from: copy, edge: 0 };
+    for step in path {
+        last = Incoming { from: duplicate_target_along(function, last, step.edge), edge: 0 };
     }
 }

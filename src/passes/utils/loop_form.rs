@@ -1,54 +1,45 @@
-//! What the passes on loops share: giving each a block to be entered from, copying a turn, and naming its place.
+//! Puts a function in [loop form](crate::analysis::Loop) for the time of one pass.
 
-use rustc_hash::FxHashMap;
+use crate::analysis::Loop;
+use crate::ir::{Block, Edge, Flow, Function, Incoming, Terminator, Values};
 
-use crate::ir::{Block, BlockData, Edge, Flow, Function, Incoming, Loops, Pos, Terminator, Values};
-
-/// Makes every loop's immediate dominator a block that only jumps to it. Says whether it added any.
-pub fn add_preheaders(function: &mut Function) -> bool {
+/// Runs a pass on the function's loops, and says whether it changed anything. If it did not, the new preheaders are taken
+/// out again, so making them is never a change.
+pub fn in_loop_form(function: &mut Function, pass: impl FnOnce(&mut Function, &[Loop]) -> bool) -> bool {
     let cfg = function.cfg();
+    if !cfg.order().iter().any(|&block| cfg.predecessors(block).any(|from| cfg.retreats(from, block))) {
+        return false;
+    }
     let loops = cfg.loops();
-    let mut added = false;
+    let mut redirected: Vec<(Incoming, Edge)> = Vec::new();
     for &header in cfg.order().iter().filter(|&&block| loops.is_header(block)) {
         let entries: Vec<Incoming> =
             cfg.incoming(header).iter().copied().filter(|edge| !loops.contains(header, edge.from)).collect();
-        if matches!(entries[..], [only] if function.blocks[only.from].terminator.flow == Flow::Jump) {
-            continue;
-        }
-        let preheader = function.add_block(&[]);
-        let args: Values = match entries[..] {
-            // Parameters would hide the first values from the pass that asked for this.
-            [only] => std::mem::take(&mut function.edge_mut(only).args),
-            _ => {
-                let params = function.blocks[header].params.clone();
-                function.blocks[preheader].params = params.iter().map(|&it| function.add_value_like(it)).collect();
-                function.blocks[preheader].params.clone()
-            }
-        };
-        let count = entries.iter().map(|&entry| function.edge(entry).count).sum();
-        function.blocks[preheader].terminator = Terminator::jump(Edge::new(header, &args).with_count(count));
-        entries.iter().for_each(|&entry| function.edge_mut(entry).target = preheader);
-        added = true;
-    }
-    added
-}
-
-/// Adds a copy of a loop's blocks, header first, in which going round leads to `next`. Gives the copy's header.
-pub fn copy_turn(function: &mut Function, body: &[(Block, BlockData)], next: Block) -> Block {
-    let header = body[0].0;
-    let copies: FxHashMap<Block, Block> =
-        body.iter().map(|(block, data)| (*block, function.blocks.push(data.clone()))).collect();
-    for &copy in copies.values() {
-        for edge in &mut function.blocks[copy].terminator.edges {
-            edge.target = if edge.target == header { next } else { *copies.get(&edge.target).unwrap_or(&edge.target) };
+        if !matches!(entries[..], [only] if function.blocks[only.from].terminator.flow == Flow::Jump) {
+            redirected.extend(entries.iter().map(|&entry| (entry, function.edge(entry).clone())));
+            add_preheader(function, header, &entries);
         }
     }
-    copies[&header]
+    let changed = pass(function, &Loop::all(function));
+    if !changed && !redirected.is_empty() {
+        redirected.into_iter().for_each(|(entry, edge)| *function.edge_mut(entry) = edge);
+        function.remove_unreachable_blocks();
+    }
+    changed
 }
 
-/// A loop's position is that of the last test that can end it.
-pub fn position(function: &Function, loops: &Loops, blocks: &[Block]) -> Pos {
-    let leaves = |&&block: &&Block| function.blocks[block].successors().any(|next| loops.exits(block, next));
-    let positions = blocks.iter().rev().filter(leaves).map(|&block| function.blocks[block].terminator.pos);
-    positions.into_iter().find(|pos| pos.is_known()).unwrap_or(function.pos)
+fn add_preheader(function: &mut Function, header: Block, entries: &[Incoming]) {
+    let preheader = function.add_block(&[]);
+    let args: Values = match *entries {
+        // Parameters would hide the first values from the pass.
+        [only] => std::mem::take(&mut function.edge_mut(only).args),
+        _ => {
+            let params = function.blocks[header].params.clone();
+            function.blocks[preheader].params = params.iter().map(|&it| function.add_value_like(it)).collect();
+            function.blocks[preheader].params.clone()
+        }
+    };
+    let count = entries.iter().map(|&entry| function.edge(entry).count).sum();
+    function.blocks[preheader].terminator = Terminator::jump(Edge::new(header, &args).with_count(count));
+    entries.iter().for_each(|&entry| function.edge_mut(entry).target = preheader);
 }

@@ -1,9 +1,9 @@
 //! Changes to the IR that several passes make.
 
+mod copier;
 mod counts;
 mod loop_form;
-mod splice;
 
+pub use copier::{Region, Splicer, duplicate_target, duplicate_target_along};
 pub use counts::share;
-pub use loop_form::{add_preheaders, copy_turn, position};
-pub use splice::Splicer;
+pub use loop_form::in_loop_form;

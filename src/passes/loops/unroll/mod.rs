@@ -1,4 +1,4 @@
-//! Gives a hot inner loop a fast version, without the checks that can be made beforehand, unrolled, and in vectors.
+//! Gives a hot inner loop a fast version: without the checks that can be made beforehand, in vectors, and unrolled.
 //!
 //! ```text
 //!                                         end = min(n, len) & -4
@@ -10,63 +10,66 @@
 //!                                     rest: branch i + 4 < n, b1(i + 4), b2
 //! ```
 //!
-//! A guard works out how many turns are sure to pass their tests, and the fast loop takes those. The original loop
-//! stays, and takes the rest. Sound because the guard has no effect and cannot fail, and any turn that may panic runs
-//! in the original, so it panics at the same point with the same message.
+//! A guard works out how many iterations are sure to pass their tests, and the fast loop takes those. The original loop
+//! stays, and takes the rest (Midkiff, Moreira and Snir, 1998). Sound because the guard has no effect and cannot fail, and
+//! any iteration that may panic runs in the original, so it panics at the same point with the same message.
 //!
-//! `plan.rs` makes the guard, `vector.rs` pairs up turns, and `build.rs` writes the loop.
+//! The three stages share that guard and that slow copy: `version.rs` plans what the guard takes over, `vectorize.rs` pairs
+//! up iterations, and `build.rs` writes the copies.
 
+mod bounds;
 mod build;
-mod plan;
-mod vector;
+mod guard;
+mod vectorize;
+mod version;
 
-use crate::analysis::block_size;
+use crate::analysis::{Aliases, Definitions, Induction, Loop, Speculation, block_size};
 use crate::decide::{Decision, Reason, by_counts, figures};
-use crate::ir::{Block, Cfg, Dominators, Effect, Function, Incoming, Op, Place, restore_ssa};
+use crate::ir::{Block, Cfg, Effect, Function, Incoming, Op, Place, restore_ssa};
 use crate::passes::Local;
 use crate::passes::utils::share;
-use crate::passes::utils::{add_preheaders, position};
 use crate::source::count;
 use build::Body;
-use plan::Plan;
+use version::{Facts, Versioning};
 
 /// How much of its guard a short loop pays for, on average: its shortest runs leave at the first test.
 const GUARD_SHARE: f64 = 0.7;
 
-/// An innermost loop with one way in and one way round.
-struct Loop<'a> {
-    /// In reverse postorder, so the header is first.
-    blocks: &'a [Block],
-    entry: Incoming,
+/// An innermost loop with one way round, and no call.
+struct Candidate<'a> {
+    form: &'a Loop,
     back: Incoming,
-    /// The blocks that every whole turn passes, in order.
+    /// The blocks that every whole iteration passes, in order.
     spine: Vec<Block>,
-    /// For each time that it is entered.
-    turns: f64,
+    induction: Induction,
+    size: u32,
+    /// Its mean trip count.
+    iterations: f64,
 }
 
-pub fn run(function: &mut Function, local: &mut Local) -> bool {
-    let added = add_preheaders(function);
-    let cfg = function.cfg();
-    let dominators = cfg.dominators();
-    let (loops, counts) = (cfg.loops(), function.block_counts());
-    let mut chosen = Vec::new();
-    let mut growth_left = local.knobs.unroll_growth;
-    let mut inner = loops.members(&cfg);
-    inner.retain(|blocks| blocks[1..].iter().all(|&block| !loops.is_header(block)));
-    inner.sort_by(|a, b| counts[b[0]].total_cmp(&counts[a[0]]));
-    for blocks in &inner {
-        let count = counts[blocks[0]];
-        if !local.hotness.is_loop_worth_growing(function, blocks, count, local.knobs) {
-            continue;
-        }
-        let decision = Decision::new("unroll", local.func, position(function, loops, blocks), None, count);
-        let outcome = find_shape(function, &cfg, dominators, blocks, count)
-            .and_then(|shape| Ok((choose(function, &shape, local, &mut growth_left)?, shape)));
+pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
+    let is_hot = |it: &Loop| local.hotness.is_loop_worth_growing(function, &it.blocks, it.count(function), local.knobs);
+    let mut hot: Vec<&Loop> = loops.iter().filter(|it| it.is_innermost && is_hot(it)).collect();
+    if hot.is_empty() {
+        return false;
+    }
+    hot.sort_by(|a, b| b.count(function).total_cmp(&a.count(function)));
+    let (cfg, definitions) = (function.cfg(), Definitions::new(function));
+    let candidates: Vec<_> = hot.iter().map(|it| examine(function, &cfg, &definitions, it, local)).collect();
+    let facts = Facts {
+        aliases: Aliases::new(function, local.decls, local.effects),
+        speculation: Speculation::new(function, local.decls, cfg.dominators(), local.objects),
+        knobs: local.knobs,
+    };
+    let (mut chosen, mut growth_left) = (Vec::new(), local.knobs.unroll_growth);
+    for (it, candidate) in hot.into_iter().zip(candidates) {
+        let decision =
+            Decision::new("unroll", local.func, it.position(function, cfg.loops()), None, it.count(function));
+        let outcome = candidate.and_then(|it| Ok((choose(function, &it, &facts, local, &mut growth_left)?, it)));
         local.decisions.push(match outcome {
-            Ok(((plan, body), shape)) => {
-                let decision = describe(decision, &shape, &plan, &body);
-                chosen.push((shape, plan, body));
+            Ok(((plan, body), candidate)) => {
+                let decision = describe(decision, &candidate, &plan, &body);
+                chosen.push((candidate, plan, body));
                 decision
             }
             Err(reason) => decision.refused("left as it is", reason),
@@ -74,74 +77,82 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     }
     let changed = !chosen.is_empty();
     // Only now, since what is known of the blocks goes stale. Each exit leads to a preheader or no loop at all.
-    for (shape, plan, body) in chosen {
-        build::add_fast_loop(function, &shape, plan, &body);
+    for (candidate, plan, body) in chosen {
+        build::add_fast_loop(function, &candidate, plan, &body);
     }
     if changed {
         restore_ssa(function);
     }
-    added | changed
+    changed
 }
 
-fn find_shape<'a>(
+fn examine<'a>(
     function: &Function,
     cfg: &Cfg,
-    dominators: &Dominators,
-    blocks: &'a [Block],
-    count: f64,
-) -> Result<Loop<'a>, Reason> {
+    definitions: &Definitions,
+    form: &'a Loop,
+    local: &Local,
+) -> Result<Candidate<'a>, Reason> {
     let is_simple = |op: Op| match op {
         Op::Store(_) | Op::Set(_) | Op::Check(_) | Op::Count | Op::Reserve(_) | Op::New(_, Place::Heap) => true,
         Op::Load(_) | Op::Get(_) => true,
         Op::Runtime(_) => false,
         _ => matches!(op.effect(), Effect::Pure | Effect::Guarded),
     };
-    let contents = || blocks.iter().map(|&block| &function.blocks[block]);
-    if function.coroutine.is_some() || !contents().flat_map(|data| &data.insts).all(|inst| is_simple(inst.op)) {
+    let contents = || form.blocks.iter().map(|&block| &function.blocks[block]);
+    if !contents().flat_map(|data| &data.insts).all(|inst| is_simple(inst.op)) {
         return Err("it makes a call, which costs more than its tests do".into());
     }
     let has_inner_cycle =
-        blocks[1..].iter().any(|&block| cfg.predecessors(block).any(|from| cfg.retreats(from, block)));
-    let (&[entry, back], false) = (cfg.incoming(blocks[0]), has_inner_cycle) else {
+        form.blocks[1..].iter().any(|&block| cfg.predecessors(block).any(|from| cfg.retreats(from, block)));
+    let (Some(back), false) = (form.back_edge(), has_inner_cycle) else {
         return Err("it has several ways round".into());
     };
-    let mut spine: Vec<Block> =
-        std::iter::successors(Some(back.from), |&block| dominators.parent(block).filter(|_| block != blocks[0]))
-            .collect();
-    spine.reverse();
-    Ok(Loop { blocks, entry, back, spine, turns: share(count, function.edge(entry).count) })
-}
-
-fn choose(function: &mut Function, shape: &Loop, local: &Local, growth_left: &mut u32) -> Result<(Plan, Body), Reason> {
-    let knobs = local.knobs;
-    let size: u32 = shape.blocks.iter().map(|&block| block_size(&function.blocks[block])).sum();
+    let (size, knobs) = (contents().map(block_size).sum(), local.knobs);
     if size > knobs.unroll_size {
         return Err(format!("it has {size} > {} instructions (unroll.size)", knobs.unroll_size).into());
     }
-    if function.measured && shape.turns < knobs.unroll_turns {
-        let turns = figures::compare(shape.turns, 1, knobs.unroll_turns, false);
-        return Err(by_counts(format!("it takes {turns} turns at a time (unroll.turns)")));
+    let iterations = share(form.count(function), form.entry_edge(function).count);
+    if function.measured && iterations < knobs.unroll_turns {
+        let iterations = figures::compare(iterations, 1, knobs.unroll_turns, false);
+        return Err(by_counts(format!("it takes {iterations} iterations at a time (unroll.turns)")));
     }
-    let mut plan = Plan::new(function, shape, local);
-    let paired = knobs.unroll_vectors.then(|| vector::pair_turns(function, local, shape, &mut plan)).flatten();
-    let mut body = paired.unwrap_or_else(|| Body::plain(function, shape, &plan));
-    if plan.turns.is_some() {
-        let fits = |copies: &u32| copies * body.size() <= knobs.unroll_body_size && copies * body.turns <= 4;
-        body.copies = [4, 2].into_iter().find(fits).unwrap_or(1);
+    let above = |&block: &Block| cfg.dominators().parent(block).filter(|_| block != form.header);
+    let mut spine: Vec<Block> = std::iter::successors(Some(back.from), above).collect();
+    spine.reverse();
+    Ok(Candidate { form, back, spine, induction: Induction::new(function, definitions, form), size, iterations })
+}
+
+fn choose(
+    function: &mut Function,
+    of: &Candidate,
+    facts: &Facts,
+    local: &Local,
+    growth_left: &mut u32,
+) -> Result<(Versioning, Body), Reason> {
+    let (knobs, size) = (local.knobs, of.size);
+    let mut plan = Versioning::plan(function, of, facts);
+    let paired = if knobs.unroll_vectors { vectorize::pair_iterations(function, local, of, &mut plan) } else { None };
+    let mut body = paired.unwrap_or_else(|| Body::plain(function, of, &plan));
+    if plan.guard.iterations.is_some() {
+        // The iterations that are left over run in the original, so only a long loop can afford to leave many.
+        let most = if function.measured && of.iterations >= knobs.unroll_long_turns { 8 } else { 4 };
+        let fits = |copies: &u32| copies * body.size() <= knobs.unroll_body_size && copies * body.lanes <= most;
+        body.copies = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
     }
     // One test in ten instructions is about what a wide CPU hides.
-    if body.copies * body.turns == 1 && 10 * (size - body.size().min(size)) < size.max(11) {
+    if body.factor() == 1 && 10 * (size - body.size().min(size)) < size.max(11) {
         return Err("too little of it can be settled before it starts".into());
     }
-    // A low mean may hide long runs, so a short loop is credited with every turn beyond the first of each entry.
-    if function.measured && shape.turns < knobs.unroll_short_turns {
-        let saved = f64::from(size) - f64::from(body.size()) / f64::from(body.turns);
-        let (gain, cost) = (saved * (shape.turns - 1.0), (GUARD_SHARE * plan.guards.len() as f64).ceil());
+    // A low mean may hide long runs, so a short loop is credited with every iteration beyond the first of each entry.
+    if function.measured && of.iterations < knobs.unroll_short_turns {
+        let saved = f64::from(size) - f64::from(body.size()) / f64::from(body.lanes);
+        let (gain, cost) = (saved * (of.iterations - 1.0), (GUARD_SHARE * plan.guard.steps.len() as f64).ceil());
         if gain < cost {
-            let (turns, test) = (figures::rounded(shape.turns), figures::compare(gain, 1, cost, false));
-            let reason =
-                format!("at {turns} turns a time it could save {test} instructions for its guard (unroll.short-turns)");
-            return Err(by_counts(reason));
+            let (iterations, test) = (figures::rounded(of.iterations), figures::compare(gain, 1, cost, false));
+            return Err(by_counts(format!(
+                "at {iterations} iterations a time it could save {test} instructions for its guard (unroll.short-turns)"
+            )));
         }
     }
     *growth_left = (growth_left.checked_sub(body.copies * body.size()))
@@ -149,18 +160,17 @@ fn choose(function: &mut Function, shape: &Loop, local: &Local, growth_left: &mu
     Ok((plan, body))
 }
 
-fn describe(decision: Decision, shape: &Loop, plan: &Plan, body: &Body) -> Decision {
-    let factor = body.copies * body.turns;
-    let outcome = match (body.turns, factor) {
+fn describe(decision: Decision, of: &Candidate, plan: &Versioning, body: &Body) -> Decision {
+    let outcome = match (body.lanes, body.factor()) {
         (2.., _) => "vectorized",
         (_, 2..) => "unrolled",
         _ => "versioned",
     };
     let reason = format!(
         "its fast version takes {} at once, and leaves {} to a guard",
-        count(factor as usize, "turn"),
+        count(body.factor() as usize, "iteration"),
         count(plan.checks, "check")
     );
-    let numbers = [("turns", shape.turns), ("factor", factor.into()), ("checks_removed", plan.checks as f64)];
+    let numbers = [("turns", of.iterations), ("factor", body.factor().into()), ("checks_removed", plan.checks as f64)];
     decision.with_numbers(&numbers).applied(outcome, reason)
 }

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::analysis::is_always_safe;
 use crate::decide::Machine;
-use crate::ir::{Binary, Block, Cfg, Edge, Effect, Flow, Function, Inst, Op, Type, Unary, Value};
+use crate::ir::{Binary, Block, Cfg, Edge, Flow, Function, Inst, Op, Type, Unary, Value};
 
 /// How far back from a branch its test, and the value that a store replaces, are looked for.
 const LOOK_BACK: usize = 32;
@@ -112,9 +113,7 @@ impl Arm {
 fn is_harmless(function: &Function, inst: &Inst) -> bool {
     match inst.op {
         Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => false,
-        // This cannot fail, and `strength` makes it a multiplication.
-        Op::Binary(op) if op.is_division() => function.as_int(inst.args[1]).is_some_and(|divisor| divisor > 0),
-        op => op == Op::Count || op.effect() == Effect::Pure,
+        op => op == Op::Count || is_always_safe(function, inst),
     }
 }
 

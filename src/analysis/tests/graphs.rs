@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
-use super::{Crossing, CrossingMethod, rebalance};
+use crate::analysis::{Crossing, CrossingMethod, rebalance};
 use crate::ir::testing::parsed;
 use crate::ir::{Block, Function};
 

@@ -1,42 +1,60 @@
-//! Runs two turns of a straight loop side by side, in 128-bit vectors where that pays.
+//! Runs two iterations of a straight loop side by side, in 128-bit vectors where that pays.
 //!
-//! Each instruction is done for both turns before the next is, either as one `pair` instruction or twice over. What
-//! depends on the turn before, such as a sum, comes last and in its old order, so floats round just as they did. The
-//! guard sees to it that neither turn touches an element that the other sets.
+//! Each instruction is done for both iterations before the next is, either as one `pair` instruction or twice over. What
+//! depends on the iteration before, such as a sum, comes last and in its old order, so floats round just as they did. The
+//! guard sees to it that neither iteration touches an element that the other sets.
 //!
-//! The second turn keeps the original names, since those are what the rest of the function uses.
+//! The second iteration keeps the original names, since those are what the rest of the function uses.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Loop;
+use super::Candidate;
 use super::build::Body;
-use super::plan::{Guard, Plan, Step};
+use super::guard::{Guard, GuardStep};
+use super::version::Versioning;
+use crate::analysis::{Affine, Recurrence};
 use crate::decide::Machine;
 use crate::ir::{
     Binary, BlockData, Declarations, Effect, Field, Function, Inst, Op, Paired, Pos, Storage, Type, Value, Values,
 };
 use crate::passes::Local;
+use crate::passes::utils::Region;
 
 /// A guard with more tests of overlap than this would cost too much.
 const MAX_OVERLAP_TESTS: usize = 8;
 
-pub(super) fn pair_turns(function: &mut Function, local: &Local, shape: &Loop, plan: &mut Plan) -> Option<Body> {
-    if plan.turns.is_none() || !plan.is_straight || !plan.is_covered {
+/// Of the values that the loop defines.
+type Recurrences = FxHashMap<Value, Recurrence>;
+
+pub(super) fn pair_iterations(
+    function: &mut Function,
+    local: &Local,
+    of: &Candidate,
+    plan: &mut Versioning,
+) -> Option<Body> {
+    if plan.guard.iterations.is_none() || plan.keeps_a_test {
         return None;
     }
-    let mut blocks = Body::plain(function, shape, plan).blocks;
+    let mut blocks = Body::plain(function, of, plan).region.blocks;
     blocks.retain(|(block, _)| plan.trace.contains(block));
     if blocks[1..].iter().any(|(_, data)| !data.params.is_empty()) {
         return None;
     }
     let (params, terminator) = (blocks[0].1.params.clone(), blocks.last()?.1.terminator.clone());
-    let (parallel, serial) = separate(blocks.into_iter().flat_map(|(_, data)| data.insts), &params, plan)?;
-    let overlaps = possible_overlaps(function, &parallel, plan)?;
+    let defined = blocks.iter().flat_map(|(_, data)| data.definitions());
+    let recurrences: Recurrences = defined.filter_map(|it| Some((it, plan.recurrence(function, of, it)?))).collect();
+    let is_carried = |param: &Value| !recurrences.contains_key(param);
+    let carried = params.iter().copied().filter(is_carried).collect();
+    let (parallel, serial) = separate(blocks.into_iter().flat_map(|(_, data)| data.insts), carried)?;
+    let overlaps = possible_overlaps(&parallel, plan, &recurrences)?;
+    let step_of = |param| recurrences.get(param).map(|it| plan.guard.compute(function, &it.step));
+    let steps: Vec<Option<Value>> = params.iter().map(step_of).collect();
     let mut pairer = Pairer {
         function,
         decls: local.decls,
         machine: local.machine,
         plan,
+        recurrences: &recurrences,
         first: FxHashMap::default(),
         paired: FxHashSet::default(),
         gain: 0,
@@ -44,10 +62,10 @@ pub(super) fn pair_turns(function: &mut Function, local: &Local, shape: &Loop, p
         packs: FxHashMap::default(),
         extracted: FxHashSet::default(),
     };
-    params.iter().for_each(|&param| pairer.start(param));
+    params.iter().zip(steps).for_each(|(&param, step)| pairer.start(param, step));
     parallel.iter().for_each(|inst| pairer.side_by_side(inst));
-    serial.iter().for_each(|inst| pairer.for_first_turn(inst));
-    for (&param, &next) in params.iter().zip(&terminator.edges[0].args).filter(|it| !plan.stepping.contains_key(it.0)) {
+    serial.iter().for_each(|inst| pairer.for_first_iteration(inst));
+    for (&param, &next) in params.iter().zip(&terminator.edges[0].args).filter(|it| is_carried(it.0)) {
         pairer.insts.push(Inst::copy(param, pairer.first_of(next)));
     }
     pairer.insts.extend(serial);
@@ -58,16 +76,15 @@ pub(super) fn pair_turns(function: &mut Function, local: &Local, shape: &Loop, p
     let mut packs: Vec<(Value, Values)> = packs.into_iter().collect();
     packs.sort_unstable();
     let pack = |(value, lanes): (Value, Values)| Inst::new(Op::Pair(Paired::Pack), &[value, value], &lanes, Pos::NONE);
-    plan.guards.extend(packs.into_iter().map(pack).map(Guard::Run));
-    overlaps.into_iter().for_each(|overlap| overlap.rule_out(function, plan));
+    plan.guard.steps.extend(packs.into_iter().map(pack).map(GuardStep::Run));
+    overlaps.into_iter().for_each(|overlap| overlap.rule_out(function, &mut plan.guard));
     let data = BlockData { params, insts, terminator, cold: false };
-    Some(Body { blocks: vec![(shape.blocks[0], data)], turns: 2, copies: 1 })
+    Some(Body { region: Region { blocks: vec![(of.form.header, data)] }, lanes: 2, copies: 1 })
 }
 
-/// The instructions that do not depend on the turn before, and those that do. `None` if the order of two turns cannot
+/// The instructions that do not depend on the iteration before, and those that do. `None` if the order of two iterations cannot
 /// be changed.
-fn separate(insts: impl Iterator<Item = Inst>, params: &[Value], plan: &Plan) -> Option<(Vec<Inst>, Vec<Inst>)> {
-    let mut carried: FxHashSet<Value> = params.iter().copied().filter(|it| !plan.stepping.contains_key(it)).collect();
+fn separate(insts: impl Iterator<Item = Inst>, mut carried: FxHashSet<Value>) -> Option<(Vec<Inst>, Vec<Inst>)> {
     let (mut parallel, mut serial) = (Vec::new(), Vec::new());
     for inst in insts {
         let is_arithmetic = matches!(inst.op.effect(), Effect::Pure | Effect::Guarded) || inst.op == Op::Count;
@@ -85,32 +102,28 @@ fn separate(insts: impl Iterator<Item = Inst>, params: &[Value], plan: &Plan) ->
     Some((parallel, serial))
 }
 
-/// Two accesses, one of them a `set`. The earlier one's second turn now comes before the later one's first.
+/// Two accesses, one of them a `set`. The earlier one's second iteration now comes before the later one's first.
 #[derive(PartialEq)]
 struct Overlap {
     buffers: [Value; 2],
-    /// The first values of the indexes, if both step by one.
-    indexes: Option<[Value; 2]>,
+    /// How far the later index is from the earlier one's next, if both step by one.
+    distance: Option<Affine>,
 }
 
 impl Overlap {
-    fn rule_out(self, function: &mut Function, plan: &mut Plan) {
-        let mut is_safe = plan.binary(function, Binary::Ne, self.buffers[0], self.buffers[1]);
-        if let Some([earlier, later]) = self.indexes {
-            let second = plan.binary_int(function, Binary::Add, earlier, 1);
-            let differ = plan.binary(function, Binary::Ne, second, later);
-            is_safe = plan.binary(function, Binary::Or, is_safe, differ);
+    fn rule_out(self, function: &mut Function, guard: &mut Guard) {
+        let mut is_safe = guard.binary(function, Binary::Ne, self.buffers[0], self.buffers[1]);
+        if let Some(distance) = self.distance {
+            let distance = guard.compute(function, &distance);
+            let differ = guard.binary_int(function, Binary::Ne, distance, 0);
+            is_safe = guard.binary(function, Binary::Or, is_safe, differ);
         }
-        plan.guards.push(Guard::Require(is_safe, true));
+        guard.steps.push(GuardStep::Require(is_safe, true));
     }
 }
 
 /// `None` if there is one that the guard cannot, or will not, rule out.
-fn possible_overlaps(function: &Function, insts: &[Inst], plan: &Plan) -> Option<Vec<Overlap>> {
-    let with_offset = |index: Value| {
-        let sum = insts.iter().find(|inst| inst.op == Op::Binary(Binary::Add) && inst.results[0] == index);
-        sum.and_then(|sum| Some((sum.args[0], function.as_int(sum.args[1])?))).unwrap_or((index, 0))
-    };
+fn possible_overlaps(insts: &[Inst], plan: &Versioning, recurrences: &Recurrences) -> Option<Vec<Overlap>> {
     let mut overlaps = Vec::new();
     for (at, earlier) in insts.iter().enumerate() {
         for later in &insts[at + 1..] {
@@ -119,15 +132,14 @@ fn possible_overlaps(function: &Function, insts: &[Inst], plan: &Plan) -> Option
                 continue;
             }
             let buffers = [earlier.args[0], later.args[0]];
-            let indexes =
-                unit_start(plan, earlier.args[1]).zip(unit_start(plan, later.args[1])).map(<[Value; 2]>::from);
-            let ((a, a_offset), (b, b_offset)) = (with_offset(earlier.args[1]), with_offset(later.args[1]));
-            let meet = (indexes.is_some() && a == b).then(|| a_offset.wrapping_add(1) == b_offset);
-            let overlap = Overlap { buffers, indexes };
+            let starts = unit_start(recurrences, earlier.args[1]).zip(unit_start(recurrences, later.args[1]));
+            let distance = starts.map(|(earlier, later)| later.minus(earlier).plus_constant(-1));
+            let meet = distance.as_ref().and_then(Affine::as_constant).map(|distance| distance == 0);
+            let overlap = Overlap { buffers, distance };
             match meet {
                 Some(false) => {}
                 _ if !buffers.iter().all(|&buffer| plan.is_invariant(buffer)) => return None,
-                _ if buffers[0] == buffers[1] && (meet.is_some() || indexes.is_none()) => return None,
+                _ if buffers[0] == buffers[1] && (meet.is_some() || overlap.distance.is_none()) => return None,
                 _ if overlaps.contains(&overlap) => {}
                 _ => overlaps.push(overlap),
             }
@@ -136,19 +148,20 @@ fn possible_overlaps(function: &Function, insts: &[Inst], plan: &Plan) -> Option
     (overlaps.len() <= MAX_OVERLAP_TESTS).then_some(overlaps)
 }
 
-/// The first value of an index that rises by one each turn.
-fn unit_start(plan: &Plan, index: Value) -> Option<Value> {
-    plan.progress(index).filter(|it| it.1 == Step::Fixed(1)).map(|it| it.0)
+/// The first value of an index that rises by one in each iteration.
+fn unit_start(recurrences: &Recurrences, index: Value) -> Option<&Affine> {
+    recurrences.get(&index).filter(|it| it.step.as_constant() == Some(1)).map(|it| &it.first)
 }
 
 struct Pairer<'a> {
     function: &'a mut Function,
     decls: &'a Declarations,
     machine: &'a Machine,
-    plan: &'a Plan,
-    /// The name that each value has in the first turn.
+    plan: &'a Versioning,
+    recurrences: &'a Recurrences,
+    /// The name that each value has in the first iteration.
     first: FxHashMap<Value, Value>,
-    /// The values whose two turns are in one vector, and those of them that are also needed apart.
+    /// The values whose two iterations are in one vector, and those of them that are also needed apart.
     paired: FxHashSet<Value>,
     extracted: FxHashSet<Value>,
     /// The invariants that the guard is to put in both lanes of a vector.
@@ -169,18 +182,15 @@ impl Pairer<'_> {
         first
     }
 
-    fn start(&mut self, param: Value) {
+    fn start(&mut self, param: Value, step: Option<Value>) {
         let first = self.name_first(param);
         self.insts.push(Inst::copy(first, param));
-        let step = match self.plan.stepping.get(&param) {
-            Some(&(_, Step::Fixed(step))) => self.function.int(step),
-            Some(&(_, Step::By(step))) => step,
-            None => return,
-        };
-        self.insts.push(Inst::new(Op::Binary(Binary::Add), &[first, step], &[param], Pos::NONE));
+        if let Some(step) = step {
+            self.insts.push(Inst::new(Op::Binary(Binary::Add), &[first, step], &[param], Pos::NONE));
+        }
     }
 
-    fn for_first_turn(&mut self, inst: &Inst) {
+    fn for_first_iteration(&mut self, inst: &Inst) {
         for &arg in &inst.args {
             self.gain -= i32::from(self.paired.contains(&arg) && self.extracted.insert(arg));
         }
@@ -191,7 +201,7 @@ impl Pairer<'_> {
 
     fn side_by_side(&mut self, inst: &Inst) {
         let Some((op, gain)) = self.as_pair(inst) else {
-            self.for_first_turn(inst);
+            self.for_first_iteration(inst);
             return self.insts.push(inst.clone());
         };
         let place = if matches!(op, Paired::Get(_) | Paired::Set(_)) { 2 } else { 0 };
@@ -212,14 +222,14 @@ impl Pairer<'_> {
         Values::from_slice(&[self.first_of(value), value])
     }
 
-    /// The instruction for both turns, and what it saves.
+    /// The instruction for both iterations, and what it saves.
     fn as_pair(&self, inst: &Inst) -> Option<(Paired, i32)> {
         let is_run = |field: Field| {
             let data = &self.decls.fields[field];
             matches!(data.storage, Storage::Int | Storage::Float)
                 && self.decls.records[data.record].size == 8
                 && self.plan.is_invariant(inst.args[0])
-                && unit_start(self.plan, inst.args[1]).is_some()
+                && unit_start(self.recurrences, inst.args[1]).is_some()
         };
         let is_at_hand = |arg: &Value| self.paired.contains(arg) || self.plan.is_invariant(*arg);
         let has_vector = inst.args.iter().any(|arg| self.paired.contains(arg));
