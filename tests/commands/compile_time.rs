@@ -14,7 +14,7 @@ fn every_shape_runs_correctly() {
     let folder = Folder::new();
     let report = folder.kelvin("bench --compile-time=growth --shrink 200 --rounds 1 --json --keep kept").ok();
     let report = report.json_lines().remove(0);
-    assert_eq!(column(&report["growth"], "shape").len(), 12);
+    assert_eq!(column(&report["growth"], "shape").len(), 14);
     assert_eq!(report["growth"][0]["size"], 500);
     assert_eq!(folder.kelvin("run kept/branches-50/main.kel").ok().stdout, "33\n");
     folder.kelvin("bench --compile-time=peer").fails(2, "name one with --peer");

@@ -3,6 +3,8 @@
 
 mod shapes;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use shapes::SHAPES;
 pub use table::{tables_json, tables_text};

@@ -23,7 +23,7 @@ pub const FUNCTIONS: Shape = Shape { name: "functions", size: 20_000, generate: 
 /// Inlining has a budget, so only a small one has all of its calls inlined.
 pub const INLINED: Shape = Shape { name: "inlined", size: 20_000, generate: inlined };
 
-pub const SHAPES: [Shape; 12] = [
+pub const SHAPES: [Shape; 14] = [
     BRANCHES,
     Shape { name: "locals", size: 100_000, generate: locals },
     SUSPENDS,
@@ -31,8 +31,10 @@ pub const SHAPES: [Shape; 12] = [
     INLINED,
     Shape { name: "variables", size: 30_000, generate: variables },
     Shape { name: "loops", size: 10_000, generate: loops },
+    Shape { name: "nests", size: 900, generate: nest },
     Shape { name: "match", size: 50_000, generate: huge_match },
     Shape { name: "calls", size: 20_000, generate: call_chain },
+    Shape { name: "fields", size: 10_000, generate: fields },
     Shape { name: "awaits", size: 5000, generate: await_chain },
     Shape { name: "templates", size: 10_000, generate: templates },
     Shape { name: "files", size: 10_000, generate: files },
@@ -152,6 +154,13 @@ fn loops(n: usize) -> Generated {
     plain(main_of(&format!("let a = [x; x + 2];\nvar total = 0;\n{body}println(total);\n")), sum(n, |i| 3 * (1 ^ i)))
 }
 
+/// `n` loops, each inside the last. Each indexes an array by its own variable and that of the loop round it.
+fn nest(n: usize) -> Generated {
+    let heads = lines(n, |i| format!("for i{} in 0..x {{ total += a[i{i} * x + i{}] ^ {i};", i + 1, i + 1));
+    let body = format!("let a = [x; x + 2];\nvar total = 0;\nlet i0 = x;\n{heads}{}\nprintln(total);\n", "}".repeat(n));
+    plain(main_of(&body), sum(n, |i| 1 ^ i))
+}
+
 /// A loop round one `match` of `n` arms.
 fn huge_match(n: usize) -> Generated {
     let arms = lines(n, |i| format!("{i} => total += x * {i} + k;"));
@@ -164,6 +173,21 @@ fn huge_match(n: usize) -> Generated {
 fn call_chain(n: usize) -> Generated {
     let chain = lines(n, |i| format!("fn f{i}(x: int) -> int {{ return f{}(x) + (x ^ {i}); }}", i + 1));
     plain(format!("{chain}fn f{n}(x: int) -> int {{ return 0; }}\n{}", main_of("println(f0(x));\n")), sum(n, |i| 1 ^ i))
+}
+
+/// A struct of `n` fields that are all known across `n` calls. Each callee writes one field, and may call the next.
+fn fields(n: usize) -> Generated {
+    let callees = lines(n, |i| {
+        format!("@noinline fn bump{i}(s: S) {{ s.f{i} += 1; if s.f{i} < 0 {{ bump{}(s); println({i}); }} }}", i + 1)
+    });
+    let items = format!("struct S {{\n{}}}\n{callees}fn bump{n}(s: S) {{}}\n", lines(n, |i| format!("f{i}: int,")));
+    let body = format!(
+        "let s = S(\n{});\n{}var total = 0;\n{}println(total);\n",
+        lines(n, |i| format!("f{i}: x ^ {i},")),
+        lines(n, |i| format!("bump{i}(s);")),
+        lines(n, |i| format!("total += s.f{i};"))
+    );
+    plain(items + &main_of(&body), sum(n, |i| (1 ^ i) + 1))
 }
 
 /// `n` coroutines, each of which awaits the next.
