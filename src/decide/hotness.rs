@@ -1,4 +1,4 @@
-//! The one place that answers "how hot?" and "small or fast?". No pass compares a count with a constant of its own.
+//! The one place that answers "how hot?" and "small or fast?".
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;

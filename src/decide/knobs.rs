@@ -1,4 +1,5 @@
-//! Every threshold of every pass, in one table. `--set` changes them and `kelvin opt --list` prints them.
+//! The thresholds of policy, in one table. `--set` changes them and `kelvin opt --list` prints them. A bound on the
+//! compiler's own work is a constant beside that work.
 
 use std::fmt;
 

@@ -1,8 +1,8 @@
 //! The SSA intermediate representation: its data, builder, text form, verifier and interpreter.
 //!
 //! Values are machine scalars; tuples, optionals, enums, strings and closures are spread over several. Memory keeps
-//! its meaning: every access names a [`Field`], and two accesses can only alias if they name the same one.
-//! `docs/ir.md` is the reference.
+//! its meaning: every access names a [`Field`], and two accesses can only alias if they name the same one, or
+//! fields of a [frame](RecordKind::Frame) that share bytes. `docs/ir.md` is the reference.
 
 mod builder;
 mod cfg;
