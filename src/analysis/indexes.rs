@@ -2,17 +2,20 @@
 
 use cranelift_entity::EntitySet;
 
-use crate::ir::{Function, Op, Paired, Value};
+use crate::ir::{Function, Inst, Op, Paired, Value};
+
+pub fn index_of(inst: &Inst) -> Option<Value> {
+    matches!(inst.op, Op::Get(_) | Op::Set(_) | Op::TextByte | Op::Pair(Paired::Get(_) | Paired::Set(_)))
+        .then(|| inst.args[1])
+}
 
 /// A constant added to one of these costs nothing: it goes into the address of the access.
 pub fn only_indexes(function: &Function) -> EntitySet<Value> {
-    let indexes =
-        |op: Op| matches!(op, Op::Get(_) | Op::Set(_) | Op::TextByte | Op::Pair(Paired::Get(_) | Paired::Set(_)));
     let mut found = EntitySet::new();
-    found.extend(function.insts().filter(|inst| indexes(inst.op)).map(|inst| inst.args[1]));
+    found.extend(function.insts().filter_map(index_of));
     for block in function.blocks.values() {
         for inst in &block.insts {
-            let others = inst.args.iter().enumerate().filter(|&(at, _)| at != 1 || !indexes(inst.op));
+            let others = inst.args.iter().enumerate().filter(|&(at, _)| at != 1 || index_of(inst).is_none());
             others.for_each(|(_, &arg)| _ = found.remove(arg));
         }
         block.terminator.uses().for_each(|used| _ = found.remove(used));

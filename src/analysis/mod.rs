@@ -51,7 +51,7 @@ pub use facts::Facts;
 pub use field_set::FieldSet;
 pub use flow::{is_balanced, peak_counts_below, rebalance, scale_counts};
 pub use graph::Components;
-pub use indexes::only_indexes;
+pub use indexes::{index_of, only_indexes};
 pub use induction::Induction;
 pub use interval::Interval;
 pub use known::Known;

@@ -17,7 +17,7 @@ use crate::ir::{Function, Module};
 use coro::{chunk, elide, forget, split};
 use ipo::{inline, outline, promote, propagate, prune, specialize, tre, unbox};
 use late::{isolate, layout, size};
-use loops::{peel, rotate, unroll};
+use loops::{peel, rotate, stride, unroll};
 use manager::Local;
 use memory::{carry, dse, initialize, partition, pre, room, sroa};
 use scalar::{between, cfg, dce, fold, gvn, inside, masks, motion, prove, reassociate, sccp, select, strength, thread};
@@ -97,6 +97,7 @@ passes! {
     DSE "dse", O 2, Function(dse::run), "Remove stores that nothing can read";
     PARTITION "partition", O 2, Module(partition::run), "Tell apart the arrays and structs of one type that never meet";
     UNROLL "unroll", O 2, Loops(unroll::run), "Give a loop a fast version: unchecked, unrolled and in vectors";
+    STRIDE "stride" of "strength", O 2, Loops(stride::run), "Give an index that takes arithmetic a counter of its own";
     REASSOCIATE "reassociate", O 2, Function(reassociate::run), "Shorten the chain of a running total of integers";
     OUTLINE "outline", O 2, Module(outline::run), "Move large cold regions into functions of their own";
     ISOLATE "isolate", O 2, Loops(isolate::run), "Give a hot loop its own copies of values, and so its own registers";
@@ -164,6 +165,7 @@ pub const PIPELINE: &[Step] = &[
     STRENGTH,
     UNROLL,
     CLEAN_UP,
+    STRIDE,
     REASSOCIATE,
     STRENGTH,
     INDEXES,

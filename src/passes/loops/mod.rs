@@ -3,4 +3,5 @@
 mod inclusive;
 pub mod peel;
 pub mod rotate;
+pub mod stride;
 pub mod unroll;

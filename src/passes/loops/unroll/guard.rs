@@ -2,6 +2,7 @@
 
 use crate::analysis::{Affine, TripCount};
 use crate::ir::{Binary, Function, Inst, Op, Pos, Type, Value};
+use crate::passes::utils::affine_code;
 
 pub enum GuardStep {
     Run(Inst),
@@ -14,6 +15,8 @@ pub struct Guard {
     pub steps: Vec<GuardStep>,
     /// How many iterations the fast loop may take, unsigned; `None` for any number.
     pub iterations: Option<Value>,
+    /// It divides by a step that is not a constant.
+    pub divides: bool,
 }
 
 impl Guard {
@@ -35,24 +38,9 @@ impl Guard {
 
     /// The form has no iterations in it, and its values exist by now.
     pub fn compute(&mut self, function: &mut Function, form: &Affine) -> Value {
-        let mut terms: Vec<_> = form.terms().iter().filter(|(term, _)| !term.factors.is_empty()).collect();
-        terms.sort_by_key(|(_, coefficient)| *coefficient == -1);
-        let mut sum = None;
-        for (term, coefficient) in terms {
-            let factors = term.factors[1..].iter();
-            let mut product = factors.fold(term.factors[0], |a, &b| self.binary(function, Binary::Mul, a, b));
-            let is_subtracted = *coefficient == -1 && sum.is_some();
-            if *coefficient != 1 && !is_subtracted {
-                product = self.binary_int(function, Binary::Mul, product, *coefficient);
-            }
-            let op = if is_subtracted { Binary::Sub } else { Binary::Add };
-            sum = Some(sum.map_or(product, |sum| self.binary(function, op, sum, product)));
-        }
-        match (sum, form.constant_term()) {
-            (None, constant) => function.int(constant),
-            (Some(sum), 0) => sum,
-            (Some(sum), constant) => self.binary_int(function, Binary::Add, sum, constant),
-        }
+        let (insts, value) = affine_code(function, form);
+        self.steps.extend(insts.into_iter().map(GuardStep::Run));
+        value
     }
 
     pub fn require(&mut self, function: &mut Function, op: Binary, a: &Affine, b: &Affine) {
@@ -65,6 +53,7 @@ impl Guard {
     pub fn limit(&mut self, function: &mut Function, passes: &TripCount, extra: i64) {
         self.require(function, passes.op, &passes.first[0], &passes.first[1]);
         if passes.speed.as_constant().is_none() {
+            self.divides = true;
             self.require(function, Binary::Lt, &Affine::constant(0), &passes.speed);
         }
         let iterations = if passes.speed.as_constant() == Some(1) {

@@ -32,9 +32,6 @@ use crate::source::count;
 use build::Body;
 use version::{Facts, Versioning};
 
-/// How much of its guard a short loop pays for, on average: its shortest runs leave at the first test.
-const GUARD_SHARE: f64 = 0.7;
-
 /// An innermost loop with one way round, and no call.
 struct Candidate<'a> {
     form: &'a Loop,
@@ -132,6 +129,9 @@ fn choose(
 ) -> Result<(Versioning, Body), Reason> {
     let (knobs, size) = (local.knobs, of.size);
     let mut plan = Versioning::plan(function, of, facts);
+    if plan.guard.divides && plan.checks == 0 && !function.measured {
+        return Err(by_counts("its guard would take a division, and remove no check"));
+    }
     let paired = if knobs.unroll_vectors { vectorize::pair_iterations(function, local, of, &mut plan) } else { None };
     let mut body = paired.unwrap_or_else(|| Body::plain(function, of, &plan));
     if plan.guard.iterations.is_some() {
@@ -147,7 +147,7 @@ fn choose(
     // A low mean may hide long runs, so a short loop is credited with every iteration beyond the first of each entry.
     if function.measured && of.iterations < knobs.unroll_short_turns {
         let saved = f64::from(size) - f64::from(body.size()) / f64::from(body.lanes);
-        let (gain, cost) = (saved * (of.iterations - 1.0), (GUARD_SHARE * plan.guard.steps.len() as f64).ceil());
+        let (gain, cost) = (saved * (of.iterations - 1.0), plan.guard.steps.len() as f64);
         if gain < cost {
             let (iterations, test) = (figures::rounded(of.iterations), figures::compare(gain, 1, cost, false));
             return Err(by_counts(format!(
