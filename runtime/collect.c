@@ -73,7 +73,7 @@ static void find_stack_objects(void) {
 }
 
 /* The words of the stack object that holds this address, or none if there is no such object or it has been marked. */
-static struct range mark_stack_object(uintptr_t address) {
+static inline struct range mark_stack_object(uintptr_t address) {
     struct range *last = stack_objects.ranges;
     for (size_t count = stack_objects.length; count > 1; count -= count / 2) {
         if ((uintptr_t)last[count / 2].start <= address) last += count / 2;
@@ -93,55 +93,68 @@ static inline bool set_mark(struct marks *marks, size_t cell) {
     return true;
 }
 
-/* Marks everything that these words reach. There are two copies, so that a program pays for the test of stack objects
- * only while it has some. */
-__attribute__((always_inline)) static inline void mark_from(struct range range, bool has_stack_objects) {
+/* Scans the ranges below `top` until none is left or the stack is nearly full, and gives the new top. It calls nothing, so
+ * that all it needs stays in registers. There are two copies, so that a program pays for the test of stack objects only
+ * while it has some. No range is empty. */
+__attribute__((always_inline)) static inline struct range *scan(struct range *top, bool has_stack_objects) {
     /* Copies, which the compiler can keep in registers while marks are written. */
     const uintptr_t base = (uintptr_t)kelvin_heap.base, heap_size = (uintptr_t)kelvin_heap.top << BLOCK_SHIFT;
     const struct block *const blocks = kelvin_heap.blocks;
     struct marks *const marks = kelvin_heap.marks;
+    const struct range *const bottom = mark_stack.ranges, *const limit = bottom + mark_stack.capacity - SLICE_WORDS;
 
-    for (size_t depth = 0;; range = mark_stack.ranges[--depth]) {
-        if (UNLIKELY(depth + SLICE_WORDS >= mark_stack.capacity)) grow(&mark_stack);
-        if (UNLIKELY(range.end - range.start > SLICE_WORDS)) {
-            mark_stack.ranges[depth++] = (struct range){range.start + SLICE_WORDS, range.end};
-            range.end = range.start + SLICE_WORDS;
+    while (top != bottom && top < limit) {
+        const word *slot = (--top)->start, *end = top->end;
+        if (UNLIKELY(end - slot > SLICE_WORDS)) {
+            end = slot + SLICE_WORDS;
+            (top++)->start = end;
         }
-        for (const word *slot = range.start; slot != range.end; slot++) {
+        do {
             uintptr_t offset = *slot - base;
             if (offset >= heap_size) {
-                if (has_stack_objects && UNLIKELY(*slot - stack_objects_start < stack_objects_size))
-                    mark_stack.ranges[depth++] = mark_stack_object(*slot);
+                if (has_stack_objects && UNLIKELY(*slot - stack_objects_start < stack_objects_size)) {
+                    *top = mark_stack_object(*slot);
+                    top += top->start != top->end;
+                }
                 continue;
             }
-            size_t index = offset >> BLOCK_SHIFT, cell, size;
+            size_t index = offset >> BLOCK_SHIFT;
             const struct block *block = &blocks[index];
-            if (block->kind == BLOCK_SMALL) {
-                cell = (offset % BLOCK_SIZE) * block->reciprocal >> 32;
-                if (cell >= block->used) continue;
-                size = cell_size(block);
-            } else {
-                if (block->kind == BLOCK_FREE) continue;
+            size_t cell = (offset % BLOCK_SIZE) * block->reciprocal >> 32, size = cell_size(block);
+            /* Only the first block of a span of cells has any that are used. */
+            if (UNLIKELY(cell >= block->used)) {
+                if (block->kind == BLOCK_FREE || block->kind == BLOCK_SMALL) continue;
                 if (block->kind == BLOCK_CONTINUED) block = &blocks[index = block->first];
-                size = block->kind == BLOCK_LARGE ? (size_t)block->length << BLOCK_SHIFT : cell_size(block);
-                cell = (offset - (index << BLOCK_SHIFT)) / size;
-                if (block->kind == BLOCK_SMALL && cell >= block->used) continue;
+                bool is_large = block->kind == BLOCK_LARGE;
+                size = is_large ? (size_t)block->length << BLOCK_SHIFT : cell_size(block);
+                cell = is_large ? 0 : (offset - (index << BLOCK_SHIFT)) / size;
+                if (!is_large && cell >= block->used) continue;
             }
             if (!set_mark(&marks[index], cell) || !block->scanned) continue;
             const word *object = (const word *)(base + (index << BLOCK_SHIFT) + cell * size);
             __builtin_prefetch(object);
-            mark_stack.ranges[depth++] = (struct range){object, object + size / sizeof(word)};
-        }
-        if (depth == 0) return;
+            *top++ = (struct range){object, object + size / sizeof(word)};
+        } while (++slot != end);
     }
+    return top;
 }
 
+__attribute__((noinline)) static struct range *scan_heap(struct range *top) { return scan(top, false); }
+__attribute__((noinline)) static struct range *scan_heap_and_stack(struct range *top) { return scan(top, true); }
+
+/* Marks everything that these words reach. */
 static void mark_roots(const void *start, size_t size) {
     /* Finding a frame's roots takes as long as scanning several words. */
     enum { FRAME_WORK = 64 };
-    struct range range = {start, (const word *)start + size / sizeof(word)};
     root_bytes += FRAME_WORK + size;
-    stack_objects.length ? mark_from(range, true) : mark_from(range, false);
+    if (size < sizeof(word)) return;
+    if (!mark_stack.ranges) grow(&mark_stack);
+    mark_stack.ranges[0] = (struct range){start, (const word *)start + size / sizeof(word)};
+    for (size_t depth = 1;; grow(&mark_stack)) {
+        struct range *top = mark_stack.ranges + depth;
+        depth = (size_t)((stack_objects.length ? scan_heap_and_stack(top) : scan_heap(top)) - mark_stack.ranges);
+        if (depth == 0) return;
+    }
 }
 
 static void mark(void) {

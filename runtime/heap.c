@@ -170,7 +170,6 @@ static size_t stagger(size_t spare) {
 }
 
 static struct cell allocate_large(size_t size, bool scanned, bool zeroed) {
-    if (size > MAX_SIZE) kelvin_out_of_memory();
     collect_if_due(size);
     size_t count = round_up(size + SPAN_MARGIN, BLOCK_SIZE) / BLOCK_SIZE;
     uint32_t first = kelvin_take_blocks(count);
@@ -198,7 +197,8 @@ static inline struct cell allocate_in_class(size_t size_class, bool scanned, boo
     return cell;
 }
 
-__attribute__((noinline)) static struct cell allocate_outer(size_t size, bool scanned, bool zeroed) {
+SLOW_PATH struct cell allocate_outer(size_t size, bool scanned, bool zeroed) {
+    if (size > MAX_SIZE) kelvin_out_of_memory();
     if (UNLIKELY(!kelvin_heap.base)) start_heap();
     size_t size_class = kelvin_outer_class(size);
     struct cell cell = size_class < CLASSES ? allocate_in_class(size_class, scanned, zeroed)
@@ -213,38 +213,80 @@ static inline struct cell allocate(size_t size, bool scanned, bool zeroed) {
     return allocate_in_class((size - 1) / 8, scanned, zeroed);
 }
 
-void *kelvin_allocate(uint64_t size, uint64_t scanned) {
+/* Up to this many bytes, a loop clears or copies a cell in less time than a call takes. */
+enum { SMALL_CELL = 128 };
+
+/* Keeps the compiler from making a call of such a loop. */
+#define HIDE(variable) __asm__("" : "+r"(variable))
+
+/* The size is a multiple of 8, and not 0. */
+static inline void *clear_small(char *cell, size_t size) {
+    memset(cell, 0, 8);
+    for (; size >= 16; size -= 16) {
+        HIDE(size);
+        memset(cell + size - 16, 0, 16);
+    }
+    return cell;
+}
+
+static inline void copy_small(char *to, const char *from, size_t size) {
+    for (; size > SHORT_COPY; size -= 16) {
+        HIDE(size);
+        memcpy(to + size - 16, from + size - 16, 16);
+    }
+    copy_short(to, from, size);
+}
+
+SLOW_PATH void *allocate_zeroed(size_t size, bool scanned) {
     return size == 0 ? (char *)&nothing : allocate(size, scanned, true).start;
+}
+
+void *kelvin_allocate(uint64_t size, uint64_t scanned) {
+    char *cell = size > 0 && size <= SMALL_CELL ? take_cell(size, scanned) : NULL;
+    return cell ? clear_small(cell, round_up(size, 8)) : allocate_zeroed(size, scanned);
 }
 
 uint8_t *kelvin_allocate_text(size_t length) {
     return length == 0 ? (uint8_t *)&nothing : (uint8_t *)allocate(length, false, false).start;
 }
 
-static inline struct cell allocate_buffer(uint64_t count, uint64_t layout, bool zeroed) {
+static inline size_t buffer_size(uint64_t count, uint64_t layout) {
     uint64_t size;
-    if (UNLIKELY(__builtin_mul_overflow(count, layout >> 1, &size) || size > MAX_SIZE)) kelvin_out_of_memory();
-    return allocate(size, layout & 1, zeroed);
+    if (UNLIKELY(__builtin_mul_overflow(count, layout >> 1, &size))) return SIZE_MAX;
+    return size;
 }
 
 void *kelvin_new_buffer(int64_t count, uint64_t layout) {
-    return count == 0 || layout >> 1 == 0 ? (char *)&nothing : allocate_buffer((uint64_t)count, layout, true).start;
+    return kelvin_allocate(buffer_size((uint64_t)count, layout), layout & 1);
 }
 
-void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout) {
-    enum { MIN_CAPACITY = 4, MIN_BYTES = 16 };
+SLOW_PATH void grow_any(struct kelvin_array *array, size_t size, uint64_t layout) {
     uint64_t stride = layout >> 1;
     if (stride == 0) {
         array->data = (char *)&nothing;
         array->cap = INT64_MAX;
         return;
     }
-    uint64_t least = stride == 1 ? MIN_BYTES : MIN_CAPACITY;
-    uint64_t count = max_size(max_size((uint64_t)needed, 2 * (uint64_t)array->cap), least);
-    struct cell buffer = allocate_buffer(count, layout, layout & 1);
-    kelvin_copy(buffer.start, array->data, (uint64_t)array->len * stride);
+    struct cell buffer = allocate(size, layout & 1, layout & 1);
+    copy_bytes(buffer.start, array->data, (uint64_t)array->len * stride);
     array->data = buffer.start;
     array->cap = (int64_t)(buffer.size / stride);
+}
+
+void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout) {
+    enum { MIN_CAPACITY = 4, MIN_BYTES = 16 };
+    uint64_t stride = layout >> 1, least = stride == 1 ? MIN_BYTES : MIN_CAPACITY;
+    size_t size = buffer_size(max_size(max_size((uint64_t)needed, 2 * (uint64_t)array->cap), least), layout);
+    char *cell = size > 0 && size <= SMALL_CELL ? take_cell(size, layout & 1) : NULL, *old = array->data;
+    if (!cell) {
+        grow_any(array, size, layout);
+        return;
+    }
+    size = round_up(size, 8);
+    array->data = cell;
+    array->cap = (uint32_t)size / (uint32_t)stride;
+    if (layout & 1) clear_small(cell, size);
+    copy_small(cell, old, (uint64_t)array->len * stride);
 }
 
 void kelvin_copy(void *to, const void *from, uint64_t size) {

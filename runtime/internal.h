@@ -21,23 +21,35 @@ static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
-/* As `memcpy`, but what is short needs no call: two moves that overlap cover it. */
-static inline void copy_bytes(void *to, const void *from, size_t size) {
+/* The slow path of a routine is a function of its own, so that the fast path calls nothing and saves no registers. */
+#define SLOW_PATH __attribute__((noinline)) static
+
+enum { SHORT_COPY = 32 };
+
+/* As `memcpy` for up to SHORT_COPY bytes, without a call: two moves that overlap cover them. */
+static inline void copy_short(void *to, const void *from, size_t size) {
     char *target = to;
     const char *source = from;
-    if (size > 16) {
-        memcpy(target, source, size);
-    } else if (size >= 8) {
-        memcpy(target, source, 8);
-        memcpy(target + size - 8, source + size - 8, 8);
-    } else if (size >= 4) {
-        memcpy(target, source, 4);
-        memcpy(target + size - 4, source + size - 4, 4);
-    } else if (size > 0) {
+    if (size < 4) {
+        if (size == 0) return;
         target[0] = source[0];
         target[size / 2] = source[size / 2];
         target[size - 1] = source[size - 1];
+    } else if (size < 8) {
+        memcpy(target, source, 4);
+        memcpy(target + size - 4, source + size - 4, 4);
+    } else if (size <= 16) {
+        memcpy(target, source, 8);
+        memcpy(target + size - 8, source + size - 8, 8);
+    } else {
+        memcpy(target, source, 16);
+        memcpy(target + size - 16, source + size - 16, 16);
     }
+}
+
+static inline void copy_bytes(void *to, const void *from, size_t size) {
+    if (size > SHORT_COPY) memcpy(to, from, size);
+    else copy_short(to, from, size);
 }
 
 /* ---- start.c ---- */
@@ -151,6 +163,17 @@ void kelvin_complain_text(const uint8_t *bytes, size_t length);
 struct kelvin_text kelvin_scratch(void);
 
 /* ---- heap.c ---- */
+
+/* The next cell for 1 to KELVIN_INLINE_LIMIT bytes, as compiled code takes it, or null if its run is empty. */
+static inline void *take_cell(size_t size, size_t scanned) {
+    size_t words = (size + 7) / 8;
+    struct kelvin_run *run = &kelvin_runs[scanned][words - 1];
+    char *cell = run->next;
+    if (UNLIKELY(cell == run->end)) return NULL;
+    if (!cell) __builtin_unreachable();
+    run->next = cell + 8 * words;
+    return cell;
+}
 
 /* Unscanned, and not zeroed. */
 uint8_t *kelvin_allocate_text(size_t length);

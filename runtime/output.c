@@ -159,8 +159,18 @@ static inline void write_sink(int64_t sink, const uint8_t *bytes, size_t length)
     else write_stream(sink == KELVIN_STDOUT ? stdout : stderr, bytes, length);
 }
 
+SLOW_PATH void write_any_text(int64_t sink, const uint8_t *bytes, size_t length) { write_sink(sink, bytes, length); }
+
 void kelvin_write_text(int64_t sink, const uint8_t *bytes, int64_t length) {
-    if (length > 0) write_sink(sink, bytes, (size_t)length);
+    size_t size = (size_t)length;
+    if (length <= 0) return;
+    if (sink == KELVIN_SCRATCH && size <= SHORT_COPY && size <= scratch.capacity - scratch.length) {
+        uint8_t *end = scratch.bytes + scratch.length;
+        scratch.length += size;
+        copy_short(end, bytes, size);
+    } else {
+        write_any_text(sink, bytes, size);
+    }
 }
 
 void kelvin_write_byte(int64_t sink, int64_t value) { write_sink(sink, &(uint8_t){(uint8_t)value}, 1); }

@@ -3,18 +3,29 @@
 
 #include <string.h>
 
+SLOW_PATH const uint8_t *join(const uint8_t *a, size_t a_length, const uint8_t *b, size_t b_length) {
+    uint8_t *text = kelvin_allocate_text(a_length + b_length);
+    copy_bytes(text, a, a_length);
+    copy_bytes(text + a_length, b, b_length);
+    return text;
+}
+
 const uint8_t *kelvin_text_from_bytes(const uint8_t *bytes, int64_t length) {
-    uint8_t *text = kelvin_allocate_text((size_t)length);
-    copy_bytes(text, bytes, (size_t)length);
+    size_t size = (size_t)length;
+    uint8_t *text = size > 0 && size <= SHORT_COPY ? take_cell(size, false) : NULL;
+    if (!text) return join(bytes, size, NULL, 0);
+    copy_short(text, bytes, size);
     return text;
 }
 
 const uint8_t *kelvin_concat(const uint8_t *a, int64_t a_length, const uint8_t *b, int64_t b_length) {
-    if (b_length == 0) return a;
-    if (a_length == 0) return b;
-    uint8_t *text = kelvin_allocate_text((size_t)a_length + (size_t)b_length);
-    copy_bytes(text, a, (size_t)a_length);
-    copy_bytes(text + a_length, b, (size_t)b_length);
+    size_t a_size = (size_t)a_length, b_size = (size_t)b_length;
+    if (b_size == 0) return a;
+    if (a_size == 0) return b;
+    uint8_t *text = a_size <= SHORT_COPY && b_size <= SHORT_COPY ? take_cell(a_size + b_size, false) : NULL;
+    if (!text) return join(a, a_size, b, b_size);
+    copy_short(text, a, a_size);
+    copy_short(text + a_size, b, b_size);
     return text;
 }
 
@@ -30,17 +41,39 @@ static inline uint64_t short_word(const uint8_t *bytes, size_t length) {
     return low | (uint64_t)high << 8 * (length - 4);
 }
 
+/* 4 bytes or 8. */
+static inline uint64_t word_at(const uint8_t *bytes, size_t width) {
+    uint32_t half;
+    uint64_t whole;
+    return width == 4 ? (memcpy(&half, bytes, 4), half) : (memcpy(&whole, bytes, 8), whole);
+}
+
+/* The bits in which `width` bytes differ, at the start of both strings or at their end. */
+static inline uint64_t ends_differ(const uint8_t *a, const uint8_t *b, size_t length, size_t width) {
+    size_t last = length - width;
+    return (word_at(a, width) ^ word_at(b, width)) | (word_at(a + last, width) ^ word_at(b + last, width));
+}
+
+SLOW_PATH int64_t long_text_equal(const uint8_t *a, const uint8_t *b, size_t size) { return memcmp(a, b, size) == 0; }
+
 int64_t kelvin_text_equal(const uint8_t *a, const uint8_t *b, int64_t length) {
-    if (length == 0) return 1;
-    if (length <= 8) return short_word(a, (size_t)length) == short_word(b, (size_t)length);
-    return memcmp(a, b, (size_t)length) == 0;
+    size_t size = (size_t)length;
+    if (a == b) return 1;
+    if (size < 4) return size == 0 || !((a[0] ^ b[0]) | (a[size / 2] ^ b[size / 2]) | (a[size - 1] ^ b[size - 1]));
+    if (size <= 8) return !ends_differ(a, b, size, 4);
+    return size <= 16 ? !ends_differ(a, b, size, 8) : long_text_equal(a, b, size);
+}
+
+SLOW_PATH int64_t compare_all(const uint8_t *a, int64_t a_length, const uint8_t *b, int64_t b_length) {
+    size_t common = min_size((size_t)a_length, (size_t)b_length);
+    int order = common ? memcmp(a, b, common) : 0;
+    return order ? (order > 0) - (order < 0) : (a_length > b_length) - (a_length < b_length);
 }
 
 int64_t kelvin_text_compare(const uint8_t *a, int64_t a_length, const uint8_t *b, int64_t b_length) {
-    size_t common = min_size((size_t)a_length, (size_t)b_length);
     /* Most comparisons end at the first byte. */
-    int order = !common ? 0 : a[0] != b[0] ? a[0] - b[0] : memcmp(a, b, common);
-    return order ? (order > 0) - (order < 0) : (a_length > b_length) - (a_length < b_length);
+    if (a_length > 0 && b_length > 0 && a[0] != b[0]) return a[0] > b[0] ? 1 : -1;
+    return compare_all(a, a_length, b, b_length);
 }
 
 /* Folds the two halves of a 128-bit product, so that every bit of the word reaches every bit of the result. */
