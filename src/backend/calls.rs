@@ -11,9 +11,7 @@ use super::emitter::{TRUSTED, Words};
 use crate::analysis::block_size;
 use crate::ir::{Callee, Extern, Fault, Function, Pos, Value};
 
-/// A call that runs this many instructions of IR takes longer than the shim does. So, most likely, does one of a function
-/// with more blocks than this.
-const LONG_CALL: f64 = 60.0;
+/// A function with more blocks than this is taken to run for long, without adding up its work.
 const MANY_BLOCKS: usize = 32;
 
 impl Lowering<'_, '_> {
@@ -49,7 +47,7 @@ impl Lowering<'_, '_> {
         let is_long = |callee: &Function| {
             let counts = callee.block_counts();
             let work: f64 = callee.blocks.iter().map(|(block, data)| counts[block] * f64::from(block_size(data))).sum();
-            callee.attributes.cold || work > LONG_CALL * callee.entry_count
+            callee.attributes.cold || work > self.emit.unit.program.knobs.calls_long * callee.entry_count
         };
         match destination {
             _ if !self.function.measured => true,
@@ -106,7 +104,6 @@ impl Lowering<'_, '_> {
     }
 
     pub fn check(&mut self, fault: Fault, condition: Value, details: &[Value], pos: Pos) {
-        details.iter().filter(|&&it| !self.function.is_const(it)).for_each(|&detail| _ = self.value(detail));
         let (condition, failed, passed) =
             (self.value(condition), self.emit.cold_block(), self.emit.builder.create_block());
         self.emit.ins().brif(condition, passed, &[], failed, &[]);
@@ -121,11 +118,8 @@ impl Lowering<'_, '_> {
         let mut args = Words::from_elem(self.emit.int(site.into()), 1);
         for &detail in details {
             let word = self.value(detail);
-            args.push(match self.can_load_again(detail) {
-                true => self.load_now(detail).unwrap_or(word),
-                false if self.function.is_const(detail) || self.function.attributes.small => word,
-                false => self.emit.untie(word),
-            });
+            let is_free = self.function.is_const(detail) || self.function.attributes.small;
+            args.push(if is_free { word } else { self.emit.untie(word) });
         }
         let shim = self.emit.function_with_arity(Symbol::Shim(Shim::Panic), args.len());
         self.emit.ins().call(shim, &args);

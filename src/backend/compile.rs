@@ -6,16 +6,17 @@ use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::dominator_tree::DominatorTree;
 use cranelift_codegen::flowgraph::ControlFlowGraph;
-use cranelift_codegen::ir::{self as clif, ExternalName, InstBuilder, UserFuncName};
+use cranelift_codegen::ir::{self as clif, ExternalName, InstBuilder, StackSlotData, StackSlotKind, UserFuncName};
 use cranelift_codegen::isa::unwind::UnwindInfo;
 use cranelift_codegen::{FinalizedMachReloc, FinalizedRelocTarget};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use gimli::write::CallFrameInstruction;
 
 use super::abi::{Symbol, library_symbol};
 use super::emitter::Emitter;
-use super::spans::{Span, Tags};
+use super::spans::{Span, Tags, mark_cold_code};
 use super::stack_maps::{self, StackMap};
-use super::{Error, Listing, Unit, control, shims};
+use super::{Error, Listing, Program, Unit, control, shims, x86};
 use crate::panics::panic_message;
 
 /// A function that should be fast starts on a boundary of instruction fetch.
@@ -26,11 +27,19 @@ pub struct Compiled {
     pub bytes: Vec<u8>,
     pub alignment: u32,
     pub relocations: Vec<Relocation>,
-    pub unwind: Option<UnwindInfo>,
+    pub unwind: Option<Unwinding>,
     pub stack_maps: Vec<StackMap>,
     /// Empty for a shim, and unless the program wants them.
     pub spans: Vec<Span>,
-    pub listing: String,
+    /// Empty unless it is to be listed.
+    pub clif: String,
+}
+
+/// How an unwinder finds the caller's frame.
+pub enum Unwinding {
+    Cranelift(UnwindInfo),
+    /// For code that was rewritten afterwards. Each holds from its offset on.
+    Rules(Vec<(u32, CallFrameInstruction)>),
 }
 
 pub struct Relocation {
@@ -71,13 +80,18 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
     if unit.program.verify {
         cranelift_codegen::verify_function(&function, isa).map_err(|errors| errors.to_string())?;
     }
-    let wants_assembly = unit.listing == Some(Listing::Assembly);
+    let Program { is_optimized, knobs, .. } = unit.program;
+    let is_rewritten = matches!(symbol, Symbol::Func(_)) && unit.target.is_x86() && *is_optimized && knobs.x86_optimize;
+    if is_rewritten {
+        function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 0));
+        mark_cold_code(&mut function);
+    }
     let code = isa
         .compile_function(
             &function,
             &tree_in_layout_order(&function),
             &mut scratch.allocator,
-            wants_assembly,
+            false,
             &mut Default::default(),
         )
         .map_err(|error| error.to_string())?
@@ -89,7 +103,7 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
             .map(|(index, &it)| format!(";   name {index} is {}\n", unit.name_of(it)))
             .collect::<String>()
     };
-    Ok(Compiled {
+    let mut compiled = Compiled {
         symbol,
         bytes: code.code_buffer().to_vec(),
         alignment: code.buffer.alignment.max(if is_fast { FAST_ALIGNMENT } else { 1 }),
@@ -99,18 +113,21 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
             .iter()
             .map(|it| relocation(it, &function, &symbols))
             .collect::<Result<_, _>>()?,
-        unwind: code.create_unwind_info(isa).map_err(|error| error.to_string())?,
+        unwind: code.create_unwind_info(isa).map_err(|error| error.to_string())?.map(Unwinding::Cranelift),
         stack_maps: stack_maps::of_function(symbol, &code),
         spans: match symbol {
             Symbol::Func(func) => tags.spans(&unit.module.functions[func], code.buffer.get_srclocs_sorted()),
             _ => Vec::new(),
         },
-        listing: match unit.listing {
+        clif: match unit.listing {
             Some(Listing::Clif) => legend() + &function.display().to_string(),
-            Some(Listing::Assembly) => legend() + code.vcode.as_deref().unwrap_or_default(),
-            None => String::new(),
+            _ => String::new(),
         },
-    })
+    };
+    if is_rewritten {
+        x86::optimize(&mut compiled, &x86::Source { function: &function, code: &code, is_small: !is_fast })?;
+    }
+    Ok(compiled)
 }
 
 /// Cranelift emits blocks in the reverse postorder of the dominator tree that it is given, and asks that tree nothing

@@ -10,13 +10,14 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::abi::{Data, Destination, Helper, ProgramField, clif_type};
-use super::deferred::Deferred;
 use super::emitter::{Emitter, Words};
 use super::memory::Addresses;
 use super::roots::Roots;
 use super::spans::Tags;
 use crate::analysis::{Definitions, Site};
-use crate::ir::{Block, Cfg, Dominators, Edge, Flow, Func, Function, Loops, Op, Storage, Terminator, Value};
+use crate::ir::{
+    Block, Cfg, Dominators, Edge, Flow, Func, Function, Loops, Op, Place, Storage, Terminator, Type, Value,
+};
 
 pub struct Lowering<'a, 'b> {
     pub emit: &'b mut Emitter<'a>,
@@ -28,11 +29,12 @@ pub struct Lowering<'a, 'b> {
     /// The values that are loaded at each use.
     pub on_stack: FxHashMap<Value, StackSlot>,
     pub addresses: Addresses,
-    pub deferred: Deferred<'a>,
     pub roots: Roots,
     /// The values that are used outside the block that defines them.
     pub shared: EntitySet<Value>,
-    /// Some block runs many times as often as the current one.
+    /// The values that a back edge passes, each with the parameter that it is for.
+    pub carried: FxHashMap<Value, Value>,
+    /// Some block runs `isolate.operand-ratio` times as often as the current one.
     pub has_hotter_code: bool,
     /// The base of the profile counters, in a function that has any.
     pub counters: Option<clif::Value>,
@@ -60,9 +62,9 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         vectors: FxHashMap::default(),
         on_stack: FxHashMap::default(),
         addresses: Addresses::new(function),
-        deferred: Deferred::new(function, &emit.unit.module.decls),
         roots: Roots::plan(function, &cfg, dominators, &emit.unit.effects),
         shared: shared_values(function),
+        carried: carried_values(function, &cfg),
         has_hotter_code: false,
         counters: None,
         scratch: None,
@@ -88,24 +90,38 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
             |loops: &Loops| loops.around(block).next().is_some_and(|header| !function.blocks[header].cold);
         lowering.is_cold = data.cold && block != function.entry();
         lowering.is_detour = data.cold && loops.is_some_and(is_in_warm_loop);
-        lowering.has_hotter_code = 8.0 * counts[block] <= peak && !function.attributes.small;
+        lowering.has_hotter_code = lowering.emit.unit.program.knobs.isolate_operand_ratio * counts[block] <= peak
+            && !function.attributes.small;
         lowering.continue_in(lowering.block(block));
         lowering.addresses.forget();
         if block == function.entry() && function.insts().any(|inst| inst.op == Op::Count) {
             let program = lowering.emit.address(Data::Program);
             lowering.counters = Some(lowering.emit.load(Storage::Ref, program, ProgramField::Counters.offset() as i32));
         }
+        if block == function.entry() {
+            lowering.untie_first_parameter();
+        }
         for (index, inst) in data.insts.iter().enumerate() {
             tags.enter(&mut lowering.emit.builder, block, inst.pos);
             lowering.reach(Site { block, index });
-            lowering.lower_or_defer(inst);
+            lowering.inst(inst);
+            lowering.addresses.pass(inst);
         }
-        lowering.make_waiting_loads();
         tags.enter(&mut lowering.emit.builder, block, data.terminator.pos);
         lowering.reach(Site { block, index: data.insts.len() });
         lowering.terminator(block, &data.terminator);
     }
     lowering.map_local_objects();
+}
+
+fn carried_values(function: &Function, cfg: &Cfg) -> FxHashMap<Value, Value> {
+    let mut carried = FxHashMap::default();
+    for (block, data) in &function.blocks {
+        for edge in data.terminator.edges.iter().filter(|edge| cfg.retreats(block, edge.target)) {
+            carried.extend(edge.args.iter().copied().zip(function.blocks[edge.target].params.iter().copied()));
+        }
+    }
+    carried
 }
 
 fn shared_values(function: &Function) -> EntitySet<Value> {
@@ -149,6 +165,23 @@ impl Lowering<'_, '_> {
         self.emit.builder.ensure_inserted_block();
     }
 
+    /// The first parameter arrives in the register that a cold call's shim takes. The allocator would move it out of the
+    /// way just where that call is, and back again in each iteration of the loop around it. A copy starts elsewhere.
+    fn untie_first_parameter(&mut self) {
+        let (function, cfg) = (self.function, self.cfg);
+        let calls_shim = |block: Block| {
+            function.blocks[block].insts.iter().any(|inst| matches!(inst.op, Op::Reserve(_) | Op::New(_, Place::Heap)))
+        };
+        if let Some(&first) = function.params().iter().find(|&&param| function.ty(param) != Type::Float)
+            && self.emit.unit.program.is_optimized
+            && !function.attributes.small
+            && self.shared.contains(first)
+            && cfg.order().iter().any(|&block| calls_shim(block) && cfg.loops().around(block).next().is_some())
+        {
+            self.values[first] = Some(self.copy_of(first));
+        }
+    }
+
     pub fn prefers_size(&self) -> bool {
         self.function.attributes.small || self.is_cold
     }
@@ -160,10 +193,7 @@ impl Lowering<'_, '_> {
                 let address = self.emit.ins().stack_addr(clif::types::I64, self.on_stack[&value], 0);
                 self.emit.load(self.function.ty(value).into(), address, 0)
             }
-            None => {
-                self.values[value] = self.values[value].or_else(|| self.load_now(value));
-                self.values[value].expect("a definition is lowered before its uses")
-            }
+            None => self.values[value].expect("a definition is lowered before its uses"),
         }
     }
 

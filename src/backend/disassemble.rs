@@ -10,7 +10,7 @@ use yaxpeax_arch::{Decoder as _, U8Reader};
 use yaxpeax_arm::armv8::a64;
 
 use super::abi::Symbol;
-use super::compile::Compiled;
+use super::compile::{Compiled, Relocation};
 use super::{Error, Program, Target, Unit};
 use crate::ir::{Func, Module, Pos};
 
@@ -60,25 +60,38 @@ pub fn disassemble(module: &Module, target: &Target, program: Program) -> Result
     Ok(unit.compile_all()?.par_iter().filter_map(read).collect())
 }
 
+/// For `--emit asm`.
+pub(super) fn text(unit: &Unit, code: &Compiled) -> String {
+    let indent = |line: &Line| if line.text.ends_with(':') { "" } else { "    " };
+    lines(unit, code).iter().map(|line| format!("{}{}\n", indent(line), line.text)).collect()
+}
+
 fn lines(unit: &Unit, code: &Compiled) -> Vec<Line> {
-    let symbols: BTreeMap<u32, Symbol> = code.relocations.iter().map(|it| (it.offset, it.target)).collect();
+    let symbols: BTreeMap<u32, &Relocation> = code.relocations.iter().map(|it| (it.offset, it)).collect();
     let mut formatter = intel_formatter();
     let (mut lines, mut labels) = (Vec::new(), BTreeMap::new());
     let mut offset = 0;
     while let Some(bytes) = code.bytes.get(offset as usize..).filter(|rest| !rest.is_empty()) {
-        let span = code.spans[code.spans.partition_point(|span| span.start <= offset) - 1];
+        let span = code.spans[..code.spans.partition_point(|span| span.start <= offset)].last();
+        let (span_start, pos) = span.map_or((0, Pos::NONE), |span| (span.start, span.pos));
         // Data follows the code that reads it, and lasts until the next span or label.
-        let (start, content) = labels.range(span.start..=offset).next_back().unwrap_or((&0, &Content::Code));
+        let (start, content) = labels.range(span_start..=offset).next_back().unwrap_or((&0, &Content::Code));
         let (decoded, pos) = match content {
-            Content::Code if unit.target.is_x86() => (decode_x86(bytes, offset, &mut formatter), span.pos),
-            Content::Code => (decode_arm(bytes, offset), span.pos),
-            Content::JumpTable => (decode_table_entry(bytes, *start), span.pos),
+            Content::Code if unit.target.is_x86() => (decode_x86(bytes, offset, &mut formatter), pos),
+            Content::Code => (decode_arm(bytes, offset), pos),
+            Content::JumpTable => (decode_table_entry(bytes, *start), pos),
             Content::Constant => (None, Pos::NONE),
         };
         let Decoded { length, mut text, reference } = decoded.unwrap_or_else(|| data(bytes));
         match (symbols.range(offset..offset + length).next(), reference) {
-            (Some((_, &symbol)), Some(reference)) => text = text.replace(&reference.spelling, &unit.name_of(symbol)),
-            (Some((_, &symbol)), None) => text += &format!(" ; {}", unit.name_of(symbol)),
+            (Some((_, found)), Some(reference)) => {
+                // An x86-64 addend also takes off the distance from the field to the end of the instruction.
+                let extra =
+                    found.addend + if unit.target.is_x86() { i64::from(offset + length - found.offset) } else { 0 };
+                let suffix = if extra == 0 { String::new() } else { format!("{extra:+}") };
+                text = text.replace(&reference.spelling, &(unit.name_of(found.target) + &suffix));
+            }
+            (Some((_, found)), None) => text += &format!(" ; {}", unit.name_of(found.target)),
             (None, Some(Reference { offset, spelling, content })) => {
                 text = text.replace(&spelling, &label(offset));
                 labels.insert(offset, content);

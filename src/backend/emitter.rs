@@ -1,7 +1,7 @@
 //! Writes one Cranelift function. It names other things by [`Symbol`], so it needs no access to the object.
 
 use cranelift_codegen::ir::{
-    self as clif, ExtFuncData, ExternalName, FuncRef, GlobalValue, GlobalValueData, InstBuilder, MemFlagsData, Opcode,
+    self as clif, ExtFuncData, ExternalName, FuncRef, GlobalValue, GlobalValueData, InstBuilder, MemFlagsData,
     TrapCode, UserExternalName, types,
 };
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
@@ -115,15 +115,16 @@ impl<'a> Emitter<'a> {
         };
     }
 
-    /// A new value for the same integer. A cold call's argument is tied to a register, and this keeps the tie out of
-    /// the hot code that made the original.
+    /// A new value for the same integer, which the register allocator places by itself. Cranelift has no copy, and would
+    /// see through an addition of 0 wherever it builds an address. `x86/combine.rs` makes a move of the multiplication.
     pub fn untie(&mut self, value: clif::Value) -> clif::Value {
-        let dfg = &self.builder.func.dfg;
-        let opcode = dfg.value_def(value).inst().map(|inst| dfg.insts[inst].opcode());
-        // Adding 0 to a sum would fold into it, and so keep its operands alive instead.
-        let folds = matches!(opcode, Some(Opcode::Iadd | Opcode::Ishl));
-        let identity = self.int(folds.into());
-        if folds { self.ins().imul(value, identity) } else { self.ins().iadd(value, identity) }
+        if self.unit.target.is_x86() {
+            let one = self.int(1);
+            self.ins().imul(value, one)
+        } else {
+            let zero = self.int(0);
+            self.ins().rotr(value, zero)
+        }
     }
 
     pub fn call(&mut self, destination: Destination, args: &[clif::Value]) -> Words {

@@ -1,13 +1,13 @@
-//! Lowers instructions: arithmetic here, and the rest by way of `memory.rs` and `calls.rs`.
+//! Lowers instructions: simple arithmetic here, and the rest by way of the files beside this one.
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
-use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types};
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types};
 use smallvec::smallvec;
 
 use super::abi::{Destination, Helper};
 use super::control::Lowering;
 use super::emitter::Words;
-use crate::ir::{Binary, Callee, Home, Inst, Op, Storage, Type, Unary, Value};
+use crate::ir::{Binary, Callee, Home, Inst, Op, Routine, Storage, Type, Unary, Value};
 
 impl Lowering<'_, '_> {
     pub fn inst(&mut self, inst: &Inst) {
@@ -33,7 +33,10 @@ impl Lowering<'_, '_> {
                 self.on_stack.insert(inst.results[0], slot);
                 return Words::new();
             }
-            Op::Binary(binary) => self.binary(binary, args[0], args[1]),
+            Op::Binary(binary) => match self.increment(inst) {
+                Some(stepped) => stepped,
+                None => self.binary(binary, args[0], args[1]),
+            },
             Op::Select => {
                 let words = self.words(args);
                 self.emit.ins().select(words[0], words[1], words[2])
@@ -53,6 +56,7 @@ impl Lowering<'_, '_> {
             Op::TextFromBytes(_) => return self.call(Destination::Helper(Helper::TextFromBytes), args),
             Op::Call(Callee::Direct(func)) => return self.call(Destination::Func(func), args),
             Op::Call(Callee::Indirect(sig)) => return self.call(Destination::Indirect(sig), args),
+            Op::Runtime(Routine::TextEqual) => self.text_equal(args),
             Op::Runtime(routine) => return self.call(Destination::Routine(routine), args),
             Op::CallExtern(callee) => return self.call_c(callee, args),
             _ => {
@@ -80,7 +84,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// A value that the register allocator takes to be another. See `passes/late/isolate.rs`.
+    /// A value that the register allocator takes to be another. See `passes/late/isolate/`.
     pub fn copy_of(&mut self, value: Value) -> clif::Value {
         let word = self.value(value);
         match self.function.ty(value) {
@@ -130,8 +134,8 @@ impl Lowering<'_, '_> {
         if op.is_division() && self.function.as_int(right).is_none_or(|divisor| divisor <= 0) {
             return self.divide(op, a, b);
         }
-        if let (Binary::Mul, Some(factor)) = (op, self.function.as_int(right).filter(|_| !self.prefers_size())) {
-            return self.times(a, factor);
+        if let Some(cheaper) = self.function.as_int(right).and_then(|constant| self.with_constant(op, a, constant)) {
+            return cheaper;
         }
         if matches!(op, Binary::Min | Binary::Max | Binary::UMin) && self.function.is_const(right) {
             // Cranelift's own would first put the constant in a register.
@@ -192,40 +196,5 @@ impl Lowering<'_, '_> {
             Binary::FLe => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
             _ => unreachable!("{op:?} compares integers"),
         }
-    }
-
-    /// Many x86 CPUs divide 32 bits several times faster than 64, and most operands fit.
-    fn divide(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
-        if !self.emit.unit.target.is_x86() || self.prefers_size() {
-            return self.divide_wide(op, a, b);
-        }
-        let [narrow, wide, done] = [(); 3].map(|()| self.emit.builder.create_block());
-        let (either, half) = (self.emit.ins().bor(a, b), self.emit.int(32));
-        let upper = self.emit.ins().ushr(either, half);
-        self.emit.ins().brif(upper, wide, &[], narrow, &[]);
-        self.emit.builder.set_cold_block(wide);
-        self.continue_in(wide);
-        let result = self.divide_wide(op, a, b);
-        self.emit.ins().jump(done, &[BlockArg::Value(result)]);
-        self.continue_in(narrow);
-        let [a, b] = [a, b].map(|word| self.emit.ins().ireduce(types::I32, word));
-        let result =
-            self.arithmetic(if matches!(op, Binary::Div | Binary::UDiv) { Binary::UDiv } else { Binary::URem }, a, b);
-        let result = self.emit.ins().uextend(types::I64, result);
-        self.emit.ins().jump(done, &[BlockArg::Value(result)]);
-        let result = self.emit.builder.append_block_param(done, types::I64);
-        self.continue_in(done);
-        result
-    }
-
-    /// Cranelift's `sdiv` traps on the smallest integer over −1, which must wrap: so `a / −1` is done as `−a / 1`.
-    fn divide_wide(&mut self, op: Binary, a: clif::Value, b: clif::Value) -> clif::Value {
-        if op != Binary::Div {
-            return self.arithmetic(op, a, b);
-        }
-        let (one, minus_one, negated) = (self.emit.int(1), self.emit.int(-1), self.emit.ins().ineg(a));
-        let is_minus_one = self.emit.ins().icmp(IntCC::Equal, b, minus_one);
-        let (a, b) = (self.emit.ins().select(is_minus_one, negated, a), self.emit.ins().select(is_minus_one, one, b));
-        self.emit.ins().sdiv(a, b)
     }
 }

@@ -5,12 +5,14 @@
 //! knowing what is hot. The IR must have no coroutines left.
 
 mod abi;
+mod allocation;
+mod arithmetic;
+mod bytes;
 mod c_calls;
 mod calls;
 mod compile;
 mod control;
 mod data;
-mod deferred;
 mod disassemble;
 mod dwarf;
 mod emitter;
@@ -28,6 +30,7 @@ mod stack_maps;
 mod switch;
 mod target;
 mod vectors;
+mod x86;
 
 pub use disassemble::{Disassembly, disassemble};
 pub use sections::PROGRAM_COMMENT;
@@ -40,6 +43,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use crate::analysis::Effects;
+use crate::decide::Knobs;
 use crate::ir::{Func, Module};
 use crate::progress;
 use abi::Symbol;
@@ -68,6 +72,9 @@ pub struct Program {
     pub debug_folder: Option<PathBuf>,
     /// Work out which IR each piece of machine code came from, as DWARF and samples need.
     pub wants_spans: bool,
+    pub knobs: Knobs,
+    /// It was built at `-O1` or above.
+    pub is_optimized: bool,
     /// Run Cranelift's verifier too.
     pub verify: bool,
 }
@@ -76,7 +83,7 @@ pub struct Program {
 pub enum Listing {
     /// Cranelift's IR, as it is handed over.
     Clif,
-    /// Machine instructions, after register allocation.
+    /// Machine instructions, as they are in the object.
     Assembly,
 }
 
@@ -104,8 +111,13 @@ pub fn emit_object(module: &Module, target: &Target, program: &Program) -> Resul
 }
 
 pub fn emit_listing(module: &Module, target: &Target, program: &Program, listing: Listing) -> Result<String, Error> {
-    let unit = Unit::new(module, target, program, Some(listing));
-    let section = |code: &Compiled| format!("; {}\n{}\n", unit.name_of(code.symbol), code.listing);
+    // The disassembler finds the end of a jump table by the spans.
+    let program = Program { wants_spans: program.wants_spans || listing == Listing::Assembly, ..program.clone() };
+    let unit = Unit::new(module, target, &program, Some(listing));
+    let section = |code: &Compiled| {
+        let text = if listing == Listing::Clif { code.clif.clone() } else { disassemble::text(&unit, code) };
+        format!("; {}\n{text}\n", unit.name_of(code.symbol))
+    };
     Ok(unit.compile_all()?.iter().map(section).collect())
 }
 

@@ -6,11 +6,14 @@ use cranelift_object::object::write::{self, Object, SectionId, StandardSection, 
 use cranelift_object::object::{
     BinaryFormat, RelocationEncoding, RelocationFlags, RelocationKind, SectionKind, SymbolKind, SymbolScope,
 };
-use gimli::write::{Address, EhFrame, EndianVec, FrameTable, RelocateWriter, Relocation, RelocationTarget, Sections};
+use gimli::write::{
+    Address, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable, RelocateWriter, Relocation, RelocationTarget,
+    Sections,
+};
 use gimli::{DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe, LittleEndian};
 use rustc_hash::FxHashMap;
 
-use super::compile::Compiled;
+use super::compile::{Compiled, Unwinding};
 use super::object::Outcome;
 
 /// A function, and where it lies in the text section.
@@ -109,8 +112,15 @@ pub fn add_unwind_tables(object: &mut Object, isa: &dyn TargetIsa, functions: &[
     let mut table = FrameTable::default();
     let common = table.add_cie(common);
     for function in functions {
-        if let Some(UnwindInfo::SystemV(info)) = &function.code.unwind {
-            table.add_fde(common, info.to_fde(in_text(function.start)));
+        let start = in_text(function.start);
+        match &function.code.unwind {
+            Some(Unwinding::Cranelift(UnwindInfo::SystemV(info))) => table.add_fde(common, info.to_fde(start)),
+            Some(Unwinding::Rules(rules)) => {
+                let mut entry = FrameDescriptionEntry::new(start, function.code.bytes.len().try_into()?);
+                rules.iter().for_each(|(offset, rule)| entry.add_instruction(*offset, rule.clone()));
+                table.add_fde(common, entry);
+            }
+            _ => {}
         }
     }
     let mut section = EhFrame(Section::new());

@@ -1,6 +1,6 @@
 //! Maps machine code back to IR. Cranelift carries a 32-bit tag from each of its instructions to the bytes made of it.
 
-use cranelift_codegen::ir::SourceLoc;
+use cranelift_codegen::ir::{self as clif, SourceLoc};
 use cranelift_codegen::{Final, MachSrcLoc};
 use cranelift_frontend::FunctionBuilder;
 
@@ -14,6 +14,9 @@ pub struct Span {
     pub block: Block,
     pub pos: Pos,
 }
+
+/// Set in the tags of cold code.
+const COLD: u32 = 1 << 30;
 
 /// What each tag of one function stands for.
 pub struct Tags(Option<Vec<(Block, Pos)>>);
@@ -38,10 +41,25 @@ impl Tags {
         let Some(places) = self.0 else { return Vec::new() };
         let mut spans = vec![Span { start: 0, block: function.entry(), pos: function.pos }];
         for range in tagged.iter().filter(|range| !range.loc.is_default() && range.start < range.end) {
-            let (block, pos) = places[range.loc.bits() as usize];
+            let (block, pos) = places[(range.loc.bits() & !COLD) as usize];
             spans.pop_if(|last| last.start == range.start);
             spans.push(Span { start: range.start, block, pos });
         }
         spans
     }
+}
+
+/// Tags the last instruction of each cold block, so that [`first_cold_offset`] can find it.
+pub fn mark_cold_code(function: &mut clif::Function) {
+    let cold = function.layout.blocks().filter(|&block| function.layout.is_cold(block));
+    for inst in Vec::from_iter(cold.filter_map(|block| function.layout.last_inst(block))) {
+        let tag = Some(function.srcloc(inst)).filter(|tag| !tag.is_default()).map_or(0, SourceLoc::bits);
+        function.set_srcloc(inst, SourceLoc::new(tag | COLD));
+    }
+}
+
+/// Cold blocks come last. This is an offset in the first of them.
+pub fn first_cold_offset(tagged: &[MachSrcLoc<Final>]) -> u32 {
+    let is_cold = |range: &&MachSrcLoc<Final>| !range.loc.is_default() && range.loc.bits() & COLD != 0;
+    tagged.iter().find(is_cold).map_or(u32::MAX, |range| range.start)
 }

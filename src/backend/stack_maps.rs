@@ -23,9 +23,9 @@ type Ranges = Vec<(i32, u32)>;
 
 pub struct StackMap {
     /// From the start of the function.
-    return_address: u32,
+    pub return_address: u32,
     /// The roots and the local objects; `None` in a frame that C has called, beyond which there are none.
-    contents: Option<[Ranges; 2]>,
+    pub contents: Option<[Ranges; 2]>,
 }
 
 /// In the order of their addresses.

@@ -272,10 +272,14 @@ knobs! {
         "Integer registers for the values that live through a loop; auto is 10 on x86-64 and 22 on AArch64";
     "registers.large-loop" registers_large_loop: ByTarget = ByTarget(None),
         "The same, for a loop of more than 16 blocks; auto is 8 and 20";
+    "schedule.share" schedule_share: f64 = 0.25,
+        "Code that runs less than this share as often as an increment works out the old value from the new one";
     "isolate.turns" isolate_turns: f64 = 12.0,
         "The fewest turns that a loop must take at a time to get its own copies; without a profile, half";
     "isolate.call-share" isolate_call_share: f64 = 0.35,
         "With no more calls for each turn than this, the loop saves its registers round each";
+    "isolate.operand-ratio" isolate_operand_ratio: f64 = 8.0,
+        "A call or division takes copies of its operands if other code in its function runs this many times as often";
     "carry.locations" carry_locations: u32 = 4,
         "The most fields and elements that one loop carries, in each kind of register";
     "carry.push-turns" carry_push_turns: f64 = 3.0,
@@ -290,4 +294,13 @@ knobs! {
         "The largest loop header that is copied to move its test to the end";
     "layout.cold-share" layout_cold_share: f64 = 0.01,
         "A block that is not hot moves out of line if it runs less than this share of its branch's count";
+
+    "switch.case-share" switch_case_share: f64 = 0.25,
+        "A case that takes more than this share of those that are left is tested by itself";
+    "switch.max-tests" switch_max_tests: f64 = 5.0,
+        "A switch jumps through a table if a tree of tests would take more than this many on average";
+    "calls.long" calls_long: f64 = 60.0,
+        "With a profile, a cold call saves every register only if its callee runs more instructions than this";
+    "x86.optimize" x86_optimize: bool = true,
+        "Optimize x86-64 machine code after register allocation";
 }

@@ -98,6 +98,9 @@ pub struct Optimized {
     pub statistics: BTreeMap<&'static str, Statistics>,
     pub gate: Gate,
     pub history: Option<History>,
+    /// What the back end needs of the options.
+    knobs: Knobs,
+    level: u8,
     pub timings: Timings,
 }
 
@@ -216,6 +219,8 @@ pub fn run_passes(
         statistics,
         gate,
         history,
+        knobs: options.knobs.clone(),
+        level: options.passes.level,
         timings,
     })
 }
@@ -244,6 +249,8 @@ impl Optimized {
             profile_header: if chosen.is_sampling { &self.sample_header } else { &self.profile_header }.clone(),
             sample_header: self.sample_header.clone().filter(|_| chosen.debug_folder.is_some()),
             wants_spans: chosen.wants_spans || self.sample_header.is_some(),
+            knobs: self.knobs.clone(),
+            is_optimized: self.level > 0,
             ..chosen
         }
     }

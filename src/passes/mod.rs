@@ -16,7 +16,7 @@ use crate::analysis::Loop;
 use crate::ir::{Function, Module};
 use coro::{chunk, elide, forget, split};
 use ipo::{inline, outline, promote, propagate, prune, specialize, tre, unbox};
-use late::{isolate, layout, size};
+use late::{isolate, layout, schedule, size};
 use loops::{peel, rotate, stride, unroll};
 use manager::Local;
 use memory::{carry, dse, initialize, partition, pre, room, sroa};
@@ -100,6 +100,7 @@ passes! {
     STRIDE "stride" of "strength", O 2, Loops(stride::run), "Give an index that takes arithmetic a counter of its own";
     REASSOCIATE "reassociate", O 2, Function(reassociate::run), "Shorten the chain of a running total of integers";
     OUTLINE "outline", O 2, Module(outline::run), "Move large cold regions into functions of their own";
+    SCHEDULE "schedule", O 2, Function(schedule::run), "Arrange a loop so that each variable can stay in one register";
     ISOLATE "isolate", O 2, Loops(isolate::run), "Give a hot loop its own copies of values, and so its own registers";
     SIZE "size", O 1, Function(size::run), "Choose the functions to optimize for size";
     LAYOUT "layout", O 1, Function(layout::run), "Order blocks so that hot paths fall through";
@@ -179,6 +180,7 @@ pub const PIPELINE: &[Step] = &[
     JUMPS,
     PRUNE,
     OUTLINE,
+    SCHEDULE,
     ISOLATE,
     SIZE,
     LAYOUT,

@@ -184,7 +184,8 @@ fn apple_arguments_have_their_own_size_on_the_stack() {
         let stores = listing.lines().filter_map(|line| {
             let (operation, register, place) =
                 (line.split_whitespace().next()?, line.split_whitespace().nth(1)?, line.split_once(", [sp")?.1);
-            let is_argument = operation.starts_with("str") && register.starts_with(['w', 'x']) && !place.ends_with('!');
+            let is_argument =
+                operation.starts_with("stur") && register.starts_with(['w', 'x']) && !place.ends_with('!');
             is_argument.then(|| format!("{operation} {} sp{place}", &register[..1]))
         });
         stores.collect::<Vec<_>>()
@@ -192,8 +193,8 @@ fn apple_arguments_have_their_own_size_on_the_stack() {
     let eight: String = (0..8).map(|i| format!("a{i}: int, ")).collect();
     let packed =
         stores(&format!("g({eight} a: bool, b: byte, c: c_int)"), &format!("{} n > 0, byte(n), n", "n, ".repeat(8)));
-    assert_eq!(packed, ["strb w sp]", "strb w sp, #1]", "str w sp, #4]"]);
-    assert_eq!(stores("printf(format: int, a: float, b: c_int)", "n, x, n"), ["str x sp]", "str x sp, #8]"]);
+    assert_eq!(packed, ["sturb w sp]", "sturb w sp, #0x1]", "stur w sp, #0x4]"]);
+    assert_eq!(stores("printf(format: int, a: float, b: c_int)", "n, x, n"), ["stur x sp]", "stur x sp, #0x8]"]);
 }
 
 #[test]

@@ -15,7 +15,7 @@ const LIBRARY: &str = "
 /// An executable that calls its C code before each part of its work.
 const PROGRAM: &str = "
     extern fn act(part: int) -> bool;
-    @noinline fn step(x: int) -> int { return x * x + 1; }
+    @noinline fn step(x: int) -> int { return (x * x + 1) * (x + 3) * x + 1; }
     fn main() {
         var (x, part) = (0, 0);
         while act(part) {

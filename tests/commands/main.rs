@@ -21,6 +21,7 @@ mod knobs;
 mod layers;
 mod library;
 mod limits;
+mod machine_code;
 mod memory;
 mod outputs;
 mod pgo;

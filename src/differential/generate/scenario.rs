@@ -18,12 +18,13 @@ use super::body::{Body, Callable, Form};
 use super::scalars::{ACCUMULATING, COMPARING};
 use super::types::{Type, UNIT};
 
-const FILES: [&str; 7] = [
+const FILES: [&str; 8] = [
     include_str!("scenarios/bits.txt"),
     include_str!("scenarios/calls.txt"),
     include_str!("scenarios/coroutines.txt"),
     include_str!("scenarios/garbage.txt"),
     include_str!("scenarios/loops.txt"),
+    include_str!("scenarios/machine.txt"),
     include_str!("scenarios/memory.txt"),
     include_str!("scenarios/nests.txt"),
 ];

@@ -2,4 +2,5 @@
 
 pub mod isolate;
 pub mod layout;
+pub mod schedule;
 pub mod size;

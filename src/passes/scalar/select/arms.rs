@@ -35,7 +35,7 @@ impl Merged {
         if arms[0].edge.target != arms[1].edge.target {
             return None;
         }
-        // Storing on every turn is a loss if the branch is well predicted, so a guess is not enough.
+        // Storing in every iteration is a loss if the branch is well predicted, so a guess is not enough.
         if has_measured_odds(function, block) {
             store_back(function, block, &mut arms);
         }
@@ -70,7 +70,7 @@ impl Merged {
         Some(self.pieces.iter().map(extra).sum::<u32>() + selects)
     }
 
-    /// Whether an arm computes from a float that a loop may carry. Every turn would then wait for the trip through the
+    /// Whether an arm computes from a float that a loop may carry. Every iteration would then wait for the trip through the
     /// integer registers, and odds do not show that the branch is mispredicted.
     fn updates_float(&self, function: &Function) -> bool {
         let is_param = |value: &Value| function.blocks.values().skip(1).any(|block| block.params.contains(value));

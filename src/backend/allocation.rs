@@ -1,0 +1,130 @@
+//! Lowers the allocation of objects and buffers, and the growth of arrays.
+
+use std::collections::BTreeMap;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, StackSlotData, StackSlotKind, types};
+
+use super::abi::{Data, Destination, Helper, INLINE_LIMIT, run_offset};
+use super::control::Lowering;
+use crate::ir::{Const, Place, Record, Storage, Value};
+
+/// A buffer of a known size below this many bytes is allocated and zeroed without a call.
+const MAX_INLINE_BUFFER: i64 = 96;
+
+impl Lowering<'_, '_> {
+    pub fn new_object(&mut self, record: Record, place: Place, fields: &[Value]) -> clif::Value {
+        let (size, is_scanned) = (self.decls().records[record].size, self.decls().holds_refs(record));
+        let (object, is_zeroed) = if place == Place::Local {
+            let slot =
+                self.emit.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 3));
+            self.roots.add_object(slot);
+            (self.emit.ins().stack_addr(types::I64, slot, 0), false)
+        } else if size <= INLINE_LIMIT && (self.is_detour || !self.prefers_size()) {
+            (self.allocate_inline(size, is_scanned), false)
+        } else {
+            let args = [self.emit.int(size.into()), self.emit.int(is_scanned.into())];
+            (self.call_with(Destination::Helper(Helper::Allocate), &args)[0], true)
+        };
+        self.initialize(object, record, fields, is_zeroed);
+        object
+    }
+
+    pub fn new_inside(&mut self, record: Record, parent: Value, offset: u32, fields: &[Value]) -> clif::Value {
+        let (parent, offset) = (self.value(parent), self.emit.int(offset.into()));
+        let object = self.emit.ins().iadd(parent, offset);
+        self.initialize(object, record, fields, false);
+        object
+    }
+
+    fn allocate_inline(&mut self, size: u32, is_scanned: bool) -> clif::Value {
+        let (run, runs) = (run_offset(size, is_scanned), self.emit.address(Data::Runs));
+        let (next, end) = (self.emit.load(Storage::Ref, runs, run), self.emit.load(Storage::Ref, runs, run + 8));
+        let (empty, ready) = (self.emit.cold_block(), self.emit.builder.create_block());
+        let is_empty = self.emit.ins().icmp(IntCC::Equal, next, end);
+        self.emit.ins().brif(is_empty, empty, &[], ready, &[BlockArg::Value(next)]);
+        self.continue_in(empty);
+        let offset = self.emit.int(run.into());
+        let address = self.emit.ins().iadd(runs, offset);
+        self.call_preserving(Destination::Helper(Helper::Refill), &[address]);
+        let refilled = self.emit.load(Storage::Ref, runs, run);
+        self.emit.ins().jump(ready, &[BlockArg::Value(refilled)]);
+        let object = self.emit.builder.append_block_param(ready, types::I64);
+        self.continue_in(ready);
+        let size = self.emit.int(size.into());
+        let after = self.emit.ins().iadd(object, size);
+        self.emit.store(Storage::Ref, after, runs, run);
+        object
+    }
+
+    /// Writes every byte, since the collector would take what was there before for pointers. Constants that share a
+    /// word are written together.
+    fn initialize(&mut self, object: clif::Value, record: Record, values: &[Value], mut is_zeroed: bool) {
+        let (decls, size) = (self.decls(), self.decls().records[record].size);
+        if size > INLINE_LIMIT && !is_zeroed {
+            let size = self.emit.int(size.into());
+            self.call_with(Destination::Helper(Helper::Wipe), &[object, size]);
+            is_zeroed = true;
+        }
+        let mut words: BTreeMap<u32, u64> =
+            (0..size).step_by(8).filter(|_| !is_zeroed).map(|offset| (offset, 0)).collect();
+        let mut computed = Vec::new();
+        for (field, &value) in decls.all_fields(record).map(|field| &decls.fields[field]).zip(values) {
+            let bits =
+                self.function.as_const(value).and_then(|it| it.word().or((it == Const::zero(it.ty())).then_some(0)));
+            match bits.map(|bits| bits & field.storage.mask().unwrap_or(-1) as u64) {
+                Some(0) => {}
+                Some(bits) => *words.entry(field.offset & !7).or_default() |= bits << (8 * (field.offset & 7)),
+                None => {
+                    computed.push((field, value));
+                    if field.storage.size() == 8 {
+                        words.remove(&field.offset);
+                    }
+                }
+            }
+        }
+        for (offset, bits) in words {
+            let word = self.emit.int(bits as i64);
+            self.emit.store(Storage::Int, word, object, offset as i32);
+        }
+        for (field, value) in computed {
+            let value = self.value(value);
+            self.emit.store(field.storage, value, object, field.offset as i32);
+        }
+    }
+
+    /// An element's stride and whether it is scanned, as the runtime takes them.
+    fn layout(&mut self, element: Record) -> clif::Value {
+        self.emit.int(i64::from(self.decls().records[element].size) << 1 | i64::from(self.decls().holds_refs(element)))
+    }
+
+    pub fn new_buffer(&mut self, element: Record, count: Value) -> clif::Value {
+        let bytes =
+            self.function.as_int(count).and_then(|count| count.checked_mul(self.decls().records[element].size.into()));
+        if let Some(bytes @ 1..MAX_INLINE_BUFFER) = bytes.filter(|_| !self.prefers_size()) {
+            let size = (bytes as u32).next_multiple_of(8);
+            let buffer = self.allocate_inline(size, self.decls().holds_refs(element));
+            for offset in (0..size).step_by(8) {
+                let zero = self.emit.int(0);
+                self.emit.store(Storage::Int, zero, buffer, offset as i32);
+            }
+            return buffer;
+        }
+        let args = [self.value(count), self.layout(element)];
+        self.call_with(Destination::Helper(Helper::NewBuffer), &args)[0]
+    }
+
+    pub fn reserve(&mut self, array: Record, object: Value, needed: Value) {
+        let parts = self.decls().array_parts(array).expect("only an array is reserved");
+        let (object, needed) = (self.value(object), self.value(needed));
+        let capacity = self.emit.load(Storage::Int, object, self.decls().fields[parts.cap].offset as i32);
+        let (full, roomy) = (self.emit.cold_block(), self.emit.builder.create_block());
+        let fits = self.emit.ins().icmp(IntCC::SignedLessThanOrEqual, needed, capacity);
+        self.emit.ins().brif(fits, roomy, &[], full, &[]);
+        self.continue_in(full);
+        let (grow, args) = (Destination::Helper(Helper::Grow), [object, needed, self.layout(parts.element)]);
+        _ = if self.prefers_size() { self.call_with(grow, &args) } else { self.call_preserving(grow, &args) };
+        self.emit.ins().jump(roomy, &[]);
+        self.continue_in(roomy);
+    }
+}

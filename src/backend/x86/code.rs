@@ -1,0 +1,276 @@
+//! A function's machine code as a control-flow graph, without its prologue and epilogues.
+
+use std::ops::Range;
+
+use cranelift_codegen::binemit::Reloc;
+use iced_x86::{
+    Code as Opcode, Encoder, FlowControl, Instruction, InstructionInfoFactory, InstructionInfoOptions, Mnemonic,
+    OpAccess, OpKind, Register,
+};
+
+use super::locations::{FIRST_SLOT, Location, Locations, location, register_like};
+use super::operands::{has_memory, is_move};
+use crate::backend::abi::Symbol;
+
+pub struct Code {
+    /// In the order that they lie in. The first is the entry, and nothing jumps to it.
+    pub blocks: Vec<Block>,
+    /// How far the stack pointer is below the frame pointer.
+    pub frame_size: u32,
+    /// What touches each page of a large frame, before the stack pointer moves past it.
+    pub probes: Vec<Instruction>,
+    /// Where the constants lie in the original bytes.
+    pub pool: Range<u32>,
+    /// It is optimized for size.
+    pub is_small: bool,
+    pub effects: Effects,
+}
+
+#[derive(Clone, Default)]
+pub struct Block {
+    pub insts: Vec<Inst>,
+    pub exit: Exit,
+    /// The offset of its last instruction in the original bytes.
+    pub origin: u32,
+    pub is_cold: bool,
+}
+
+/// Blocks are named by their indexes.
+#[derive(Clone, Default)]
+pub enum Exit {
+    Jump(usize),
+    /// A conditional jump, the block that it goes to, and the other.
+    Branch(Instruction, [usize; 2]),
+    /// The last instruction jumps through a table of these.
+    Table(Vec<usize>),
+    /// The last instruction is a `ret` or a tail call, and an epilogue belongs before it.
+    Return,
+    /// The last instruction stops the program.
+    #[default]
+    Trap,
+}
+
+#[derive(Clone, Copy)]
+pub struct Inst {
+    pub x86: Instruction,
+    /// With whatever it writes only in part, or only sometimes.
+    pub reads: Locations,
+    pub writes: Locations,
+    pub reference: Reference,
+    /// Its offset in the original bytes, which leads to its place in the source and to its stack map.
+    pub origin: u32,
+    /// How many branches it has been moved past.
+    pub times_sunk: u8,
+}
+
+/// What an operand that is relative to the instruction's own address stands for.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Reference {
+    None,
+    /// And an offset from it.
+    Symbol(Symbol, Reloc, i32),
+    /// By its offset in the original bytes.
+    Constant(u32),
+    /// That of the block's own exit.
+    Table,
+}
+
+impl Code {
+    /// For each block, its predecessor if only one edge leads to it.
+    pub fn sole_predecessors(&self) -> Vec<Option<usize>> {
+        let mut found = vec![(0, 0); self.blocks.len()];
+        for (index, block) in self.blocks.iter().enumerate() {
+            block.successors().iter().for_each(|&next| found[next] = (found[next].0 + 1, index));
+        }
+        found.into_iter().map(|(edges, last)| (edges == 1).then_some(last)).collect()
+    }
+
+    pub fn predecessors(&self) -> Vec<smallvec::SmallVec<[usize; 2]>> {
+        let mut found = vec![smallvec::SmallVec::new(); self.blocks.len()];
+        for (index, block) in self.blocks.iter().enumerate() {
+            block.successors().iter().for_each(|&next| found[next].push(index));
+        }
+        found
+    }
+
+    /// Puts the blocks in this order, and drops those that it leaves out.
+    pub fn reorder(&mut self, order: &[usize]) {
+        let mut renumbered = vec![usize::MAX; self.blocks.len()];
+        order.iter().enumerate().for_each(|(new, &old)| renumbered[old] = new);
+        self.blocks = order.iter().map(|&old| std::mem::take(&mut self.blocks[old])).collect();
+        self.blocks.iter_mut().flat_map(Block::successors_mut).for_each(|next| *next = renumbered[*next]);
+    }
+}
+
+impl Block {
+    pub fn successors(&self) -> &[usize] {
+        match &self.exit {
+            Exit::Jump(next) => std::slice::from_ref(next),
+            Exit::Branch(_, both) => both,
+            Exit::Table(all) => all,
+            Exit::Return | Exit::Trap => &[],
+        }
+    }
+
+    pub fn successors_mut(&mut self) -> &mut [usize] {
+        match &mut self.exit {
+            Exit::Jump(next) => std::slice::from_mut(next),
+            Exit::Branch(_, both) => both,
+            Exit::Table(all) => all,
+            Exit::Return | Exit::Trap => &mut [],
+        }
+    }
+
+    /// The flags that its branch tests.
+    pub fn tested_flags(&self) -> Locations {
+        match &self.exit {
+            Exit::Branch(jump, _) => Locations::flags(jump.rflags_read()),
+            _ => Locations::NONE,
+        }
+    }
+
+    /// Removes the instructions that [`Inst::erase`] has left.
+    pub fn sweep(&mut self) {
+        self.insts.retain(|inst| inst.x86.code() != Opcode::Nopd);
+    }
+}
+
+impl Inst {
+    /// Whether all that it does is write registers, flags and slots.
+    pub fn is_pure(&self) -> bool {
+        !self.writes.meets(Locations::PINNED)
+    }
+
+    /// Whether it is a call or ends its block. What those read and write is not in their operands, so they are never
+    /// rewritten.
+    pub fn is_control(&self) -> bool {
+        self.x86.flow_control() != FlowControl::Next
+    }
+
+    pub fn mentions(&self, locations: Locations) -> bool {
+        (self.reads | self.writes).meets(locations)
+    }
+
+    /// What is live before it, given what is after it.
+    pub fn live_before(&self, after: Locations) -> Locations {
+        (after - self.writes) | self.reads
+    }
+
+    /// Makes it do nothing, and leaves the other instructions their indexes.
+    pub fn erase(&mut self) {
+        (self.x86, self.reads, self.writes) = (Instruction::with(Opcode::Nopd), Locations::NONE, Locations::NONE);
+    }
+}
+
+/// Bytes of the frame that nothing points to, and that are always written whole.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot {
+    /// From the stack pointer.
+    pub offset: u32,
+    pub size: u32,
+}
+
+/// Works out what instructions read and write.
+pub struct Effects {
+    /// In rising order.
+    pub slots: Vec<Slot>,
+    factory: InstructionInfoFactory,
+    encoder: Encoder,
+}
+
+impl Effects {
+    pub fn new(slots: Vec<Slot>) -> Effects {
+        Effects { slots, factory: InstructionInfoFactory::new(), encoder: Encoder::new(64) }
+    }
+
+    /// The slot that an instruction's memory operand names.
+    fn slot(&self, x86: &Instruction) -> Option<Location> {
+        if x86.memory_base() != Register::RSP || x86.memory_index() != Register::None {
+            return None;
+        }
+        let found = self.slots.binary_search_by_key(&x86.memory_displacement32(), |slot| slot.offset);
+        found.ok().map(|index| FIRST_SLOT + index)
+    }
+
+    pub fn describe(&mut self, x86: Instruction, reference: Reference, origin: u32) -> Inst {
+        let memory = match reference {
+            Reference::Constant(_) => Locations::NONE,
+            _ => self.slot(&x86).map_or(Locations::MEMORY, Locations::only),
+        };
+        let (mut reads, mut writes) = (Locations::flags(x86.rflags_read()), Locations::flags(x86.rflags_modified()));
+        let mut note = |locations: Locations, access: OpAccess| match access {
+            OpAccess::None | OpAccess::NoMemAccess => {}
+            OpAccess::Read | OpAccess::CondRead => reads |= locations,
+            OpAccess::Write => writes |= locations,
+            _ => (reads, writes) = (reads | locations, writes | locations),
+        };
+        let info = self.factory.info_options(&x86, InstructionInfoOptions::NO_MEMORY_USAGE);
+        for used in info.used_registers() {
+            // A `setcc` makes a bool, and nothing looks at the other bytes of a bool's register.
+            let keeps_the_rest = used.register().size() < 4 && (x86.rflags_read() == 0 || x86.op_count() > 1);
+            let is_partial = used.access() == OpAccess::Write && keeps_the_rest;
+            note(Locations::of(used.register()), if is_partial { OpAccess::ReadWrite } else { used.access() });
+        }
+        for operand in (0..x86.op_count()).filter(|&operand| x86.op_kind(operand) == OpKind::Memory) {
+            note(memory, info.op_access(operand));
+        }
+        Inst { x86, reads, writes, reference, origin, times_sunk: 0 }
+    }
+
+    /// Another instruction in the place of this one.
+    pub fn replace(&mut self, inst: &mut Inst, x86: Instruction) {
+        let reference = if has_memory(&x86) { inst.reference } else { Reference::None };
+        *inst = Inst { times_sunk: inst.times_sunk, ..self.describe(x86, reference, inst.origin) };
+    }
+
+    /// Where a move of a whole register or slot goes to, and comes from.
+    pub fn as_move(&self, x86: &Instruction) -> Option<(Location, Location)> {
+        let place = |operand| match x86.op_kind(operand) {
+            OpKind::Register => location(x86.op_register(operand)).filter(|&it| !Locations::FRAME.contains(it)),
+            _ => self.slot(x86),
+        };
+        if is_move(x86) { place(0).zip(place(1)) } else { None }
+    }
+
+    /// The instruction with `to` in each operand that names `from`, or only in those that do no more than read it. `None`
+    /// if there is no such operand, or one has to be the register that it is.
+    pub fn substitute(&mut self, inst: &Inst, from: Location, to: Location, only_reads: bool) -> Option<Instruction> {
+        let mut x86 = inst.x86;
+        let is_from = |register| location(register) == Some(from);
+        if inst.is_control() {
+            return None;
+        }
+        let options = InstructionInfoOptions::NO_MEMORY_USAGE | InstructionInfoOptions::NO_REGISTER_USAGE;
+        let info = self.factory.info_options(&inst.x86, options);
+        for operand in 0..x86.op_count() {
+            let register = x86.op_register(operand);
+            let is_read = matches!(info.op_access(operand), OpAccess::Read | OpAccess::CondRead);
+            if x86.op_kind(operand) == OpKind::Register && is_from(register) && (is_read || !only_reads) {
+                if (Register::AH..=Register::BH).contains(&register) {
+                    return None;
+                }
+                x86.set_op_register(operand, register_like(register, to));
+            }
+        }
+        if is_from(x86.memory_base()) {
+            x86.set_memory_base(register_like(x86.memory_base(), to));
+        }
+        if is_from(x86.memory_index()) {
+            x86.set_memory_index(register_like(x86.memory_index(), to));
+        }
+        (x86 != inst.x86 && self.can_encode(&x86)).then_some(x86)
+    }
+
+    fn can_encode(&mut self, x86: &Instruction) -> bool {
+        let is_valid = self.encoder.encode(x86, 0).is_ok();
+        let mut buffer = self.encoder.take_buffer();
+        buffer.clear();
+        self.encoder.set_buffer(buffer);
+        is_valid
+    }
+}
+
+/// Whether it calls a function, and goes on afterwards.
+pub fn is_call(x86: &Instruction) -> bool {
+    x86.mnemonic() == Mnemonic::Call
+}

@@ -1,0 +1,167 @@
+//! What only the machine code shows: copies that stay, loads that fold, and loops and frames without waste.
+
+use crate::common::{AARCH64, Folder, entries, has_tools};
+
+const X86: &str = "--target x86_64-unknown-linux-gnu";
+const AS_ALLOCATED: &str = "--set x86.optimize=false";
+
+/// The instructions and labels of one function.
+fn listing(folder: &Folder, arguments: &str, function: &str) -> Vec<String> {
+    let text = folder.kelvin(&format!("build {arguments} --emit asm")).ok().stdout;
+    let (_, code) = text.split_once(&format!("; kel.{function}\n")).unwrap_or_else(|| panic!("{text}"));
+    code.lines().take_while(|line| !line.is_empty()).map(|line| line.trim().into()).collect()
+}
+
+fn count(lines: &[String], start: &str) -> usize {
+    lines.iter().filter(|line| line.starts_with(start)).count()
+}
+
+/// From the label of the first jump backward, to that jump.
+fn first_loop(lines: &[String]) -> &[String] {
+    let found = lines.iter().enumerate().find_map(|(end, line)| {
+        let label = format!("{}:", line.strip_prefix('j')?.split_once(' ')?.1);
+        Some(&lines[lines[..end].iter().position(|it| *it == label)? + 1..=end])
+    });
+    found.unwrap_or_else(|| panic!("{lines:#?}"))
+}
+
+/// Cranelift sees through a careless copy when it builds an address, and then the original is used after all.
+#[test]
+fn a_held_buffer_is_read_through_its_copy() {
+    let folder = Folder::new();
+    folder.write(
+        "main.kir",
+        "kelvin-ir 1
+         element E { item: int }
+         fn pick(buffer: ref, index: int) -> int noinline {
+             copy = hold register buffer
+             item = get E.item copy, index
+             return item
+         }
+         fn main() {
+             buffer = new_buffer E 1
+             item = call pick(buffer, 0)
+             exit item
+         }",
+    );
+    for (target, copying) in [(X86.into(), "imul "), (format!("--target {AARCH64}"), "ror ")] {
+        let lines = listing(&folder, &format!("main.kir -O0 {target}"), "pick");
+        let at = lines.iter().position(|line| line.starts_with(copying)).unwrap_or_else(|| panic!("{lines:#?}"));
+        let copy = lines[at][copying.len()..].split(',').next().unwrap();
+        assert!(lines[at + 1].contains(&format!("[{copy}")), "{lines:#?}");
+    }
+}
+
+const LOOPS: &str = "
+    @noinline fn dot(a: [float], b: [float], n: int) -> float {
+        var sum = 0.0;
+        for i in 0..n { sum = a[i] * b[i] + sum; }
+        return sum;
+    }
+    @noinline fn behind(a: [int], n: int) -> int {
+        var (i, total) = (0, 0);
+        while i < n { let old = i; i += 1; total = a[old] ^ total; }
+        return total;
+    }
+    @noinline fn fill(out: [int], n: int) { for i in 0..n { out.push(i); } }
+    fn main() {
+        let (n, numbers) = (args().len(), [7]);
+        fill(numbers, n);
+        println(dot([0.5; n], [1.5; n], n), behind(numbers, n));
+    }";
+
+#[test]
+fn a_back_edge_has_no_moves_and_no_second_jump() {
+    let folder = Folder::with(LOOPS);
+    let is_move = |line: &&String| line.starts_with("mov") && !line.contains('[');
+    let body = |function, flags: &str| {
+        first_loop(&listing(&folder, &format!("main.kel {X86} --disable unroll {flags}"), function)).to_vec()
+    };
+    for function in ["dot", "behind", "fill"] {
+        for flags in ["", AS_ALLOCATED] {
+            let body = body(function, flags);
+            assert_eq!((count(&body, "jmp"), body.iter().filter(is_move).count()), (0, 0), "{flags}: {body:#?}");
+        }
+        // What the allocator then leaves on the back edge moves before the branch.
+        assert_eq!(count(&body(function, "--disable schedule"), "jmp"), 0);
+    }
+    assert_eq!(count(&body("fill", &format!("--disable schedule {AS_ALLOCATED}")), "jmp"), 1);
+}
+
+#[test]
+fn loads_become_operands() {
+    let folder = Folder::with(LOOPS);
+    for (function, operation) in [("dot", "mulsd"), ("behind", "xor"), ("fill", "cmp")] {
+        let lines = listing(&folder, &format!("main.kel {X86} --disable unroll,carry"), function);
+        assert!(first_loop(&lines).iter().any(|it| it.starts_with(operation) && it.contains('[')), "{lines:#?}");
+    }
+}
+
+const EARLY_EXIT: &str = "
+    @noinline fn get(a: [int], i: int) -> int { return a[i]; }
+    @noinline fn show(n: int) -> int { println(n); return n + 1; }
+    @noinline fn sometimes(n: int, m: int) -> int {
+        if n < 2 { return m; }
+        return show(n) * show(m) + n;
+    }
+    fn main() { let n = args().len(); println(get([4, 5], n & 1), sometimes(n, n + 8), sometimes(n + 2, n)); }";
+
+#[test]
+fn only_the_paths_that_need_a_frame_make_one() {
+    let folder = Folder::with(EARLY_EXIT);
+    let lines = listing(&folder, &format!("main.kel {X86}"), "get");
+    let returns = lines.iter().position(|line| line == "ret").unwrap();
+    assert_eq!((count(&lines[..returns], "push"), count(&lines[returns..], "push")), (0, 1), "{lines:#?}");
+    let lines = listing(&folder, &format!("main.kel {X86}"), "sometimes");
+    let branch = lines.iter().position(|line| line.starts_with('j')).unwrap();
+    assert!(!lines[..branch].iter().any(|line| line.contains("rbp")) && count(&lines, "push") == 1, "{lines:#?}");
+}
+
+/// It stops at every instruction of a function, on a path with a frame and on one without.
+#[test]
+fn the_caller_is_found_from_every_instruction() {
+    if !has_tools(&["gdb"], "unwinding at every instruction") || !cfg!(target_arch = "x86_64") {
+        return;
+    }
+    let folder = Folder::with(EARLY_EXIT);
+    folder.kelvin("build main.kel").ok();
+    let step = "up\nprintf \"caller %lx %lx %lx %lx %lx\\n\", $pc, $sp, $rbp, $rbx, $r12\ndown\n";
+    let through = format!("set $top = $sp\necho entered\\n\nwhile $sp <= $top\n{step}nexti\nend\n");
+    folder.write("script", format!("break *'kel.sometimes'\nrun\n{through}continue\n{through}"));
+    let output = folder.shell("DEBUGINFOD_URLS= gdb -nx -batch -x script ./main").ok().stdout;
+    let calls: Vec<Vec<&str>> = (output.split("entered\n").skip(1))
+        .map(|call| call.lines().filter(|line| line.starts_with("caller ")).collect())
+        .collect();
+    assert!(calls.len() == 2 && calls[0].len() >= 3 && calls[1].len() >= 15, "{output}");
+    assert!(calls.iter().all(|stops| stops.iter().all(|stop| *stop == stops[0])), "{output}");
+}
+
+#[test]
+fn growing_an_array_saves_only_the_live_registers() {
+    let lines = listing(&Folder::with(LOOPS), &format!("main.kel {X86} --disable unroll"), "fill");
+    assert_eq!(count(&lines, "call shim.preserving"), 0, "{lines:#?}");
+    assert!((2..=8).contains(&count(&lines, "pop")), "{lines:#?}");
+}
+
+#[test]
+fn a_short_literal_is_compared_without_a_call() {
+    let folder = Folder::with(
+        r#"@noinline fn is_keyword(word: str) -> bool { return word == "continue" || word == "for"; }
+           fn main() { for word in args() { print(int(is_keyword(word))); } }"#,
+    );
+    assert_eq!(count(&listing(&folder, &format!("main.kel {X86}"), "is_keyword"), "call"), 0);
+    assert_eq!(folder.kelvin("run main.kel -- for fox xor continue continuE Continue").ok().stdout, "100100");
+}
+
+/// A function that the decoder does not understand is left as it is, which nothing else would show.
+#[test]
+fn the_functions_of_real_programs_are_all_optimized() {
+    let programs = entries("samples/bench", None).into_iter().filter(|folder| folder.is_dir()).step_by(6);
+    for folder in programs {
+        let source = folder.join(folder.file_name().unwrap()).with_extension("kel");
+        let text = Folder::new().kelvin(&format!("build {} {X86} --emit asm", crate::quoted(&source))).ok().stdout;
+        let functions: Vec<&str> = text.split("\n\n").filter(|code| code.starts_with("; kel.")).collect();
+        assert!(!functions.is_empty(), "{text}");
+        functions.iter().for_each(|code| assert!(!code.contains("mov rsp, rbp"), "{code}"));
+    }
+}
