@@ -6,7 +6,7 @@ use proptest::sample::Index;
 
 use crate::analysis::{Alias, Aliases, Effects, Location, PointsTo};
 use crate::ir::testing::{parsed, run};
-use crate::ir::{Binary, Builder, Fault, Module, Op, Pos, Value};
+use crate::ir::{Binary, Builder, Fault, Module, Op, Pos};
 
 /// Every way that a reference can travel.
 const ITEMS: &str = "
@@ -18,8 +18,8 @@ fn link(a: ref, b: ref) { store Node.next a, b\n return }
 fn follow(a: ref) -> ref { b = load Node.next a\n tail_call second(a, b) }
 fn apply(f: code, a: ref) -> ref { tail_call_indirect f(a): fn(ref) -> ref }
 coro inner(a: ref, b: ref) yields (ref) -> ref { yield (a), end\n end:\n return b }
-coro outer(a: ref, b: ref) yields (ref) -> ref {
-    c = start inner(a, b)\n await c: coro(ref) -> ref, end\n end:\n r = result c: coro(ref) -> ref\n return r
+coro outer(a: ref, b: ref) yields (ref) -> (ref, int) {
+    c = start inner(a, b)\n await c: coro(ref) -> ref, end\n end:\n r = result c: coro(ref) -> ref\n return r, 0
 }
 ";
 
@@ -44,11 +44,11 @@ fn program() -> impl Strategy<Value = Module> {
                 5 => format!("call link({a}, {b})\n{v} = call follow({a})\n"),
                 6 => format!("{v} = call apply(&follow, {a})\n"),
                 7 => format!("{v} = load globals.last globals\nstore globals.last globals, {a}\n"),
-                8 => format!("c{v} = start outer({a}, {b})\nok{v}, {v} = resume c{v}: coro(ref) -> ref\n"),
+                8 => format!("c{v} = start outer({a}, {b})\nok{v}, {v} = resume c{v}: coro(ref) -> (ref, int)\n"),
                 9 => {
-                    let resume = |name| format!("ok{name}{v}, {name}{v} = resume c{v}: coro(ref) -> ref\n");
+                    let resume = |name| format!("ok{name}{v}, {name}{v} = resume c{v}: coro(ref) -> (ref, int)\n");
                     format!(
-                        "c{v} = start outer({a}, {b})\n{}{}{v} = result c{v}: coro(ref) -> ref\n",
+                        "c{v} = start outer({a}, {b})\n{}{}{v}, n{v} = result c{v}: coro(ref) -> (ref, int)\n",
                         resume("y"),
                         resume("z")
                     )
@@ -86,7 +86,7 @@ fn assert_apart(module: &mut Module) -> usize {
     let body = function.blocks[function.entry()].terminator.edges[0].target;
     let locations: Vec<Location> = function.blocks[body].insts.iter().filter_map(Location::accessed_by).collect();
     let (aliases, mut points_to) = (Aliases::new(function, &module.decls, &effects), PointsTo::new(module));
-    let mut claims: Vec<(Value, Value, Option<(Value, Value)>)> = Vec::new();
+    let mut claims = Vec::new();
     for (at, &a) in locations.iter().enumerate() {
         for &b in locations[..at].iter().filter(|b| b.field == a.field) {
             if points_to.of(main, a.base) != points_to.of(main, b.base) {
