@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{CallGraph, Definitions, Effects, rebalance, scale_counts};
 use crate::ir::{Binary, Block, Callee, Cfg, Flow, Func, Function, Inst, Module, Op, TRACE, Type, in_parallel};
 
-/// A loop's turns for each time that it is left.
+/// A loop's iterations for each time that it is left.
 const STAYS_IN_LOOP: f64 = 7.0;
 /// The weight of `a < 0` against 1 for `a >= 0`.
 const IS_NEGATIVE: f64 = 0.2;

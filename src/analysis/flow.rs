@@ -11,13 +11,13 @@ use smallvec::SmallVec;
 
 use crate::ir::{Block, Cfg, Dominators, Function, MAX_COUNT, Terminator};
 
-/// A loop that the counts give no way out of is taken to turn at least this often.
-const ENDLESS_TURNS: f64 = 4096.0;
+/// A loop that the counts give no way out of is taken to go round at least this often.
+const ENDLESS_ITERATIONS: f64 = 4096.0;
 
 /// No run takes a loop round this often, so a way out that is rarer is one that training never took.
-const MOST_TURNS: f64 = 1e15;
+const MOST_ITERATIONS: f64 = 1e15;
 /// So far below that, that nothing to speak of leaves by such a way.
-const MOST_ENDLESS_TURNS: f64 = 1e11;
+const MOST_ENDLESS_ITERATIONS: f64 = 1e11;
 
 pub fn scale_counts(function: &mut Function, factor: f64) {
     function.entry_count = (function.entry_count * factor).min(MAX_COUNT);
@@ -57,10 +57,10 @@ pub fn rebalance(function: &mut Function) {
     inflow[0] = function.entry_count;
     for (rank, row) in rows.iter().enumerate() {
         let block = cfg.order()[rank];
-        let count = match row.turns {
+        let count = match row.iterations {
             _ if inflow[rank] == 0.0 => 0.0,
-            Some(turns) => inflow[rank] * turns,
-            None => old_counts[block].clamp(inflow[rank] * ENDLESS_TURNS, inflow[rank] * MOST_ENDLESS_TURNS),
+            Some(iterations) => inflow[rank] * iterations,
+            None => old_counts[block].clamp(inflow[rank] * ENDLESS_ITERATIONS, inflow[rank] * MOST_ENDLESS_ITERATIONS),
         };
         for &(later, odds) in &row.forward {
             inflow[later] += count.min(MAX_COUNT) * odds;
@@ -89,7 +89,7 @@ struct Row {
     /// The odds of never reaching an earlier block.
     leaves: f64,
     /// The visits that one entry leads to; `None` if they never end.
-    turns: Option<f64>,
+    iterations: Option<f64>,
 }
 
 /// Where one block's visit has got to, as its row is worked out.
@@ -133,8 +133,8 @@ fn eliminate(function: &Function, cfg: &Cfg) -> Vec<Row> {
         row.earlier.extend(reached.earlier.drain(..).filter_map(|target| Some((target, reached.odds[target].take()?))));
         // Summing the ways out, and not subtracting the way round from 1, keeps long loops precise.
         let ways_out = row.leaves + row.earlier.iter().map(|(_, odds)| odds).sum::<f64>();
-        if ways_out > 1.0 / MOST_TURNS {
-            row.turns = Some(1.0 / ways_out);
+        if ways_out > 1.0 / MOST_ITERATIONS {
+            row.iterations = Some(1.0 / ways_out);
             row.leaves /= ways_out;
             row.earlier.iter_mut().for_each(|(_, odds)| *odds /= ways_out);
         } else {

@@ -61,8 +61,8 @@ impl Checker<'_> {
                 (self.scoped(|checker| checker.for_range(binder, range, body)), GOES_ON)
             }
             tree::StmtKind::Match(value, ref arms) => self.match_stmt(value, arms, span),
-            tree::StmtKind::Break => (self.leave_turn(StmtKind::Break, "break", span), LEAVES),
-            tree::StmtKind::Continue => (self.leave_turn(StmtKind::Continue, "continue", span), LEAVES),
+            tree::StmtKind::Break => (self.leave_iteration(StmtKind::Break, "break", span), LEAVES),
+            tree::StmtKind::Continue => (self.leave_iteration(StmtKind::Continue, "continue", span), LEAVES),
             tree::StmtKind::Return(value) => (StmtKind::Return(self.returned(value, span)), LEAVES),
             tree::StmtKind::Become(call) => (self.become_stmt(call, span), LEAVES),
             tree::StmtKind::Yield(value) => (StmtKind::Yield(self.yielded(value, span)), GOES_ON),
@@ -153,7 +153,7 @@ impl Checker<'_> {
         StmtKind::ForRange(self.binder(binder, Ty::INT, BindingKind::Pattern), Box::new(range), self.loop_body(body).0)
     }
 
-    fn leave_turn(&mut self, kind: StmtKind, keyword: &str, span: Span) -> StmtKind {
+    fn leave_iteration(&mut self, kind: StmtKind, keyword: &str, span: Span) -> StmtKind {
         if let Some(has_break) = self.frame().loops.last_mut() {
             *has_break |= matches!(kind, StmtKind::Break);
         } else {

@@ -249,11 +249,11 @@ knobs! {
     "select.size" select_size: u32 = 8,
         "The most instructions, selects included, that then run every time";
 
-    "unroll.turns" unroll_turns: f64 = 2.0,
-        "The fewest turns that a measured loop must take at a time to get a fast version";
-    "unroll.short-turns" unroll_short_turns: f64 = 12.0,
-        "A measured loop with fewer turns at a time gets a fast version only if that may pay for its guard";
-    "unroll.long-turns" unroll_long_turns: f64 = 96.0,
+    "unroll.turns" unroll_iterations: f64 = 2.0,
+        "The fewest iterations that a measured loop must take at a time to get a fast version";
+    "unroll.short-turns" unroll_short_iterations: f64 = 12.0,
+        "A measured loop with fewer iterations at a time gets a fast version only if that may pay for its guard";
+    "unroll.long-iterations" unroll_long_iterations: f64 = 96.0,
         "A measured loop with this many iterations at a time may take 8 at once, and not 4";
     "unroll.usual-share" unroll_usual_share: f64 = 0.9,
         "The guard settles a branch that the loop does not change, if it goes one way this often";
@@ -264,9 +264,9 @@ knobs! {
     "unroll.growth" unroll_growth: u32 = 1500,
         "Instructions that fast versions may add to one function";
     "unroll.whole-size" peel_size: u32 = 320,
-        "The most instructions that a loop of a few known turns is unrolled to completely";
+        "The most instructions that a loop of a few known iterations is unrolled to completely";
     "unroll.vectors" unroll_vectors: bool = true,
-        "Take two turns at once in 128-bit vectors";
+        "Take two iterations at once in 128-bit vectors";
 
     "registers.small-loop" registers_small_loop: ByTarget = ByTarget(None),
         "Integer registers for the values that live through a loop; auto is 10 on x86-64 and 22 on AArch64";
@@ -275,14 +275,14 @@ knobs! {
     "schedule.share" schedule_share: f64 = 0.25,
         "Code that runs less than this share as often as an increment works out the old value from the new one";
     "isolate.turns" isolate_turns: f64 = 12.0,
-        "The fewest turns that a loop must take at a time to get its own copies; without a profile, half";
+        "The fewest iterations that a loop must take at a time to get its own copies; without a profile, half";
     "isolate.call-share" isolate_call_share: f64 = 0.35,
-        "With no more calls for each turn than this, the loop saves its registers round each";
+        "With no more calls for each iteration than this, the loop saves its registers round each";
     "isolate.operand-ratio" isolate_operand_ratio: f64 = 8.0,
         "A call or division takes copies of its operands if other code in its function runs this many times as often";
     "carry.locations" carry_locations: u32 = 4,
         "The most fields and elements that one loop carries, in each kind of register";
-    "carry.push-turns" carry_push_turns: f64 = 3.0,
+    "carry.push-iterations" carry_push_iterations: f64 = 3.0,
         "A loop with more iterations at a time than this may carry the parts of an array that it pushes to";
     "sink.share" sink_share: f64 = 0.75,
         "An instruction moves down to where it runs less than this share as often";

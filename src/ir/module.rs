@@ -113,7 +113,7 @@ pub enum RecordKind {
     /// One element of a buffer.
     Element,
     /// A view of a coroutine's frame, which starts with the fields of `header`. Fields that are never alive together
-    /// may overlap, so an access must not move past a store to another field of a frame.
+    /// may overlap, and then alias.
     Frame { header: Option<Record> },
 }
 

@@ -10,7 +10,7 @@ use crate::source::Span;
 pub struct Loop {
     exit: Block,
     /// `None` until a `continue` needs the end of the body to be a block of its own.
-    next_turn: Option<Block>,
+    next_iteration: Option<Block>,
 }
 
 impl<'p> Body<'_, 'p> {
@@ -21,7 +21,7 @@ impl<'p> Body<'_, 'p> {
 
     pub fn continue_loop(&mut self) {
         let innermost = self.loops.last_mut().expect("`continue` stands in a loop");
-        let target = *innermost.next_turn.get_or_insert_with(|| self.b.function.add_block(&[]));
+        let target = *innermost.next_iteration.get_or_insert_with(|| self.b.function.add_block(&[]));
         self.jump(target, &[]);
         self.enter_dead_code();
     }
@@ -29,10 +29,10 @@ impl<'p> Body<'_, 'p> {
     /// Lowers a loop's body, and goes on where each iteration ends.
     fn iteration(&mut self, body: &'p typed::Block, exit: Block) {
         let pos = self.b.pos;
-        self.loops.push(Loop { exit, next_turn: None });
+        self.loops.push(Loop { exit, next_iteration: None });
         self.block(body);
         self.b.pos = pos;
-        if let Some(latch) = self.loops.pop().and_then(|finished| finished.next_turn) {
+        if let Some(latch) = self.loops.pop().and_then(|finished| finished.next_iteration) {
             self.jump(latch, &[]);
             self.enter(latch);
         }

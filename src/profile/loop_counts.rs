@@ -12,7 +12,7 @@ use crate::ir::{Block, Edge, Function, Loops, NEVER_RAN};
 
 /// Samples say next to nothing about how often a long loop ends. One with fewer iterations than this for each entry has had
 /// its exits sampled too, and they are as good a guess as its entries.
-const MANY_TURNS: f64 = 64.0;
+const MANY_ITERATIONS: f64 = 64.0;
 
 /// For a function whose counts added up until a pass redirected some edges. No loop may have been copied.
 pub fn keep_loop_counts(function: &mut Function, is_sampled: bool) {
@@ -34,9 +34,9 @@ pub fn keep_loop_counts(function: &mut Function, is_sampled: bool) {
             }
         }
     }
-    let least_turns = if is_sampled { MANY_TURNS } else { 0.0 };
+    let least_iterations = if is_sampled { MANY_ITERATIONS } else { 0.0 };
     let is_kept = |&header: &Block| {
-        exits[header] > NEVER_RAN && entries[header] > NEVER_RAN && counts[header] > least_turns * entries[header]
+        exits[header] > NEVER_RAN && entries[header] > NEVER_RAN && counts[header] > least_iterations * entries[header]
     };
     for (block, data) in &mut function.blocks {
         let edges = &mut data.terminator.edges;

@@ -50,3 +50,16 @@ fn only_the_back_end_knows_the_code_generator() {
         assert_eq!(module, "backend", "{file} uses Cranelift's code generator");
     }
 }
+
+#[test]
+fn every_pass_has_its_textbook_name() {
+    let page = fs::read_to_string(in_repository("docs/architecture.md")).unwrap();
+    let table = page.split("\n## ").find(|section| section.starts_with("The passes")).unwrap();
+    let source = fs::read_to_string(in_repository("src/passes/mod.rs")).unwrap();
+    let names: Vec<&str> =
+        source.lines().filter(|row| row.contains(", O ")).filter_map(|row| row.split('"').nth(1)).collect();
+    assert!(names.len() > 30, "{names:?}");
+    for name in names {
+        assert!(table.contains(&format!("`{name}`")), "the table lacks `{name}`");
+    }
+}

@@ -55,7 +55,7 @@ pub struct Body {
     pub operators_left: usize,
     pub starts_left: usize,
     /// How often the current line may run for each call.
-    pub turns: usize,
+    pub iterations: usize,
     pub spent: usize,
     pub budget: usize,
 }
@@ -75,7 +75,7 @@ impl Body {
             statements_left,
             operators_left: 0,
             starts_left: STARTS_IN_LINE,
-            turns: 1,
+            iterations: 1,
             spent: 0,
             budget,
         }
@@ -87,11 +87,11 @@ impl Body {
     }
 
     pub fn spend(&mut self, cost: usize) {
-        self.spent += self.turns * cost;
+        self.spent += self.iterations * cost;
     }
 
     pub fn can_afford(&self, cost: usize) -> bool {
-        self.spent + self.turns * cost <= self.budget
+        self.spent + self.iterations * cost <= self.budget
     }
 
     pub fn can_call(&self, callable: &Callable) -> bool {

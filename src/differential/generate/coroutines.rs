@@ -81,7 +81,7 @@ impl Generator {
             None if self.random.percent(35) => self.literal(ty),
             None => self.expr(ty),
         };
-        Handle::new(text, ty, (self.body.spent - before) / self.body.turns).expect("the type is a coroutine's")
+        Handle::new(text, ty, (self.body.spent - before) / self.body.iterations).expect("the type is a coroutine's")
     }
 
     fn any_source(&mut self) -> Option<Handle> {
@@ -106,7 +106,7 @@ impl Generator {
     }
 
     pub(super) fn awaited(&mut self, result: &Type) -> Option<String> {
-        let yields = self.body.yields.clone().filter(|_| self.body.turns <= 10)?;
+        let yields = self.body.yields.clone().filter(|_| self.body.iterations <= 10)?;
         let ty = Type::coro(&yields, result);
         let is_declared =
             self.callables.iter().chain(self.body.recursion.iter().map(|own| &own.0)).any(|it| it.result == ty);
@@ -126,7 +126,7 @@ impl Generator {
     }
 
     pub(super) fn yield_statement(&mut self) -> Option<()> {
-        let yields = self.body.yields.clone().filter(|_| self.body.turns <= 30)?;
+        let yields = self.body.yields.clone().filter(|_| self.body.iterations <= 30)?;
         let value = self.expected_value(&yields);
         self.body.spend(15);
         self.line(format!("yield {value};"));
@@ -134,7 +134,7 @@ impl Generator {
     }
 
     fn await_statement(&mut self) -> Option<()> {
-        let yields = self.body.yields.clone().filter(|_| self.body.turns <= 10)?;
+        let yields = self.body.yields.clone().filter(|_| self.body.iterations <= 10)?;
         let mut source = self.source_of(&yields);
         if self.random.percent(25) {
             source = self.name_handle(source);

@@ -156,7 +156,7 @@ impl Generator {
 
     pub(super) fn call_of_self(&mut self, ty: &Type) -> Option<String> {
         let (own, calls_left) = self.body.recursion.as_mut()?;
-        if own.result != *ty || *calls_left == 0 || self.body.turns > 1 {
+        if own.result != *ty || *calls_left == 0 || self.body.iterations > 1 {
             return None;
         }
         *calls_left -= 1;

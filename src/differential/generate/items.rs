@@ -184,12 +184,15 @@ impl Generator {
                 g.line(line);
             }
         };
-        let turns = (MAIN_BUDGET / 2 / cost).min(self.random.pick(&[1, 6, 20, 40]));
-        if turns <= 1 {
+        let iterations = (MAIN_BUDGET / 2 / cost).min(self.random.pick(&[1, 6, 20, 40]));
+        if iterations <= 1 {
             return call(self);
         }
-        let end =
-            self.random.pick(&[format!("{turns}"), format!("{turns} * input / 8"), format!("{turns} * 4 / input")]);
-        self.repeat(turns, |g| format!("for {} in 0..{end} {{", g.bind(&Type::Int)), call);
+        let end = self.random.pick(&[
+            format!("{iterations}"),
+            format!("{iterations} * input / 8"),
+            format!("{iterations} * 4 / input"),
+        ]);
+        self.repeat(iterations, |g| format!("for {} in 0..{end} {{", g.bind(&Type::Int)), call);
     }
 }

@@ -1,9 +1,9 @@
-//! Loops, each with a bound on its turns that its body cannot lift.
+//! Loops, each with a bound on its iterations that its body cannot lift.
 
 use super::Generator;
 use super::types::Type;
 
-/// Ranges, and the most turns that each takes. Some are empty for one of the inputs, and some end at an edge.
+/// Ranges, and the most iterations that each takes. Some are empty for one of the inputs, and some end at an edge.
 const RANGES: &[(&str, usize)] = &[
     ("0..3", 3),
     ("0..input", 10),
@@ -22,8 +22,8 @@ const RANGES: &[(&str, usize)] = &[
     ("-9223372036854775806..=-9223372036854775808 by -1", 3),
 ];
 
-/// What a loop should be able to spend on each turn.
-const TURN_COST: usize = 25;
+/// What a loop should be able to spend on each iteration.
+const ITERATION_COST: usize = 25;
 
 impl Generator {
     pub(super) fn any_loop(&mut self) -> Option<()> {
@@ -38,33 +38,33 @@ impl Generator {
         )
     }
 
-    pub(super) fn can_loop(&self, turns: usize) -> bool {
-        self.body.can_afford(turns * TURN_COST)
+    pub(super) fn can_loop(&self, iterations: usize) -> bool {
+        self.body.can_afford(iterations * ITERATION_COST)
     }
 
     /// Writes a loop from its header, which may bind names, and its contents.
     pub(super) fn repeat(
         &mut self,
-        turns: usize,
+        iterations: usize,
         header: impl FnOnce(&mut Generator) -> String,
         contents: impl FnOnce(&mut Generator),
     ) -> Option<()> {
-        let outer = (self.body.turns, self.body.may_break);
-        (self.body.turns, self.body.may_break) = (outer.0 * turns, true);
+        let outer = (self.body.iterations, self.body.may_break);
+        (self.body.iterations, self.body.may_break) = (outer.0 * iterations, true);
         self.scoped(|g| {
             let header = header(g);
             g.line(header);
             contents(g);
         });
-        (self.body.turns, self.body.may_break) = outer;
+        (self.body.iterations, self.body.may_break) = outer;
         self.close()
     }
 
     pub(super) fn range_loop(&mut self, contents: impl FnOnce(&mut Generator)) -> Option<()> {
         let affordable: Vec<_> = RANGES.iter().filter(|range| self.can_loop(range.1)).collect();
-        let &(range, turns) = self.random.pick_any(&affordable)?;
+        let &(range, iterations) = self.random.pick_any(&affordable)?;
         let range = if self.dares() { "0..3 by input - 5" } else { range };
-        self.repeat(turns, |g| format!("for {} in {range} {{", g.bind(&Type::Int)), contents)
+        self.repeat(iterations, |g| format!("for {} in {range} {{", g.bind(&Type::Int)), contents)
     }
 
     fn while_loop(&mut self) -> Option<()> {

@@ -1,6 +1,6 @@
 //! Shapes that the passes look for, or must not be fooled by, written out with holes. They are in `scenarios/`.
 //!
-//! A scenario opens with `== TURNS title`, where `TURNS` is about how often its busiest line runs for each call. Its
+//! A scenario opens with `== ITERATIONS title`, where `ITERATIONS` is about how often its busiest line runs for each call. Its
 //! `pub` functions must end whatever their arguments are, and are offered to the rest of the program.
 //!
 //! | Mark | Becomes |
@@ -29,8 +29,8 @@ const FILES: [&str; 8] = [
     include_str!("scenarios/nests.txt"),
 ];
 
-/// What a turn costs before its holes are filled, and what they may add.
-const TURN_COST: usize = 30;
+/// What an iteration costs before its holes are filled, and what they may add.
+const ITERATION_COST: usize = 30;
 const HOLE_BUDGET: usize = 120;
 
 /// One copy of a scenario.
@@ -89,7 +89,8 @@ impl Generator {
     pub(super) fn scenario(&mut self) {
         let scenarios: Vec<&str> = FILES.iter().flat_map(|file| file.split("\n== ").skip(1)).collect();
         let (title, text) = self.random.pick(&scenarios).split_once('\n').expect("a scenario has a title");
-        let turns: usize = title.split(' ').next().and_then(|turns| turns.parse().ok()).expect("a title has turns");
+        let iterations: usize =
+            title.split(' ').next().and_then(|iterations| iterations.parse().ok()).expect("a title has iterations");
         let mut instance = Instance { suffix: self.fresh("_"), ty: self.any_type(), indents: Vec::new() };
         let body = self.within(Body { budget: HOLE_BUDGET, ..Body::leaf() }, |g| {
             for line in text.lines() {
@@ -97,7 +98,7 @@ impl Generator {
             }
         });
         self.items.push(body.lines.join("\n"));
-        let cost = turns * (TURN_COST + body.spent / 2);
+        let cost = iterations * (ITERATION_COST + body.spent / 2);
         self.callables
             .extend(text.lines().filter_map(|line| instance.callable(line)).map(|it| Callable { cost, ..it }));
     }

@@ -29,7 +29,7 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
             insts().filter(|it| matches!(it.op, Op::Reserve(_))).map(|it| it.args[0]).collect();
         if (1..=MAX_ARRAYS).contains(&arrays.len())
             && local.hotness.is_worth_growing(function, counts[it.header], local.knobs)
-            && counts[it.header] > local.knobs.carry_push_turns * counts[it.preheader]
+            && counts[it.header] > local.knobs.carry_push_iterations * counts[it.preheader]
             && !contents().flat_map(|data| data.definitions()).any(|value| arrays.contains(&value))
             && !insts().any(|inst| local.machine.is_call(inst.op))
         {

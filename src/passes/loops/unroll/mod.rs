@@ -110,8 +110,8 @@ fn examine<'a>(
         return Err(format!("it has {size} > {} instructions (unroll.size)", knobs.unroll_size).into());
     }
     let iterations = share(form.count(function), form.entry_edge(function).count);
-    if function.measured && iterations < knobs.unroll_turns {
-        let iterations = figures::compare(iterations, 1, knobs.unroll_turns, false);
+    if function.measured && iterations < knobs.unroll_iterations {
+        let iterations = figures::compare(iterations, 1, knobs.unroll_iterations, false);
         return Err(by_counts(format!("it takes {iterations} iterations at a time (unroll.turns)")));
     }
     let above = |&block: &Block| cfg.dominators().parent(block).filter(|_| block != form.header);
@@ -136,7 +136,7 @@ fn choose(
     let mut body = paired.unwrap_or_else(|| Body::plain(function, of, &plan));
     if plan.guard.iterations.is_some() {
         // The iterations that are left over run in the original, so only a long loop can afford to leave many.
-        let most = if function.measured && of.iterations >= knobs.unroll_long_turns { 8 } else { 4 };
+        let most = if function.measured && of.iterations >= knobs.unroll_long_iterations { 8 } else { 4 };
         let fits = |copies: &u32| copies * body.size() <= knobs.unroll_body_size && copies * body.lanes <= most;
         body.copies = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
     }
@@ -145,7 +145,7 @@ fn choose(
         return Err("too little of it can be settled before it starts".into());
     }
     // A low mean may hide long runs, so a short loop is credited with every iteration beyond the first of each entry.
-    if function.measured && of.iterations < knobs.unroll_short_turns {
+    if function.measured && of.iterations < knobs.unroll_short_iterations {
         let saved = f64::from(size) - f64::from(body.size()) / f64::from(body.lanes);
         let (gain, cost) = (saved * (of.iterations - 1.0), plan.guard.steps.len() as f64);
         if gain < cost {
