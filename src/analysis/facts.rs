@@ -146,13 +146,10 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// The latest values that this one is known not to exceed, each with a slack of -1 if it is below, and otherwise 0.
+    /// The latest that are known of the form `value ≤ limit + slack`.
     pub(super) fn limits(&self, value: Value) -> impl Iterator<Item = (Value, i128)> {
         let (base, offset) = self.origin(value);
-        let bounds = self.bounds[base].iter().rev().take(BREADTH);
-        bounds
-            .map(move |&(limit, slack)| (limit, (i128::from(slack) + offset).max(-1)))
-            .filter(|&(_, slack)| slack <= 0)
+        self.bounds[base].iter().rev().take(BREADTH).map(move |&(limit, slack)| (limit, i128::from(slack) + offset))
     }
 
     /// Whether `a ≤ b + slack` is known.

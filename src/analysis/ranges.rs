@@ -10,10 +10,12 @@ use super::interval::MAX_LENGTH;
 use super::{Definitions, Facts, Interval, KnownBits};
 use crate::ir::{Binary, Block, Cfg, Declarations, Dominators, Fault, Flow, Function, Inst, Op, Type, Unary, Value};
 
-/// A failed guess is widened to the next of these.
+/// A failed guess is widened to the next of these, or to the function's largest remainder.
 const STOPS: [i64; 6] = [i64::MIN, i64::MIN + 1, 0, 2 * MAX_LENGTH, i64::MAX - 1, i64::MAX];
 /// After this many, nothing is guessed.
-const MAX_SWEEPS: usize = 10;
+const MAX_SWEEPS: usize = 12;
+/// How far below a limit a parameter is ever taken to be.
+const LEAST_SLACK: i128 = -3;
 /// How deep `and` and `or` are looked into.
 const MAX_CONDITION_DEPTH: u32 = 3;
 
@@ -50,6 +52,8 @@ struct Sweeper<'a> {
     first_values: SecondaryMap<Block, Option<&'a [Value]>>,
     /// The blocks that a back edge leads to.
     headers: EntitySet<Block>,
+    /// What is reduced by a constant modulus stays below it, and the product of two such numbers may fit.
+    largest_remainder: i64,
     has_failed: bool,
 }
 
@@ -68,6 +72,7 @@ pub fn visit_with_facts(function: &Function, decls: &Declarations, mut visit: im
         arrived: SecondaryMap::new(),
         first_values: SecondaryMap::new(),
         headers: EntitySet::new(),
+        largest_remainder: function.insts().filter_map(|inst| largest_remainder(function, inst)).max().unwrap_or(0),
         has_failed: false,
     };
     let guessed = sweeper.find_loop_params();
@@ -86,6 +91,11 @@ pub fn visit_with_facts(function: &Function, decls: &Declarations, mut visit: im
         }
     }
     sweeper.sweep(&mut visit);
+}
+
+fn largest_remainder(function: &Function, inst: &Inst) -> Option<i64> {
+    let Op::Binary(Binary::Rem) = inst.op else { return None };
+    function.as_int(inst.args[1])?.checked_sub(1)
 }
 
 impl<'a> Sweeper<'a> {
@@ -181,14 +191,16 @@ impl<'a> Sweeper<'a> {
         };
         if is_first {
             let is_earlier = |home: Block| home != target && self.dominators.dominates(home, target);
-            let found =
-                self.facts.limits(arg).find(|&(limit, _)| self.definitions.block(limit).is_some_and(is_earlier));
-            self.limits[param] = found.map_or(Limit::None, |(limit, slack)| Limit::Holds(limit, slack));
+            let found = (self.facts.limits(arg))
+                .find(|&(limit, slack)| slack <= 0 && self.definitions.block(limit).is_some_and(is_earlier));
+            self.limits[param] =
+                found.map_or(Limit::None, |(limit, slack)| Limit::Holds(limit, slack.max(LEAST_SLACK)));
             self.has_failed |= retreats && found.is_some();
         } else if let Limit::Holds(limit, slack) = self.limits[param]
             && !self.facts.at_most(arg, limit, slack)
         {
-            self.limits[param] = if self.facts.at_most(arg, limit, 0) { Limit::Holds(limit, 0) } else { Limit::None };
+            let weaker = (slack + 1..=0).find(|&slack| self.facts.at_most(arg, limit, slack));
+            self.limits[param] = weaker.map_or(Limit::None, |slack| Limit::Holds(limit, slack));
             self.has_failed |= retreats;
         }
     }
@@ -201,7 +213,8 @@ impl<'a> Sweeper<'a> {
             (guess.range, self.has_failed) = (Some(range), true);
         }
         if brought.high > range.high {
-            range.high = STOPS.into_iter().find(|&stop| stop >= brought.high).unwrap_or(i64::MAX);
+            let stops = STOPS.into_iter().chain([self.largest_remainder]);
+            range.high = stops.filter(|&stop| stop >= brought.high).min().unwrap_or(i64::MAX);
             (guess.range, self.has_failed) = (Some(range), true);
         }
         let Some(first) = first else { return };

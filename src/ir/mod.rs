@@ -39,7 +39,7 @@ pub use op::*;
 pub use origins::{Origin, Origins, SourceFrame, Written};
 pub use parallel::in_parallel;
 pub use replacements::Replacements;
-pub use rewrite::Rewrite;
+pub use rewrite::{Rewrite, Rewriter};
 pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
 pub use text::{FunctionPrinter, Numbering, parse, print, print_function, print_header};

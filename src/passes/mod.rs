@@ -20,7 +20,9 @@ use late::{isolate, layout, schedule, size};
 use loops::{peel, rotate, stride, unroll};
 use manager::Local;
 use memory::{carry, dse, initialize, partition, pre, room, sroa};
-use scalar::{between, cfg, dce, fold, gvn, inside, masks, motion, prove, reassociate, sccp, select, strength, thread};
+use scalar::{
+    between, cfg, dce, divrem, fold, gvn, inside, masks, motion, prove, reassociate, sccp, select, strength, thread,
+};
 
 pub struct Pass {
     pub name: &'static str,
@@ -85,6 +87,7 @@ passes! {
     BETWEEN "between" of "select", O 2, Function(between::run), "Test both ends of a range with one comparison";
     ROTATE "rotate", O 2, Loops(rotate::run), "Move a loop's test to its end";
     STRENGTH "strength", O 1, Function(strength::run), "Divide and multiply by constants cheaply";
+    DIVREM "divrem" of "strength", O 1, Function(divrem::run), "Work out a remainder from the quotient";
     INDEXES "indexes" of "strength", O 1, Function(fold::indexes), "Move the constant of an index into its address";
     MASKS "masks", O 2, Function(masks::run), "Drop a mask that no use needs";
     LICM "licm", O 2, Loops(motion::hoist), "Move what does not change out of loops";
@@ -169,6 +172,7 @@ pub const PIPELINE: &[Step] = &[
     STRIDE,
     REASSOCIATE,
     STRENGTH,
+    DIVREM,
     INDEXES,
     MASKS,
     LICM,

@@ -3,6 +3,7 @@
 pub mod between;
 pub mod cfg;
 pub mod dce;
+pub mod divrem;
 pub mod fold;
 pub mod gvn;
 pub mod inside;

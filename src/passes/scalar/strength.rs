@@ -9,29 +9,66 @@
 //!
 //! Granlund and Montgomery (1994) prove that the multiplier gives the exact quotient of every 64-bit dividend. Cranelift does
 //! none of this at the level that we run it at. A dividend that is known not to be negative needs no correction, and
-//! a small one no upper half.
+//! a small one no upper half. A test for a multiple needs no quotient at all.
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Interval, visit_with_facts};
-use crate::ir::{Binary, Builder, Function, Inst, Op, Rewrite, Value};
+use crate::analysis::{Interval, use_counts, visit_with_facts};
+use crate::ir::{Binary, Builder, Function, Inst, Op, Rewrite, Rewriter, Value};
 use crate::passes::Local;
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
     let (counts, dividends) = (function.block_counts(), dividends(function, local));
-    function.rewrite(|code, inst| {
+    let is_small = |code: &Rewriter| local.hotness.prefers_size(code.function, counts[code.block]);
+    let range = |result: Value| dividends.get(&result).copied().unwrap_or(Interval::ANY);
+    let mut changed = false;
+    if !dividends.is_empty() {
+        let uses = use_counts(function);
+        changed |= function.rewrite(|code, inst| match tested_remainder(code, inst) {
+            Some((x, divisor)) if uses[inst.args[0]] == 1 && !is_small(code) => {
+                let is_equality = inst.op == Op::Binary(Binary::Eq);
+                Rewrite::Replace(test_multiple(code, x, range(inst.args[0]), divisor, is_equality))
+            }
+            _ => Rewrite::Keep,
+        });
+    }
+    changed |= function.rewrite(|code, inst| {
         let (Op::Binary(op), &[x, right]) = (inst.op, &inst.args[..]) else { return Rewrite::Keep };
         let Some(constant @ 2..) = code.function.as_int(right) else { return Rewrite::Keep };
-        let range = dividends.get(&inst.results[0]).copied().unwrap_or(Interval::ANY);
         let cheaper = if constant.count_ones() == 1 {
-            by_power_of_two(code, op, x, range, constant)
-        } else if op.is_division() && !local.hotness.prefers_size(code.function, counts[code.block]) {
-            by_multiplication(code, op, x, range, constant)
+            by_power_of_two(code, op, x, range(inst.results[0]), constant)
+        } else if op.is_division() && !is_small(code) {
+            by_multiplication(code, op, x, range(inst.results[0]), constant)
         } else {
             None
         };
         cheaper.map_or(Rewrite::Keep, Rewrite::Replace)
-    })
+    });
+    changed
+}
+
+/// The operands of `x % divisor == 0` or `!= 0`. A power of two is for the rules of `fold`.
+fn tested_remainder(code: &Rewriter, inst: &Inst) -> Option<(Value, i64)> {
+    if !matches!(inst.op, Op::Binary(Binary::Eq | Binary::Ne)) || code.function.as_int(inst.args[1]) != Some(0) {
+        return None;
+    }
+    let [x, divisor] = code.operands_of(Binary::Rem, inst.args[0])?;
+    Some((x, code.function.as_int(divisor).filter(|&divisor| divisor > 0 && divisor.count_ones() > 1)?))
+}
+
+/// Multiplying by the inverse of an odd divisor, modulo 2^64, takes each multiple to its quotient, and so takes nothing
+/// else among the quotients. The rotation divides by the twos, and makes a number that lacks one of them huge.
+fn test_multiple(builder: &mut Builder, x: Value, range: Interval, divisor: i64, is_equality: bool) -> Value {
+    let (twos, greatest) = (divisor.trailing_zeros(), i64::MAX / divisor);
+    let odd = divisor >> twos;
+    // An odd number is its own inverse in the lowest 3 bits, and each of Newton's steps doubles that.
+    let inverse = (0..5).fold(odd, |inverse, _| inverse.wrapping_mul(2i64.wrapping_sub(odd.wrapping_mul(inverse))));
+    let bias = if range.is_natural() { 0 } else { greatest };
+    let product = builder.binary_int(Binary::Mul, x, inverse);
+    let biased = builder.binary_int(Binary::Add, product, bias << twos);
+    let quotient = builder.binary_int(Binary::RotateLeft, biased, (64 - i64::from(twos)) % 64);
+    let last = builder.function.int(bias + greatest);
+    if is_equality { builder.binary(Binary::ULe, quotient, last) } else { builder.binary(Binary::ULt, last, quotient) }
 }
 
 /// The range of what is divided by a constant, by the result of each such division.
