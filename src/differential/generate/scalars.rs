@@ -50,7 +50,7 @@ impl Generator {
         match self.random.below(10) {
             0 => self.random.pick(&["(input == 5)", "(input > 7)", "(input < 7)"]).into(),
             1 | 2 => format!("({} & {} != 0)", self.varying_int(), self.random.word("1 3 6 input")),
-            3 => format!("({} % {} == 0)", self.varying_int(), self.random.word("2 3 4 6 input")),
+            3 => format!("({} % {} == 0)", self.varying_int(), self.random.word("2 3 4 input")),
             4 | 5 => format!("({} {} {})", self.varying_int(), self.random.word(COMPARING), self.int()),
             6 => {
                 let (int, high) = (self.varying_int(), self.random.word("4 9 200 input"));
@@ -112,16 +112,13 @@ impl Generator {
                 (3, |g, _| Some(format!("({} {} {})", g.int(), g.random.word("/ % / % *"), g.divisor()))),
                 (1, |g, _| {
                     let guard = if g.dares() { "& 7" } else { "| 1" };
-                    Some(format!("({} {} ({} {guard}))", g.int(), g.random.word("/ %"), g.int()))
+                    let both = "1000 / (input | 1) * 3 + 1000 % (input | 1)";
+                    Some(format!("({} {} ({} {guard}) + {both})", g.int(), g.random.word("/ %"), g.int()))
                 }),
                 (2, |g, _| {
                     // One operator twice with constants, for the rules that regroup.
                     let (operator, a, b) = (g.random.word("+ - * & | ^ << >> >>>"), g.edge_int(), g.edge_int());
                     Some(format!("(({} {operator} {a}) {operator} {b})", g.int()))
-                }),
-                (1, |g, _| {
-                    let (dividend, divisor) = (g.varying_int(), format!("({} | 1)", g.varying_int()));
-                    Some(format!("({dividend} % {divisor} + 7 * ({dividend} / {divisor}))"))
                 }),
                 (1, |g, _| Some(format!("({}{})", g.random.word("- ~"), g.int()))),
                 (1, |g, _| Some(g.extreme(&Int))),

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::rule::{Rule, Scope, Term, TermId, type_of_variable};
 use super::simplifier::Simplifier;
-use super::table::{Kinds, TABLE, Variant};
+use super::table::{TABLE, Variant};
 use crate::ir::{Const, Function, Inst, Op, Rewrite, Value, Values};
 
 /// No pattern has more terms.
@@ -17,14 +17,10 @@ pub struct Match {
 }
 
 impl Simplifier<'_> {
+    /// The instruction is arithmetic.
     pub(super) fn find_rule(&self, function: &Function, inst: &Inst) -> Option<Match> {
-        let variants = TABLE.variants(inst.op);
-        if variants.is_empty() {
-            return None;
-        }
-        let kinds = [0, 1, 2].map(|at| inst.args.get(at).map_or(Kinds::MAX, |&arg| self.kind(function, arg)));
-        let may_match = |variant: &&Variant| (0..3).all(|at| variant.kinds[at] & kinds[at] != 0);
-        variants.iter().filter(may_match).find_map(|variant| {
+        let (first, last) = (self.kind(function, inst.args[0]), self.kind(function, inst.args[inst.args.len() - 1]));
+        TABLE.candidates(inst.op, first, last).find_map(|variant| {
             let rule = &TABLE.rules[variant.rule];
             let mut found = Match { rule, values: [None; MAX_TERMS] };
             let holds =

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::rule::Scope;
-use super::table::{CONSTANT, Kinds, OTHER, kind_of_result};
+use super::table::{CONSTANT, Kind, OTHER, kind_of_result};
 use crate::analysis::{CallGraph, Known, KnownBits};
 use crate::ir::{
     Binary, Block, Callee, Const, Declarations, Flow, Function, Inst, Op, Replacements, Rewrite, Terminator, Unary,
@@ -150,7 +150,7 @@ impl<'a> Simplifier<'a> {
                 inst.args.remove(0);
                 Rewrite::Changed
             }
-            _ => {
+            (Op::Unary(_) | Op::Binary(_) | Op::Select, _) => {
                 let Some(found) = self.find_rule(function, inst) else { return Rewrite::Keep };
                 let old_args = inst.args.clone();
                 let outcome = self.apply_rule(function, &found, inst);
@@ -161,6 +161,7 @@ impl<'a> Simplifier<'a> {
                 }
                 outcome
             }
+            _ => Rewrite::Keep,
         }
     }
 
@@ -179,7 +180,7 @@ impl<'a> Simplifier<'a> {
             self.known[inst.results[0]] = known;
         }
         if kind_of_result(inst.op) != OTHER {
-            let args = [0, 1, 2].map(|at| inst.args[at.min(inst.args.len() - 1)]);
+            let args = [inst.args[0], inst.args[inst.args.len() / 2], inst.args[inst.args.len() - 1]];
             self.definitions[inst.results[0]] = Some(Definition { op: inst.op, args, block: self.block });
         }
     }
@@ -196,7 +197,7 @@ impl<'a> Simplifier<'a> {
         self.definitions[value].as_ref()
     }
 
-    pub(super) fn kind(&self, function: &Function, value: Value) -> Kinds {
+    pub(super) fn kind(&self, function: &Function, value: Value) -> Kind {
         match self.definition(value) {
             Some(definition) => kind_of_result(definition.op),
             None if function.is_const(value) => CONSTANT,

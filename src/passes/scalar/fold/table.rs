@@ -7,24 +7,19 @@ use crate::ir::{Binary, Op, Unary};
 
 pub static TABLE: LazyLock<Table> = LazyLock::new(Table::new);
 
-/// A set of kinds of values. An operation's result is of the kind that [`number`] gives.
-pub type Kinds = u64;
+/// Where a value comes from: each arithmetic operation is one kind, and these are the rest.
+pub type Kind = usize;
 
-const OPERATIONS: usize = Unary::ALL.len() + Binary::ALL.len() + 1;
-pub const CONSTANT: Kinds = 1 << OPERATIONS;
-pub const OTHER: Kinds = CONSTANT << 1;
+pub const CONSTANT: Kind = Unary::ALL.len() + Binary::ALL.len() + 1;
+pub const OTHER: Kind = CONSTANT + 1;
 
-fn number(op: Op) -> Option<usize> {
+pub fn kind_of_result(op: Op) -> Kind {
     match op {
-        Op::Unary(op) => Some(op as usize),
-        Op::Binary(op) => Some(Unary::ALL.len() + op as usize),
-        Op::Select => Some(OPERATIONS - 1),
-        _ => None,
+        Op::Unary(op) => op as Kind,
+        Op::Binary(op) => Unary::ALL.len() + op as Kind,
+        Op::Select => CONSTANT - 1,
+        _ => OTHER,
     }
-}
-
-pub fn kind_of_result(op: Op) -> Kinds {
-    number(op).map_or(OTHER, |number| 1 << number)
 }
 
 /// A rule with one order of its commutative operands, so that matching never has to go back.
@@ -32,8 +27,6 @@ pub struct Variant {
     pub rule: usize,
     /// A bit for each term whose operands are swapped.
     swaps: u32,
-    /// What each operand of the instruction must be.
-    pub kinds: [Kinds; 3],
 }
 
 impl Variant {
@@ -43,31 +36,55 @@ impl Variant {
     }
 }
 
+/// The rules for one operation.
+struct Shelf {
+    variants: Vec<Variant>,
+    /// For the first and for the last operand, a bit for each variant that takes a value of that kind there.
+    taking: [[u128; OTHER + 1]; 2],
+}
+
 pub struct Table {
     pub rules: Vec<Rule>,
-    by_operation: [Vec<Variant>; OPERATIONS],
+    shelves: [Option<Box<Shelf>>; CONSTANT],
 }
 
 impl Table {
     fn new() -> Table {
         let lines = include_str!("rules.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let mut table = Table { rules: lines.map(Rule::parse).collect(), by_operation: [const { Vec::new() }; _] };
+        let mut table = Table { rules: lines.map(Rule::parse).collect(), shelves: [const { None }; _] };
         for (index, rule) in table.rules.iter().enumerate() {
-            let Term::Apply(op, operands) = &rule.terms[rule.pattern] else { panic!("`{}` matches all", rule.text) };
-            for swaps in orders(rule) {
-                let mut variant = Variant { rule: index, swaps, kinds: [Kinds::MAX; 3] };
-                for at in 0..operands.len() {
-                    variant.kinds[at] = kinds_matching(rule, variant.operand(rule, rule.pattern, at));
-                }
-                table.by_operation[number(*op).expect("a rule has only arithmetic")].push(variant);
-            }
+            let Term::Apply(op, _) = rule.terms[rule.pattern] else { panic!("`{}` matches everything", rule.text) };
+            let shelf = table.shelves[kind_of_result(op)]
+                .get_or_insert_with(|| Box::new(Shelf { variants: Vec::new(), taking: [[0; _]; 2] }));
+            orders(rule).into_iter().for_each(|swaps| shelf.add(rule, Variant { rule: index, swaps }));
         }
         table
     }
 
-    /// In the order of the file.
-    pub fn variants(&self, op: Op) -> &[Variant] {
-        number(op).map_or(&[], |number| &self.by_operation[number])
+    /// What an arithmetic instruction may match, by the kinds of its first and last operands. In the order of the file.
+    pub fn candidates(&self, op: Op, first: Kind, last: Kind) -> impl Iterator<Item = &Variant> {
+        let shelf = self.shelves[kind_of_result(op)].as_deref();
+        let mut left = shelf.map_or(0, |shelf| shelf.taking[0][first] & shelf.taking[1][last]);
+        std::iter::from_fn(move || {
+            let variant = shelf?.variants.get(left.trailing_zeros() as usize)?;
+            left &= left - 1;
+            Some(variant)
+        })
+    }
+}
+
+impl Shelf {
+    fn add(&mut self, rule: &Rule, variant: Variant) {
+        let bit = 1u128.checked_shl(self.variants.len() as u32).expect("an operation has too many rules");
+        for (taking, at) in self.taking.iter_mut().zip([0, rule.operands(rule.pattern).len() - 1]) {
+            let operand = variant.operand(rule, rule.pattern, at);
+            match rule.terms[operand] {
+                Term::Apply(op, _) => taking[kind_of_result(op)] |= bit,
+                _ if rule.is_constant(operand) => taking[CONSTANT] |= bit,
+                _ => taking.iter_mut().for_each(|variants| *variants |= bit),
+            }
+        }
+        self.variants.push(variant);
     }
 }
 
@@ -83,12 +100,4 @@ fn orders(rule: &Rule) -> Vec<u32> {
         }
     }
     orders
-}
-
-fn kinds_matching(rule: &Rule, term: TermId) -> Kinds {
-    match rule.terms[term] {
-        Term::Apply(op, _) => kind_of_result(op),
-        _ if rule.is_constant(term) => CONSTANT,
-        _ => Kinds::MAX,
-    }
 }
