@@ -86,7 +86,7 @@ fn an_edited_statement_keeps_every_count() {
     let expected = format!("{percent}% of the profile still matches; counts were carried over for `total`\n");
     assert!(edited.warning.contains(&expected), "{}", edited.warning);
     let text = edited.folder.kelvin("profile check main.kel p").ok().stdout;
-    assert!(text.starts_with(&format!("{percent}% of the profile")) && text.contains("edited     total"), "{text}");
+    assert!(text.starts_with(&format!("{percent}% of the profile")) && text.contains("edited  total"), "{text}");
 }
 
 #[test]

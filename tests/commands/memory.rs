@@ -103,8 +103,8 @@ fn the_heap_heeds_the_limit_of_a_container() {
     let source = "fn main() {
         let kept: [[int]] = [];
         for _ in 0..parse_int(args()[0])! { kept.push([1; 131_000]); }
-        for size in 1..300 { assert([size; 4000 * size].len() > 0); }
-        print(read_file(\"/proc/self/status\")!, kept.len());
+        for size in 1..300 { assert([size; 4000 * size][size] > 0); }
+        print(read_file(\"/proc/self/status\")!, kept[1][kept.len()]);
     }";
     let redirect = "#include <fcntl.h>
         #include <stdio.h>

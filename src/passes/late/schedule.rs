@@ -1,5 +1,5 @@
 //! Arranges a loop so that a variable's old value is dead once its new one exists. The two can then share a register,
-//! and the back edge needs no move.
+//! and the back edge needs no move (Goodman and Hsu, 1988).
 //!
 //! ```text
 //! b1(i, n, sum):                        b1(i, n, sum):
