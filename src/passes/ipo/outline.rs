@@ -1,4 +1,5 @@
-//! Moves a large cold region out of a function that is optimized for speed, into a small function of its own.
+//! Moves a large cold region out of a function that is optimized for speed, into a small function of its own (Pettis and
+//! Hansen, 1990).
 //!
 //! ```text
 //! b1: branch bad, b2, b9                b1: branch bad, b2, b9

@@ -1,4 +1,4 @@
-//! Promotes the usual targets of an indirect call to direct calls, which can then be inlined.
+//! Promotes the usual targets of an indirect call to direct calls, which can then be inlined (Calder and Grunwald, 1994).
 //!
 //! ```text
 //!                                    usual = eq code, &circle.area

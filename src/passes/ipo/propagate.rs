@@ -1,4 +1,4 @@
-//! Propagates constants through calls, results, fields and globals.
+//! Propagates constants through calls, results, fields and globals (Callahan, Cooper, Kennedy and Torczon, 1986).
 //!
 //! ```text
 //! fn f(step): … add x, step …      =>      fn f(step): … add x, 2 …

@@ -1,4 +1,5 @@
-//! Copies a function for the calls that pass it the same function values, which the copy can then call directly.
+//! Copies a function for the calls that pass it the same function values, which the copy can then call directly (Cooper,
+//! Hall and Kennedy, 1993).
 //!
 //! ```text
 //! call sort(items, &by_name)         =>      call sort.for1(items, &by_name)

@@ -1,4 +1,5 @@
-//! Passes small objects that never change as their fields: round loops, into functions and out of them.
+//! Passes small objects that never change as their fields: round loops, into functions and out of them (Peyton Jones and
+//! Launchbury, 1991).
 //!
 //! ```text
 //!     jump b1(p)                          x = load Point.x, p

@@ -1,4 +1,4 @@
-//! Full unrolling of a loop with a small, constant trip count.
+//! Full unrolling of a loop with a small, constant trip count (Muchnick, 1997).
 //!
 //! ```text
 //!     jump b1(0)                          jump b3(0)

@@ -1,4 +1,4 @@
-//! Loop rotation: a loop that tests at its top then takes one branch an iteration, not two.
+//! Loop rotation: a loop that tests at its top then takes one branch an iteration, not two (Muchnick, 1997).
 //!
 //! ```text
 //!     jump b1(0)                          c = lt 0, n

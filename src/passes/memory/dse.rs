@@ -1,4 +1,4 @@
-//! Dead store elimination.
+//! Dead store elimination (Muchnick, 1997).
 //!
 //! ```text
 //! store Rng.state, rng, a

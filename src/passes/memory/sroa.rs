@@ -1,4 +1,4 @@
-//! Scalar replacement of objects.
+//! Scalar replacement of objects (Muchnick, 1997).
 //!
 //! ```text
 //! p = new Point(1, 2)

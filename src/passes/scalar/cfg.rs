@@ -1,4 +1,4 @@
-//! Control-flow simplification.
+//! Control-flow simplification (Cooper and Torczon, 2011).
 //!
 //! ```text
 //! b0: branch c, b1, b2             b0: branch c, b3(1), b3(2)

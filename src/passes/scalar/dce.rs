@@ -1,4 +1,4 @@
-//! Dead code elimination.
+//! Dead code elimination (Cytron et al., 1991).
 //!
 //! ```text
 //! b1(i, sum):                      b1(i):

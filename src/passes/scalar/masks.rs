@@ -1,4 +1,4 @@
-//! Bit-tracking dead code elimination: drops a mask that changes only bits which no use needs.
+//! Bit-tracking dead code elimination: drops a mask that changes only bits which no use needs (Budiu et al., 2000).
 //!
 //! ```text
 //! a = and x, 255                      s = add x, y

@@ -1,4 +1,5 @@
-//! Uses the ranges of integers to settle comparisons, which removes bounds checks, and to simplify divisions.
+//! Uses the ranges of integers to settle comparisons, which removes bounds checks, and to simplify divisions (Bodík,
+//! Gupta and Sarkar, 2000).
 //!
 //! ```text
 //! b1(i):                              b1(i):

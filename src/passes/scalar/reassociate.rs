@@ -1,4 +1,5 @@
-//! Regroups a running total of integers, so that each iteration of a loop waits for one operation and not for several.
+//! Regroups a running total of integers, so that each iteration of a loop waits for one operation and not for several
+//! (Briggs and Cooper, 1994).
 //!
 //! ```text
 //! b1(sum):                         b1(sum):

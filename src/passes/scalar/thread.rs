@@ -1,4 +1,4 @@
-//! Jump threading: takes an edge past a branch whose outcome it decides.
+//! Jump threading: takes an edge past a branch whose outcome it decides (Mueller and Whalley, 1995).
 //!
 //! ```text
 //! b1: jump b3(true, x)                  b1: jump b4(x)

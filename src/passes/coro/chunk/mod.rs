@@ -1,4 +1,5 @@
-//! Cuts a huge function into pieces, because register allocation takes time that grows with values × blocks.
+//! Cuts a huge function into pieces, because register allocation takes time that grows with values × blocks (Hank, Hwu
+//! and Rau, 1995).
 //!
 //! ```text
 //! fn f(x):                     fn f(x):                          fn f.piece1(frame):

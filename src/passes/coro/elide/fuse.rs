@@ -1,4 +1,4 @@
-//! Chooses the coroutines to merge into their callers.
+//! Chooses the coroutines to merge into their callers (Kiselyov et al., 2017).
 //!
 //! Sound because the handle has no use but being stepped or awaited right here: nothing else can ask whether it is
 //! busy or done, so those need no flags. A stepped coroutine that awaits is left alone, since its chain needs a root.

@@ -1,4 +1,4 @@
-//! Chooses where each frame lives: on the heap, on its caller's stack, or inside its caller's frame.
+//! Chooses where each frame lives: on the heap, on its caller's stack, or inside its caller's frame (Choi et al., 1999).
 //!
 //! Sound because the handle does not escape (see `analysis/escape.rs`): it is dead before its site runs again and
 //! before its caller ends. Callees are settled first, since a frame's size includes those inside it.

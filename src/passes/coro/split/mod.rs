@@ -1,5 +1,5 @@
-//! Coroutine splitting. Afterwards a coroutine is ordinary code: a frame, a ramp that makes one, and a function that
-//! resumes one.
+//! Coroutine splitting (Bierman et al., 2012). Afterwards a coroutine is ordinary code: a frame, a ramp that makes one,
+//! and a function that resumes one.
 //!
 //! ```text
 //! coro count(n):                        start count(n)  =>  new frame(code: &count, status: ready, i: n)

@@ -1,4 +1,4 @@
-//! Inlining by cost and benefit.
+//! Inlining by cost and benefit (Chang, Mahlke, Chen and Hwu, 1992).
 //!
 //! ```text
 //! y = call double(x)                  jump b1(x)

@@ -1,4 +1,4 @@
-//! Tail recursion elimination, and other tail calls as jumps.
+//! Tail recursion elimination, and other tail calls as jumps (Steele, 1977).
 //!
 //! ```text
 //! fn sum(n):                           fn sum(m): jump b1(m, 0)

@@ -1,4 +1,4 @@
-//! Block layout: hot paths fall through, and cold blocks move out of line.
+//! Block layout: hot paths fall through, and cold blocks move out of line (Pettis and Hansen, 1990).
 //!
 //! ```text
 //! b0: branch ok, b2 (990), b1 (10)          b0: branch ok, b1, b2

@@ -1,4 +1,4 @@
-//! Loop-invariant code motion.
+//! Loop-invariant code motion (Click, 1995).
 //!
 //! ```text
 //!     jump b1(0)                              data = load "[int]".data, a

@@ -1,4 +1,4 @@
-//! Sinking: an instruction moves down to where it is used, if that runs less often.
+//! Sinking: an instruction moves down to where it is used, if that runs less often (Click, 1995).
 //!
 //! ```text
 //!     x = load Node.left, p                   branch c, b1, b2

@@ -1,4 +1,5 @@
-//! If-conversion: a branch that could go either way, round very little work, becomes a `select`.
+//! If-conversion: a branch that could go either way, round very little work, becomes a `select` (Allen, Kennedy,
+//! Porterfield and Warren, 1983).
 //!
 //! ```text
 //!     branch c, b1, b2                    j = add i, 1
