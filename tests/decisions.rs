@@ -301,7 +301,7 @@ fn the_hot_arm_follows_its_branch_and_the_rare_one_goes_out_of_line() {
         let first_arm_leads = trained.emitted(listing).map(|text| {
             let find = |factor: u32| {
                 text.find(&format!(", {factor}"))
-                    .or(text.find(&format!("${factor:#x}")))
+                    .or(text.find(&format!(" {factor:#x}")))
                     .or(text.find(&format!("#{factor}")))
             };
             find(1111).unwrap() < find(2222).unwrap()
