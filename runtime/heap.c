@@ -293,6 +293,14 @@ void kelvin_copy(void *to, const void *from, uint64_t size) {
     copy_bytes(to, from, size);
 }
 
+void kelvin_move(void *to, const void *from, uint64_t size) {
+    if (size) memmove(to, from, size);
+}
+
+void kelvin_fill(void *to, uint64_t byte, uint64_t size) {
+    if (size) memset(to, (unsigned char)byte, size);
+}
+
 void kelvin_wipe(void *to, uint64_t size) {
     if (size) memset(to, 0, size);
 }

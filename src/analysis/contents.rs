@@ -7,7 +7,7 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 
 use super::CallGraph;
 use crate::ir::{
-    Callee, Const, Declarations, Field, Flow, Func, Function, Inst, Module, Op, Record, RecordKind, Value,
+    Callee, Const, Declarations, Field, Flow, Func, Function, Inst, Module, Op, Record, RecordKind, Value, Wide,
 };
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -151,6 +151,11 @@ impl Graph<'_> {
                 }
                 made = Content::Object(record);
             }
+            (Op::Wide(Wide::Store(field)), _) => {
+                for field in [field].into_iter().chain(decls.second_lane(field)) {
+                    self.contents.include(field.index(), Content::Any);
+                }
+            }
             (Op::Reserve(array), _) => {
                 let parts = decls.array_parts(array).expect("only an array is reserved");
                 self.contents.include(parts.data.index(), Content::Any);
@@ -212,8 +217,11 @@ fn initialized_globals(module: &Module) -> EntitySet<Field> {
         if !std::mem::replace(&mut seen[node], true) {
             pending.extend(&calls.successors[node]);
             for inst in module.functions.get(Func::new(node)).into_iter().flat_map(Function::insts) {
-                if let Op::Load(field) = inst.op {
+                if let Op::Load(field) | Op::Wide(Wide::Load(field)) = inst.op {
                     globals.remove(field);
+                }
+                if let Op::Wide(Wide::Load(field)) = inst.op {
+                    module.decls.second_lane(field).into_iter().for_each(|second| _ = globals.remove(second));
                 }
             }
         }

@@ -11,12 +11,13 @@ pub fn inst_size(inst: &Inst) -> u32 {
         Op::Binary(binary) if binary.is_division() => 3,
         Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Check(_) | Op::TextByte | Op::TextOffset => 1,
         Op::Load(_) | Op::Store(_) | Op::Get(_) | Op::Set(_) | Op::Done(_) | Op::Result(_) => 1,
-        Op::Pair(_) => 1,
+        Op::Vector(..) | Op::Wide(_) => 1,
         Op::New(..) | Op::NewInside(..) | Op::Reserve(_) => 3 + operands,
         Op::Start(..) | Op::Resume(_) => 6 + operands,
         Op::NewBuffer(_)
         | Op::CopyElements(_)
         | Op::Wipe(_)
+        | Op::Bulk(_)
         | Op::TextFromBytes(_)
         | Op::TextToBytes(_)
         | Op::Call(_)

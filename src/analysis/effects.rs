@@ -7,7 +7,9 @@ use rayon::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
 use super::{CallGraph, FieldSet, UnionFind};
-use crate::ir::{Callee, Declarations, Effect, Field, Flow, Func, Function, Module, Op, Place, Type, in_parallel};
+use crate::ir::{
+    Bulk, Callee, Declarations, Effect, Field, Flow, Func, Function, Module, Op, Place, Type, in_parallel,
+};
 
 #[derive(Clone, Copy, PartialEq, Default, Debug)]
 pub struct SideEffects {
@@ -195,12 +197,20 @@ fn accessed_fields(decls: &Declarations, op: Op) -> (Fields, Fields) {
         Op::CopyElements(element) => (all(element), all(element)),
         Op::TextFromBytes(element) => (all(element), smallvec![]),
         Op::Wipe(element) | Op::TextToBytes(element) => (smallvec![], all(element)),
-        Op::Pair(paired) => accessed_fields(decls, paired.lane()),
+        Op::Wide(access) => {
+            let both =
+                access.field().into_iter().flat_map(|it| [it].into_iter().chain(decls.second_lane(it))).collect();
+            if op.effect() == Effect::Acts { (smallvec![], both) } else { (both, smallvec![]) }
+        }
+        Op::Bulk(Bulk::Fill(field)) => (smallvec![], smallvec![field]),
+        Op::Bulk(Bulk::Move(to, from)) => (smallvec![from], smallvec![to]),
+        Op::Bulk(Bulk::Equal(a, b)) => (smallvec![a, b], smallvec![]),
         Op::Copy
         | Op::Hold(_)
         | Op::Unary(_)
         | Op::Binary(_)
         | Op::Select
+        | Op::Vector(..)
         | Op::Check(_)
         | Op::New(..)
         | Op::NewInside(..)

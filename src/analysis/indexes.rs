@@ -2,11 +2,11 @@
 
 use cranelift_entity::EntitySet;
 
-use crate::ir::{Function, Inst, Op, Paired, Value};
+use crate::ir::{Function, Inst, Op, Value};
 
 pub fn index_of(inst: &Inst) -> Option<Value> {
-    matches!(inst.op, Op::Get(_) | Op::Set(_) | Op::TextByte | Op::Pair(Paired::Get(_) | Paired::Set(_)))
-        .then(|| inst.args[1])
+    let op = if let Op::Wide(access) = inst.op { access.scalar() } else { inst.op };
+    matches!(op, Op::Get(_) | Op::Set(_) | Op::TextByte).then(|| inst.args[1])
 }
 
 /// A constant added to one of these costs nothing: it goes into the address of the access.

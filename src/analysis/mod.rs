@@ -64,5 +64,5 @@ pub use points_to::{PointsTo, PointsToClass};
 pub use ranges::visit_with_facts;
 pub use speculation::{GuardWalk, Guards, Speculation, is_always_safe};
 pub use stale::{Access, Clears, Phase, find_clears, pointer_accesses};
-pub use trip_count::TripCount;
+pub use trip_count::{TripCount, counted_exits};
 pub use union_find::UnionFind;

@@ -226,7 +226,9 @@ impl<'a> PointsTo<'a> {
             Op::Reserve(_) => {}
             Op::Unary(_)
             | Op::Binary(_)
-            | Op::Pair(_)
+            | Op::Vector(..)
+            | Op::Wide(_)
+            | Op::Bulk(_)
             | Op::Check(_)
             | Op::NewBuffer(_)
             | Op::Wipe(_)

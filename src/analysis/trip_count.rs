@@ -1,7 +1,7 @@
 //! Trip counts: for how many iterations does a comparison of two induction variables hold?
 
-use super::{Affine, Recurrence};
-use crate::ir::Binary;
+use super::{Affine, Definitions, Induction, Loop, Recurrence};
+use crate::ir::{Binary, Block, Flow, Function, Op, Type, inverse};
 
 /// If `first[0] op first[1]` holds and `speed` is positive, the comparison holds for `gap / speed + 1` iterations, and
 /// perhaps more. All of that is unsigned, and the sum may wrap to 0.
@@ -50,4 +50,23 @@ impl TripCount {
         }
         (self.gap.as_constant()? as u64 / self.speed.as_constant()? as u64).checked_add(1)
     }
+}
+
+/// The blocks that every iteration passes and whose tests end the loop at a known point, each with how often it is passed.
+pub fn counted_exits(function: &Function, definitions: &Definitions, of: &Loop) -> Vec<(Block, TripCount)> {
+    let cfg = function.cfg();
+    let (loops, induction) = (cfg.loops(), Induction::new(function, definitions, of));
+    let is_invariant = |value| definitions.block(value).is_none_or(|home| !loops.contains(of.header, home));
+    let by_test = |&block: &Block| {
+        let terminator = Some(&function.blocks[block].terminator).filter(|it| it.flow == Flow::Branch)?;
+        let test = definitions.inst(terminator.args[0])?;
+        let (Op::Binary(op), &[a, b]) = (test.op, &test.args[..]) else { return None };
+        let leaving = terminator.edges.iter().position(|edge| !loops.contains(of.header, edge.target))?;
+        let (op, a, b) = if leaving == 1 { (op, a, b) } else { inverse(op, a, b)? };
+        let recurrence = |it| induction.recurrence(it, of, is_invariant).filter(|_| function.ty(it) == Type::Int);
+        Some((block, TripCount::new(op, &recurrence(a)?, &recurrence(b)?)?))
+    };
+    let is_always_passed =
+        |block: &&Block| of.back_edges.iter().all(|back| cfg.dominators().dominates(**block, back.from));
+    of.blocks.iter().filter(is_always_passed).filter_map(by_test).collect()
 }

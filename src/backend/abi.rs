@@ -4,7 +4,7 @@ use cranelift_codegen::ir::{self as clif, AbiParam, LibCall, types};
 use cranelift_codegen::isa::CallConv;
 
 use super::Unit;
-use crate::ir::{CSignature, Extern, Func, Routine, Sig, Signature, Text, Type};
+use crate::ir::{CSignature, Extern, Func, Lanes, Routine, Sig, Signature, Text, Type};
 
 /// `KELVIN_INLINE_LIMIT`
 pub const INLINE_LIMIT: u32 = 256;
@@ -95,6 +95,8 @@ pub enum Helper {
     NewBuffer,
     Grow,
     Copy,
+    Move,
+    Fill,
     Wipe,
     TextFromBytes,
 }
@@ -164,6 +166,8 @@ impl Helper {
             Helper::NewBuffer => ("new_buffer", 2, 1),
             Helper::Grow => ("grow", 3, 0),
             Helper::Copy => ("copy", 3, 0),
+            Helper::Move => ("move", 3, 0),
+            Helper::Fill => ("fill", 3, 0),
             Helper::Wipe => ("wipe", 2, 0),
             Helper::TextFromBytes => ("text_from_bytes", 2, 1),
         }
@@ -183,6 +187,11 @@ pub fn clif_type(ty: Type) -> clif::Type {
         Type::Int | Type::Ref | Type::Code => types::I64,
         Type::Float => types::F64,
         Type::Bool => types::I8,
+        Type::Vector(Lanes::I8) => types::I8X16,
+        Type::Vector(Lanes::I16) => types::I16X8,
+        Type::Vector(Lanes::I32) => types::I32X4,
+        Type::Vector(Lanes::I64) => types::I64X2,
+        Type::Vector(Lanes::F64) => types::F64X2,
     }
 }
 

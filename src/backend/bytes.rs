@@ -1,16 +1,16 @@
 //! Lowers what works on a run of bytes: copying, clearing and comparing.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use smallvec::smallvec;
 
 use super::abi::{Destination, Helper};
 use super::control::Lowering;
-use crate::ir::{Const, Record, Routine, Value};
+use super::emitter::{UNALIGNED, Words};
+use crate::ir::{Bulk, Const, Record, Routine, Value};
 
 /// A known number of bytes up to this is copied, or compared, without a call.
 const MAX_INLINE_BYTES: i64 = 32;
-
-const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 
 /// The widest integer that fits in this many bytes, and offsets at which it covers them. The last may overlap another.
 fn pieces(bytes: i64) -> (clif::Type, impl Iterator<Item = i32>) {
@@ -53,6 +53,24 @@ impl Lowering<'_, '_> {
     pub fn wipe(&mut self, element: Record, buffer: Value, count: Value) {
         let args = [self.value(buffer), self.scale(count, self.decls().records[element].size)];
         self.call_with(Destination::Helper(Helper::Wipe), &args);
+    }
+
+    pub fn bulk(&mut self, bulk: Bulk, args: &[Value]) -> Words {
+        let stride = self.decls().fields[bulk.fields()[0]].storage.size();
+        let first = self.address_of(args[0], Some(args[1]), stride);
+        let (second, count) = match bulk {
+            Bulk::Fill(_) => (self.value(args[3]), args[2]),
+            Bulk::Move(..) | Bulk::Equal(..) => (self.address_of(args[2], Some(args[3]), stride), args[4]),
+        };
+        let args = [first, second, self.scale(count, stride)];
+        match bulk {
+            Bulk::Fill(_) => self.call_with(Destination::Helper(Helper::Fill), &args),
+            Bulk::Move(..) => self.call_with(Destination::Helper(Helper::Move), &args),
+            Bulk::Equal(..) => {
+                let is_equal = self.call_with(Destination::Routine(Routine::TextEqual), &args)[0];
+                smallvec![self.emit.ins().ireduce(types::I8, is_equal)]
+            }
+        }
     }
 
     /// Takes the operands of [`Routine::TextEqual`].

@@ -24,8 +24,6 @@ pub struct Lowering<'a, 'b> {
     pub func: Func,
     pub function: &'a Function,
     pub values: SecondaryMap<Value, Option<clif::Value>>,
-    /// The vector that holds each two lanes.
-    pub vectors: FxHashMap<[Value; 2], clif::Value>,
     /// The values that are loaded at each use.
     pub on_stack: FxHashMap<Value, StackSlot>,
     pub addresses: Addresses,
@@ -59,7 +57,6 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         func,
         function,
         values,
-        vectors: FxHashMap::default(),
         on_stack: FxHashMap::default(),
         addresses: Addresses::new(function),
         roots: Roots::plan(function, &cfg, dominators, &emit.unit.effects),

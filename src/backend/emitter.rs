@@ -10,12 +10,14 @@ use smallvec::SmallVec;
 
 use super::Unit;
 use super::abi::{Data, Destination, Symbol, clif_type, kelvin_signature};
-use crate::ir::{Const, Storage};
+use crate::ir::{Const, Lanes, Storage, Type};
 
 pub type Words = SmallVec<[clif::Value; 4]>;
 
 /// Checks come before every access, so none can trap.
 pub const TRUSTED: MemFlagsData = MemFlagsData::trusted();
+/// A buffer is only aligned to its elements.
+pub const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 
 pub struct Emitter<'a> {
     pub unit: &'a Unit<'a>,
@@ -83,13 +85,13 @@ impl<'a> Emitter<'a> {
             Const::Float(0) => self.ins().f64const(0.0),
             // One load from the constant pool, where `f64const` goes through an integer register.
             Const::Float(bits) if self.unit.target.is_x86() => {
-                let pooled = self.builder.func.dfg.constants.insert(u128::from(bits).to_le_bytes()[..].into());
-                let vector = self.ins().vconst(types::F64X2, pooled);
+                let vector = self.pooled(Lanes::F64, &u128::from(bits).to_le_bytes());
                 self.ins().extractlane(vector, 0)
             }
             Const::Float(bits) => self.ins().f64const(f64::from_bits(bits)),
             Const::Bool(bool) => self.ins().iconst(types::I8, i64::from(bool)),
             Const::Null | Const::NoCode => self.int(0),
+            Const::Zeros(lanes) => self.pooled(lanes, &[0; 16]),
             Const::Func(func) => {
                 let function = self.function(Symbol::Func(func));
                 self.ins().func_addr(types::I64, function)
@@ -97,6 +99,11 @@ impl<'a> Emitter<'a> {
             Const::Text(text) => self.address(Data::Text(text)),
             Const::Globals => self.address(Data::Globals),
         }
+    }
+
+    pub fn pooled(&mut self, lanes: Lanes, bytes: &[u8]) -> clif::Value {
+        let constant = self.builder.func.dfg.constants.insert(bytes.into());
+        self.ins().vconst(clif_type(Type::Vector(lanes)), constant)
     }
 
     pub fn load(&mut self, storage: Storage, address: clif::Value, offset: i32) -> clif::Value {

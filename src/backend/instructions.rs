@@ -23,7 +23,9 @@ impl Lowering<'_, '_> {
                 let operand = self.value(args[0]);
                 self.unary(unary, operand)
             }
-            Op::Pair(paired) => return self.pair(paired, inst),
+            Op::Vector(vector, lanes) => self.vector(vector, lanes, args),
+            Op::Wide(access) => return self.access_wide(access, inst),
+            Op::Bulk(bulk) => return self.bulk(bulk, args),
             Op::Hold(Home::Register) => self.copy_of(args[0]),
             Op::Hold(Home::Stack) => {
                 let slot =

@@ -6,7 +6,7 @@ use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable, SettingKind};
 use target_lexicon::{Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple};
 
-use crate::decide::Machine;
+use crate::decide::{Machine, VectorUnit};
 use crate::source::did_you_mean;
 
 const TRIPLES: [&str; 6] = [
@@ -89,6 +89,7 @@ impl Target {
         Machine {
             popcount_cost: if has("has_popcnt") && has("has_sse42") { 1 } else { Machine::X86_64.popcount_cost },
             has_rounding: has("has_sse41"),
+            vectors: if has("has_sse42") { VectorUnit::Sse4 } else { VectorUnit::Sse2 },
             ..Machine::X86_64
         }
     }
@@ -153,7 +154,7 @@ mod tests {
         let machine = |triple, cpu| Target::new(Some(triple), cpu).unwrap().machine();
         assert_eq!(machine(TRIPLES[0], None), Machine::X86_64);
         assert_eq!(machine(TRIPLES[1], None), Machine::AARCH64);
-        let newer = Machine { popcount_cost: 1, has_rounding: true, ..Machine::X86_64 };
+        let newer = Machine { popcount_cost: 1, has_rounding: true, vectors: VectorUnit::Sse4, ..Machine::X86_64 };
         assert_eq!(machine(TRIPLES[0], Some("x86-64-v2")), newer);
     }
 

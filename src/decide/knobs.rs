@@ -266,7 +266,9 @@ knobs! {
     "unroll.whole-size" peel_size: u32 = 320,
         "The most instructions that a loop of a few known iterations is unrolled to completely";
     "unroll.vectors" unroll_vectors: bool = true,
-        "Take two iterations at once in 128-bit vectors";
+        "Use 128-bit vectors, and leave fills, copies and comparisons to the C library";
+    "unroll.rare-share" unroll_rare_share: f64 = 0.01,
+        "A call that fewer of a loop's iterations make than this is taken out of it";
 
     "registers.small-loop" registers_small_loop: ByTarget = ByTarget(None),
         "Integer registers for the values that live through a loop; auto is 10 on x86-64 and 22 on AArch64";

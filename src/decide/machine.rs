@@ -6,7 +6,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::Knobs;
-use crate::ir::{Binary, Op, Paired, Type, Unary};
+use crate::ir::{Binary, Function, Inst, Lanes, Op, Type, Unary, Vector};
 
 /// The kinds of register. A vector takes one of the floats'.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -19,7 +19,7 @@ impl Class {
     pub const ALL: [Class; 2] = [Class::Integer, Class::Float];
 
     pub fn of(ty: Type) -> Class {
-        if ty == Type::Float { Class::Float } else { Class::Integer }
+        if ty == Type::Float || ty.is_vector() { Class::Float } else { Class::Integer }
     }
 }
 
@@ -68,6 +68,15 @@ pub struct Machine {
     pub popcount_cost: u32,
     /// It has `floor` and `ceil`, which are otherwise calls of the C library.
     pub has_rounding: bool,
+    pub vectors: VectorUnit,
+}
+
+/// Which instructions on vectors there are.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum VectorUnit {
+    Sse2,
+    Sse4,
+    Neon,
 }
 
 /// For IR that is optimized with no target in view. It is the same on every host, so that `kelvin opt` is.
@@ -86,6 +95,7 @@ impl Machine {
         has_float_select: false,
         popcount_cost: 19,
         has_rounding: false,
+        vectors: VectorUnit::Sse2,
     };
 
     pub const AARCH64: Machine = Machine {
@@ -97,6 +107,7 @@ impl Machine {
         // It goes through a vector.
         popcount_cost: 4,
         has_rounding: true,
+        vectors: VectorUnit::Neon,
     };
 
     /// The registers that a loop of this many blocks can give to values that live through it.
@@ -116,7 +127,7 @@ impl Machine {
     pub fn is_call(&self, op: Op) -> bool {
         match op {
             Op::Unary(Unary::Floor | Unary::Ceil) => !self.has_rounding,
-            _ => matches!(op, Op::Call(_) | Op::CallExtern(_) | Op::Runtime(_) | Op::NewBuffer(_)),
+            _ => matches!(op, Op::Call(_) | Op::CallExtern(_) | Op::Runtime(_) | Op::NewBuffer(_) | Op::Bulk(_)),
         }
     }
 
@@ -128,6 +139,7 @@ impl Machine {
             Op::Copy | Op::Hold(_) | Op::Count | Op::Statement => 0,
             // Two moves to integer registers, the select, and a move back.
             Op::Select if ty == Type::Float && !self.has_float_select => 4,
+            Op::Vector(vector, lanes) => self.vector_cost(vector, lanes),
             Op::Unary(Unary::Popcount) => self.popcount_cost,
             Op::Unary(Unary::Sqrt) | Op::Binary(Binary::FDiv) => 4,
             Op::Binary(binary) if binary.is_division() => 3,
@@ -135,8 +147,42 @@ impl Machine {
         }
     }
 
-    /// The time saved by doing an operation for two lanes at once, if there is an instruction for that.
-    pub fn pair_gain(&self, op: Paired, ty: Type) -> Option<u32> {
-        op.exists().then(|| self.cost(op.lane(), ty))
+    pub fn cost_of(&self, function: &Function, inst: &Inst) -> u32 {
+        self.cost(inst.op, inst.results.first().map_or(Type::Int, |&result| function.ty(result)))
+    }
+
+    fn vector_cost(&self, op: Vector, lanes: Lanes) -> u32 {
+        use Lanes::*;
+        use Vector::*;
+        let [sse2, sse4, neon] = match (op, lanes) {
+            (FDiv | Sqrt, _) => [4, 4, 4],
+            (Splat | Pack, I8 | I16 | I32 | I64) => [3, 2, 2],
+            (First, F64) => [0, 0, 0],
+            (Second, I64) | (FNeg | FAbs, _) => [2, 1, 1],
+            (Mul, I32) => [7, 2, 1],
+            (Mul, I64) => [12, 12, 8],
+            (Min | Max, I8 | I32) => [7, 1, 1],
+            (UMin | UMax, I16) | (Abs, I8 | I16 | I32) => [3, 1, 1],
+            (UMin | UMax, I32) => [11, 1, 1],
+            (Min | Max | UMin | UMax, I64) => [18, 7, 2],
+            (Abs, I64) => [5, 3, 1],
+            (Shl | UShr, I8) => [3, 3, 1],
+            (Shr, I8 | I64) => [6, 6, 1],
+            (Eq, I64) => [3, 1, 1],
+            (Lt, I64) => [12, 3, 1],
+            (ULe, I8) => [3, 3, 1],
+            (ULe, I16) => [5, 3, 1],
+            (ULe, I32 | I64) => [14, 6, 1],
+            (Select, _) => [4, 3, 1],
+            (Signs, _) => [1, 1, 6],
+            (WidenLow | WidenHigh | UWidenLow | UWidenHigh, _) => [2, 2, 1],
+            (Narrow | UNarrow | Truncate, _) => [1, 1, 2],
+            _ => [1, 1, 1],
+        };
+        match self.vectors {
+            VectorUnit::Sse2 => sse2,
+            VectorUnit::Sse4 => sse4,
+            VectorUnit::Neon => neon,
+        }
     }
 }

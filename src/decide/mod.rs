@@ -13,5 +13,5 @@ pub use decision::{Decision, Held, Log, Reason, Slot, Span, by_counts};
 pub use gate::Gate;
 pub use hotness::{Heat, Hotness};
 pub use knobs::{ColdTailCalls, Knobs};
-pub use machine::{Class, Machine, Registers};
-pub use source_map::{Basis, SourceMap};
+pub use machine::{Class, Machine, Registers, VectorUnit};
+pub use source_map::{Basis, OriginalCheck, SourceMap};

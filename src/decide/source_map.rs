@@ -1,15 +1,18 @@
 //! The program as it was written, kept so that decisions about copies of its code can be told in its terms.
 
+use std::collections::BTreeMap;
+
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Hotness, Reason};
-use crate::ir::{Flow, Func, Module, Op, Pos};
+use super::{Heat, Hotness, Reason};
+use crate::ir::{Fault, Flow, Func, Module, Op, Pos, Type};
 
 #[derive(Default)]
 pub struct SourceMap {
     pub functions: SecondaryMap<Func, Option<Original>>,
     pub sites: FxHashMap<Pos, OriginalSite>,
+    pub hot_checks: BTreeMap<Pos, OriginalCheck>,
 }
 
 /// Where a function's counts come from, the surest first.
@@ -33,7 +36,7 @@ pub struct Original {
     pub size_reason: Reason,
 }
 
-/// A call, start, step or await, or else a branch.
+/// A call, start, step or await, or else a branch, a store or a bounds check.
 pub struct OriginalSite {
     /// Where it is written. Of a template's instances, the one in which it ran most.
     pub func: Func,
@@ -42,10 +45,31 @@ pub struct OriginalSite {
     hottest: f64,
 }
 
+/// A bounds check, and how often it runs by the counts or the estimates.
+pub struct OriginalCheck {
+    pub site: OriginalSite,
+    pub runs: f64,
+}
+
+impl OriginalSite {
+    fn new(func: Func) -> OriginalSite {
+        OriginalSite { func, count: None, hottest: 0.0 }
+    }
+
+    fn add_instance(&mut self, func: Func, count: f64, is_measured: bool) {
+        if is_measured {
+            *self.count.get_or_insert(0.0) += count;
+        }
+        if count > self.hottest {
+            (self.func, self.hottest) = (func, count);
+        }
+    }
+}
+
 impl SourceMap {
     /// Before any pass has run.
     pub fn new(module: &Module, hotness: &Hotness, repaired: &FxHashSet<Func>) -> SourceMap {
-        let (mut map, mut branches) = (SourceMap::default(), FxHashMap::default());
+        let (mut map, mut branches, mut stores) = (SourceMap::default(), FxHashMap::default(), FxHashMap::default());
         for (func, function) in module.defined().filter(|(_, function)| !function.attributes.synthetic) {
             let (counts, peak) = (function.block_counts(), Hotness::peak_count(function));
             map.functions[func] = Some(Original {
@@ -71,18 +95,31 @@ impl SourceMap {
                 let branch = (data.terminator.flow == Flow::Branch).then_some((data.terminator.pos, true));
                 for (pos, is_branch) in calls.map(|inst| inst.pos).chain(last).map(|pos| (pos, false)).chain(branch) {
                     let sites = if is_branch { &mut branches } else { &mut map.sites };
-                    let site = sites.entry(pos).or_insert(OriginalSite { func, count: None, hottest: 0.0 });
-                    if function.measured {
-                        *site.count.get_or_insert(0.0) += counts[block];
-                    }
-                    if counts[block] > site.hottest {
-                        (site.func, site.hottest) = (func, counts[block]);
+                    sites.entry(pos).or_insert(OriginalSite::new(func)).add_instance(
+                        func,
+                        counts[block],
+                        function.measured,
+                    );
+                }
+                for inst in &data.insts {
+                    match (inst.op, inst.args.last()) {
+                        (Op::Check(Fault::Index), _) if hotness.heat(function, counts[block]) == Heat::Hot => {
+                            let check = OriginalCheck { site: OriginalSite::new(func), runs: 0.0 };
+                            let check = map.hot_checks.entry(inst.pos).or_insert(check);
+                            check.site.add_instance(func, counts[block], function.measured);
+                            check.runs += counts[block];
+                        }
+                        (Op::Store(_) | Op::Set(_), Some(&value)) if function.ty(value) == Type::Float => {
+                            let site = stores.entry(inst.pos).or_insert(OriginalSite::new(func));
+                            site.add_instance(func, counts[block], function.measured);
+                        }
+                        _ => {}
                     }
                 }
             }
         }
-        branches.extend(map.sites);
-        SourceMap { sites: branches, ..map }
+        stores.extend(branches.into_iter().chain(map.sites));
+        SourceMap { sites: stores, ..map }
     }
 
     pub fn is_coroutine(&self, func: Func) -> bool {

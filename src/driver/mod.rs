@@ -100,7 +100,7 @@ pub struct Optimized {
     pub history: Option<History>,
     /// What the back end needs of the options.
     knobs: Knobs,
-    level: u8,
+    pub(crate) level: u8,
     pub timings: Timings,
 }
 
@@ -200,6 +200,7 @@ pub fn run_passes(
     }
     let mut context = Context::new(&module, options.knobs.clone(), hotness, call_targets, Gate::new(options.bisect));
     context.machine = options.machine;
+    context.knobs.unroll_vectors &= !options.passes.disabled.iter().any(|name| name == "vectorize");
     let mut runner = Runner::new(context, &options.passes, print);
     runner.history = options.keep_history.then(|| History::new(&module, &runner.context));
     runner.run(&mut module, steps)?;

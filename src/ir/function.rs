@@ -291,6 +291,12 @@ impl Function {
         self.blocks.push(BlockData { params, ..BlockData::default() })
     }
 
+    /// An empty block with parameters like another's.
+    pub fn add_block_like(&mut self, model: Block) -> Block {
+        let params = self.blocks[model].params.clone().into_iter().map(|param| self.add_value_like(param)).collect();
+        self.blocks.push(BlockData { params, ..BlockData::default() })
+    }
+
     /// Moves the instructions from `index` on, and the terminator, to a new block. The old one is left to be ended.
     pub fn split_block(&mut self, block: Block, index: usize) -> Block {
         let data = &mut self.blocks[block];
@@ -399,6 +405,11 @@ impl Function {
 
     pub fn has_local_objects(&self) -> bool {
         self.insts().any(|inst| inst.op.is_local())
+    }
+
+    /// Its code must then stay in a plain function, and in one piece.
+    pub fn has_vectors(&self) -> bool {
+        self.values.values().any(|value| value.ty.is_vector())
     }
 
     /// How often each block ran: the sum of the counts that enter it.

@@ -1,6 +1,6 @@
 //! The SSA intermediate representation: its data, builder, text form, verifier and interpreter.
 //!
-//! Values are machine scalars; tuples, optionals, enums, strings and closures are spread over several. Memory keeps
+//! Values are machine scalars and vectors; tuples, optionals, enums, strings and closures are spread over several. Memory keeps
 //! its meaning: every access names a [`Field`], and two accesses can only alias if they name the same one, or
 //! fields of a [frame](RecordKind::Frame) that share bytes. `docs/ir.md` is the reference.
 
@@ -24,6 +24,7 @@ mod ssa;
 pub mod testing;
 mod text;
 mod types;
+mod vector;
 mod verify;
 
 pub use builder::Builder;
@@ -44,4 +45,5 @@ pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
 pub use text::{FunctionPrinter, Numbering, parse, print, print_function, print_header};
 pub use types::*;
+pub use vector::{Bulk, Lanes, Vector, Wide};
 pub use verify::{MAX_COUNT, VerifyError, verify, verify_flow, verify_function};

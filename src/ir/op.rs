@@ -1,6 +1,6 @@
 //! What instructions and terminators do.
 
-use super::{CoroType, Extern, Field, Func, Record, Routine, Sig, Type};
+use super::{Bulk, CoroType, Extern, Field, Func, Lanes, Record, Routine, Sig, Type, Value, Vector, Wide};
 
 /// Declares an enum of plain variants together with their spelling in the text form.
 macro_rules! spelled {
@@ -106,7 +106,7 @@ impl Binary {
             Shl | Shr | UShr | RotateLeft | Min | Max | UMin => (operand == Type::Int, operand),
             And | Or | Xor => (matches!(operand, Type::Int | Type::Bool), operand),
             FAdd | FSub | FMul | FDiv => (operand == Type::Float, operand),
-            Eq | Ne => (operand != Type::Float, Type::Bool),
+            Eq | Ne => (!matches!(operand, Type::Float | Type::Vector(_)), Type::Bool),
             Lt | Le | ULt | ULe => (operand == Type::Int, Type::Bool),
             FEq | FNe | FLt | FLe => (operand == Type::Float, Type::Bool),
         };
@@ -122,6 +122,22 @@ impl Binary {
     pub fn is_division(self) -> bool {
         matches!(self, Binary::Div | Binary::Rem | Binary::UDiv | Binary::URem)
     }
+}
+
+/// The comparison that is true just when this one is false. Orderings of floats have none, because of NaN.
+pub fn inverse(op: Binary, a: Value, b: Value) -> Option<(Binary, Value, Value)> {
+    use Binary::*;
+    Some(match op {
+        Eq => (Ne, a, b),
+        Ne => (Eq, a, b),
+        FEq => (FNe, a, b),
+        FNe => (FEq, a, b),
+        Lt => (Le, b, a),
+        Le => (Lt, b, a),
+        ULt => (ULe, b, a),
+        ULe => (ULt, b, a),
+        _ => return None,
+    })
 }
 
 spelled! {
@@ -181,45 +197,6 @@ spelled! {
     }
 }
 
-/// One operation on two lanes at once, which the back end does in a 128-bit vector. The lanes are plain values, and
-/// cost nothing to pass on while they stay together and in order.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum Paired {
-    /// `a, b -> a, b`. Marks where two values are to be put in one vector.
-    Pack,
-    /// `a0, a1 -> r0, r1`
-    Unary(Unary),
-    /// `a0, a1, b0, b1 -> r0, r1`
-    Binary(Binary),
-    /// `buffer, index -> first, second`. Two adjacent elements, each of which is one integer or float.
-    Get(Field),
-    /// `buffer, index, first, second`
-    Set(Field),
-}
-
-impl Paired {
-    /// Whether every target has it as one instruction.
-    pub fn exists(self) -> bool {
-        use Binary::*;
-        match self {
-            Paired::Unary(op) => matches!(op, Unary::FNeg | Unary::FAbs | Unary::Sqrt),
-            Paired::Binary(op) => matches!(op, Add | Sub | And | Or | Xor | FAdd | FSub | FMul | FDiv),
-            Paired::Pack | Paired::Get(_) | Paired::Set(_) => true,
-        }
-    }
-
-    /// What it does in one lane.
-    pub fn lane(self) -> Op {
-        match self {
-            Paired::Pack => Op::Copy,
-            Paired::Unary(op) => Op::Unary(op),
-            Paired::Binary(op) => Op::Binary(op),
-            Paired::Get(field) => Op::Get(field),
-            Paired::Set(field) => Op::Set(field),
-        }
-    }
-}
-
 /// The operation of an instruction. Each comment reads `operands -> results`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Op {
@@ -231,7 +208,8 @@ pub enum Op {
     Binary(Binary),
     /// `condition, a, b -> a or b`
     Select,
-    Pair(Paired),
+    /// With the lanes of its first vector operand, or else of its result.
+    Vector(Vector, Lanes),
     /// `condition, details…`. Panics unless the condition holds.
     Check(Fault),
 
@@ -258,6 +236,8 @@ pub enum Op {
     CopyElements(Record),
     /// `buffer, count`. Zeroes the first elements, so that the collector forgets what they held.
     Wipe(Record),
+    Wide(Wide),
+    Bulk(Bulk),
 
     /// `text, index -> byte`. The index is in bounds.
     TextByte,
@@ -320,18 +300,20 @@ impl Op {
     pub fn effect(self) -> Effect {
         match self {
             Op::Binary(binary) if binary.is_division() => Effect::Guarded,
-            Op::Copy | Op::Hold(_) | Op::Unary(_) | Op::Binary(_) | Op::Select => Effect::Pure,
+            Op::Copy | Op::Hold(_) | Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Vector(..) => Effect::Pure,
             Op::TextByte | Op::TextOffset => Effect::Guarded,
             Op::Load(_) | Op::Get(_) | Op::TextFromBytes(_) | Op::Done(_) | Op::Result(_) => Effect::Reads,
             Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) | Op::Start(..) => Effect::Allocates,
             Op::Runtime(routine) => routine.effect(),
-            Op::Pair(paired) => paired.lane().effect(),
+            Op::Wide(access) => access.scalar().effect(),
+            Op::Bulk(Bulk::Equal(..)) => Effect::Reads,
             Op::Check(_)
             | Op::Store(_)
             | Op::Set(_)
             | Op::Reserve(_)
             | Op::CopyElements(_)
             | Op::Wipe(_)
+            | Op::Bulk(Bulk::Fill(_) | Bulk::Move(..))
             | Op::TextToBytes(_)
             | Op::Call(_)
             | Op::CallExtern(_)

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 
 use cranelift_entity::entity_impl;
 
-use super::Origin;
+use super::{Lanes, Origin};
 
 macro_rules! entities {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
@@ -51,6 +51,14 @@ pub enum Type {
     Ref,
     /// The address of a function, or null.
     Code,
+    /// It stays within one plain function: no field, signature or coroutine has one.
+    Vector(Lanes),
+}
+
+impl Type {
+    pub fn is_vector(self) -> bool {
+        matches!(self, Type::Vector(_))
+    }
 }
 
 /// How a value lies in memory or crosses into C. Narrow integers are cut when stored and zero-extended when loaded.
@@ -101,6 +109,7 @@ impl From<Type> for Storage {
             Type::Bool => Storage::Bool,
             Type::Ref => Storage::Ref,
             Type::Code => Storage::Code,
+            Type::Vector(_) => unreachable!("no field holds a vector"),
         }
     }
 }
@@ -114,6 +123,7 @@ pub enum Const {
     Bool(bool),
     Null,
     NoCode,
+    Zeros(Lanes),
     /// The address of a plain function.
     Func(Func),
     /// The first byte of a literal. Never null, even when the literal is empty.
@@ -135,6 +145,7 @@ impl Const {
             Type::Bool => Const::Bool(false),
             Type::Ref => Const::Null,
             Type::Code => Const::NoCode,
+            Type::Vector(lanes) => Const::Zeros(lanes),
         }
     }
 
@@ -155,6 +166,7 @@ impl Const {
             Const::Bool(_) => Type::Bool,
             Const::Null | Const::Text(_) | Const::Globals => Type::Ref,
             Const::NoCode | Const::Func(_) => Type::Code,
+            Const::Zeros(lanes) => Type::Vector(lanes),
         }
     }
 }

@@ -17,11 +17,12 @@ use crate::ir::{Function, Module};
 use coro::{chunk, elide, forget, split};
 use ipo::{inline, outline, promote, propagate, prune, specialize, tre, unbox};
 use late::{isolate, layout, schedule, size};
-use loops::{peel, rotate, stride, unroll};
+use loops::{peel, rotate, stride, superblock, unroll};
 use manager::Local;
-use memory::{carry, dse, initialize, partition, pre, room, sroa};
+use memory::{carry, dse, initialize, partition, pre, presize, room, sroa};
 use scalar::{
-    between, cfg, dce, divrem, fold, gvn, inside, masks, motion, prove, reassociate, sccp, select, strength, thread,
+    between, bounds, cfg, dce, divrem, fold, gvn, inside, masks, motion, prove, reassociate, sccp, select, slp,
+    strength, thread,
 };
 
 pub struct Pass {
@@ -93,6 +94,7 @@ passes! {
     LICM "licm", O 2, Loops(motion::hoist), "Move what does not change out of loops";
     CARRY "carry", O 2, Loops(carry::run), "Keep a field or element that a loop changes in a register";
     ROOM "room" of "carry", O 2, Loops(room::run), "Test for room in an array outside `reserve`, so that a loop can carry its parts";
+    PRESIZE "presize", O 2, Loops(presize::run), "Give an array that a counted loop fills its room once";
     INITIALIZE "initialize" of "dse", O 2, Function(initialize::run), "Make a store to a new object part of its allocation";
     INSIDE "inside" of "prove", O 2, Function(inside::run), "Let one comparison test `i < len` and check the index";
     SINK "sink", O 2, Function(motion::sink), "Move work down to the paths that need it";
@@ -100,6 +102,9 @@ passes! {
     DSE "dse", O 2, Function(dse::run), "Remove stores that nothing can read";
     PARTITION "partition", O 2, Module(partition::run), "Tell apart the arrays and structs of one type that never meet";
     UNROLL "unroll", O 2, Loops(unroll::run), "Give a loop a fast version: unchecked, unrolled and in vectors";
+    SUPERBLOCK "superblock" of "unroll", O 2, Loops(superblock::run), "Take a rare call out of a hot loop";
+    VECTORIZE "vectorize", O 2, Function(slp::run), "Use vectors: in the fast version of a loop, and for adjacent floats";
+    BOUNDS "bounds", O 2, Function(bounds::run), "Merge the bounds checks of indexes that are a constant apart";
     STRIDE "stride" of "strength", O 2, Loops(stride::run), "Give an index that takes arithmetic a counter of its own";
     REASSOCIATE "reassociate", O 2, Function(reassociate::run), "Shorten the chain of a running total of integers";
     OUTLINE "outline", O 2, Module(outline::run), "Move large cold regions into functions of their own";
@@ -160,7 +165,10 @@ pub const PIPELINE: &[Step] = &[
     CLEAN_UP,
     PROPAGATE,
     LICM,
+    PRESIZE,
     ROOM,
+    SUPERBLOCK,
+    LICM,
     CARRY,
     PRE,
     CLEAN_UP,
@@ -169,6 +177,7 @@ pub const PIPELINE: &[Step] = &[
     STRENGTH,
     UNROLL,
     CLEAN_UP,
+    BOUNDS,
     STRIDE,
     REASSOCIATE,
     STRENGTH,
@@ -179,6 +188,8 @@ pub const PIPELINE: &[Step] = &[
     CLEAN_UP,
     DSE,
     INITIALIZE,
+    VECTORIZE,
+    DCE,
     SINK,
     // After the last inlining, since a tail call must not outlive a frame on its caller's stack.
     JUMPS,

@@ -138,7 +138,7 @@ impl Content<'_> {
             Op::Unary(unary) => ("unary", unary.name()),
             Op::Binary(binary) => ("binary", binary.name()),
             Op::Select => ("select", ""),
-            Op::Pair(_) => ("pair", ""),
+            Op::Vector(..) | Op::Wide(_) | Op::Bulk(_) => ("vector", ""),
             Op::Check(fault) => ("check", fault.name()),
             Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) => ("new", ""),
             Op::Load(field) | Op::Get(field) => return self.field("read", field),
@@ -176,7 +176,7 @@ impl Content<'_> {
             Some(Const::Bool(bool)) => self.bytes.push(bool.into()),
             Some(Const::Text(text)) => self.bytes.extend(&self.module.decls.texts[text]),
             Some(Const::Func(func)) => self.callee("address", Callee::Direct(func)),
-            Some(Const::Null | Const::NoCode | Const::Globals) => self.bytes.push(b'0'),
+            Some(Const::Null | Const::NoCode | Const::Globals | Const::Zeros(_)) => self.bytes.push(b'0'),
             None => self.bytes.push(b'_'),
         }
     }

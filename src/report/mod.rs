@@ -1,5 +1,6 @@
 //! Decisions and profiles, for people and for scripts.
 
+mod bounds;
 mod caveats;
 mod explain;
 mod page;

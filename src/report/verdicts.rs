@@ -32,7 +32,8 @@ pub fn is_about_function(pass: &str) -> bool {
 /// What a decision about a site is about, if that is no callee.
 pub fn unnamed_subject(pass: &str) -> &'static str {
     match pass {
-        "unroll" => "a loop",
+        "unroll" | "vectorize" => "a loop",
+        "bounds" => "a bounds check",
         "select" => "a branch",
         _ => "a call of a function value",
     }
@@ -42,9 +43,10 @@ pub fn unnamed_subject(pass: &str) -> &'static str {
 pub fn verdicts(optimized: &Optimized) -> Vec<Verdict> {
     let Optimized { module, source_map, decisions, .. } = optimized;
     let caveats = Caveats::new(optimized);
-    let dissolved = dissolved_functions(module, source_map, &caveats, decisions);
+    let mut inferred = dissolved_functions(module, source_map, &caveats, decisions);
+    inferred.extend(super::bounds::decisions(module, source_map).into_iter().filter(|_| optimized.level >= 2));
     let mut copies: BTreeMap<(Pos, &str, Option<Func>), Vec<&Decision>> = BTreeMap::new();
-    for decision in decisions.iter().chain(&dissolved) {
+    for decision in decisions.iter().chain(&inferred) {
         let is_made_up = decision.callee.is_some_and(|callee| module.functions[callee].attributes.synthetic);
         if !is_made_up || decision.pass == "promote" {
             let func = is_about_function(decision.pass).then_some(decision.func);
@@ -63,6 +65,8 @@ fn verdict(module: &Module, source_map: &SourceMap, caveats: &Caveats, copies: &
     let mut decision = (*hottest).clone();
     let (func, count) = if is_about_function(decision.pass) {
         (decision.func, source_map.functions[decision.func].as_ref()?.entry_count)
+    } else if decision.pass == "bounds" {
+        source_map.hot_checks.get(&decision.pos).map(|check| (check.site.func, check.site.count))?
     } else {
         source_map.sites.get(&decision.pos).map(|site| (site.func, site.count))?
     };

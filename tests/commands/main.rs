@@ -32,6 +32,7 @@ mod samples;
 mod sampling;
 mod toolchain;
 mod upgrades;
+mod vectors;
 mod warnings;
 
 use std::path::Path;

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::foreign::Foreign;
 use crate::ir::{
-    Binary, Block, Callee, Const, CoroType, Edge, Extern, Fault, Field, Flow, Func, Function, Inst, Module, Op, Paired,
-    Place, Pos, Record, Routine, Terminator, Type, Unary, Value,
+    Binary, Block, Bulk, Callee, Const, CoroType, Edge, Extern, Fault, Field, Flow, Func, Function, Inst, Lanes,
+    Module, Op, Place, Pos, Record, Routine, Terminator, Type, Unary, Value, Vector, Wide,
 };
 
 /// A word of the current activation or, with [`CONSTANT`] set, one of the module's constants.
@@ -52,8 +52,10 @@ pub enum Action<'m> {
     SameObject(bool),
     Select,
     Hold,
-    /// With the place of the first lane, if it is in memory.
-    Pair(Paired, Option<Slot>),
+    SelectVector,
+    Vector(Vector, Lanes),
+    Wide(Wide, Slot),
+    Bulk(Bulk, Slot),
     Check(Fault),
     New(Shape, Site),
     NewInside(Shape, u32),
@@ -102,6 +104,8 @@ pub struct Slot {
     pub stride: u32,
 }
 
+const TEXT: Slot = Slot { offset: 0, width: 1, stride: 1 };
+
 pub struct Shape {
     pub size: u64,
     pub scanned: bool,
@@ -130,13 +134,19 @@ impl<'m> Code<'m> {
         for (func, function) in module.defined() {
             let body = translator.function(function)?;
             let values = function.blocks.values().flat_map(|block| block.definitions());
-            let of_values = values.map(|value| function.ty(value) == Type::Ref);
+            let of_values =
+                values.flat_map(|it| std::iter::repeat_n(function.ty(it) == Type::Ref, words(function, it) as usize));
             is_pointer[func.index()] = std::iter::repeat_n(false, body.sites).chain(of_values).collect();
             bodies[func.index()] = body;
         }
         let Translator { steps, constants, statements, widest_transfer, .. } = translator;
         Ok(Code { steps: steps.into(), bodies: bodies.into(), is_pointer, constants, statements, widest_transfer })
     }
+}
+
+/// How many registers the value takes.
+fn words(function: &Function, value: Value) -> u32 {
+    1 + u32::from(function.ty(value).is_vector())
 }
 
 struct Translator<'m> {
@@ -195,7 +205,7 @@ impl<'m> Translator<'m> {
             body.end += data.insts.len() + 1;
             for value in data.definitions() {
                 self.registers[value] = body.registers as Register;
-                body.registers += 1;
+                body.registers += words(function, value) as usize;
             }
         }
         self.next_site = 0;
@@ -208,15 +218,18 @@ impl<'m> Translator<'m> {
     }
 
     fn registers(&mut self, function: &Function, values: &[Value]) -> Box<[Register]> {
-        self.widest_transfer = self.widest_transfer.max(values.len());
-        let register = |&value: &Value| match function.as_const(value) {
-            None => self.registers[value],
-            Some(constant) => *self.constant_registers.entry(constant).or_insert_with(|| {
-                self.constants.push(constant);
-                CONSTANT | (self.constants.len() - 1) as Register
-            }),
-        };
-        values.iter().map(register).collect()
+        let mut registers = Vec::with_capacity(values.len());
+        for &value in values {
+            registers.extend((0..words(function, value)).map(|word| match function.as_const(value) {
+                None => self.registers[value] + word,
+                Some(constant) => *self.constant_registers.entry(constant).or_insert_with(|| {
+                    self.constants.push(constant);
+                    CONSTANT | (self.constants.len() - 1) as Register
+                }),
+            }));
+        }
+        self.widest_transfer = self.widest_transfer.max(registers.len());
+        registers.into()
     }
 
     fn inst(&mut self, function: &Function, inst: &Inst) -> Result<Action<'m>, String> {
@@ -226,11 +239,11 @@ impl<'m> Translator<'m> {
             Op::Binary(binary) if function.ty(inst.args[0]) == Type::Ref => Action::SameObject(binary == Binary::Eq),
             Op::Binary(binary) => Action::Binary(binary),
             Op::Hold(_) => Action::Hold,
+            Op::Select if function.ty(inst.args[1]).is_vector() => Action::SelectVector,
             Op::Select => Action::Select,
-            Op::Pair(paired @ (Paired::Get(field) | Paired::Set(field))) => {
-                Action::Pair(paired, Some(self.slot(field)))
-            }
-            Op::Pair(paired) => Action::Pair(paired, None),
+            Op::Vector(vector, lanes) => Action::Vector(vector, lanes),
+            Op::Wide(access) => Action::Wide(access, access.field().map_or(TEXT, |field| self.slot(field))),
+            Op::Bulk(bulk) => Action::Bulk(bulk, self.slot(bulk.fields()[0])),
             Op::Check(fault) => Action::Check(fault),
             Op::New(record, place) => Action::New(self.shape(record, inst.args.len()), self.site(place)),
             Op::NewInside(record, offset) => Action::NewInside(self.shape(record, inst.args.len() - 1), offset),

@@ -5,11 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::Instant;
 
 use super::calls::{Frame, code_word};
-use super::code::{Action, CONSTANT, Code, Jump, Register, Slot, Step};
+use super::code::{Action, CONSTANT, Code, Jump, Register, Step};
 use super::heap::{Heap, Kind};
 use super::roots::LivePointers;
 use super::{Host, Outcome, Run, Stop, panic, trap};
-use crate::ir::{Const, Fault, Func, Module, Paired};
+use crate::ir::{Const, Fault, Func, Module};
 
 pub struct Machine<'a, 'h> {
     pub module: &'a Module,
@@ -90,7 +90,7 @@ impl<'a, 'h> Machine<'a, 'h> {
                 Const::Int(int) => int as u64,
                 Const::Float(bits) => bits,
                 Const::Bool(bool) => bool.into(),
-                Const::Null | Const::NoCode => 0,
+                Const::Null | Const::NoCode | Const::Zeros(_) => 0,
                 Const::Func(func) => code_word(func),
                 Const::Text(text) => self.heap.allocate_text(&decls.texts[text])?,
                 Const::Globals => self.heap.allocate(decls.records[decls.globals].size.into(), Kind::Scanned)?,
@@ -218,7 +218,17 @@ impl<'a, 'h> Machine<'a, 'h> {
             Action::Set(slot) => {
                 self.heap.store(self.get(args[0]), self.element_offset(*slot, args[1]), slot.width, self.get(args[2]))
             }
-            Action::Pair(paired, slot) => (0..2).try_for_each(|lane| self.run_lane(*paired, *slot, step, lane)),
+            Action::SelectVector => {
+                self.gather(if self.get(args[0]) != 0 { &args[1..3] } else { &args[3..] });
+                self.deliver(&step.results);
+                Ok(())
+            }
+            Action::Vector(vector, lanes) => {
+                self.run_vector(*vector, *lanes, step);
+                Ok(())
+            }
+            Action::Wide(access, slot) => self.access_wide(*access, *slot, step),
+            Action::Bulk(bulk, slot) => self.run_bulk(*bulk, *slot, step),
             Action::Reserve(element) => self.reserve(*element, self.get(args[0]), self.index(args[1])),
             Action::CopyElements(element) => self.copy_elements(*element, args),
             Action::Wipe(element) => self.wipe(*element, args),
@@ -246,20 +256,6 @@ impl<'a, 'h> Machine<'a, 'h> {
             Action::Unreachable => trap("`unreachable` was reached"),
             _ => unreachable!("`run` or `execute` takes this step"),
         }
-    }
-
-    fn run_lane(&mut self, paired: Paired, slot: Option<Slot>, step: &Step, lane: usize) -> Run {
-        let args = &*step.args;
-        let offset = slot.map_or(0, |slot| self.element_offset(slot, args[1]) + 8 * lane as i128);
-        let result = match paired {
-            Paired::Pack => self.get(args[lane]),
-            Paired::Unary(op) => op.eval(self.get(args[lane])),
-            Paired::Binary(op) => op.eval(self.get(args[lane]), self.get(args[2 + lane])).expect("it does not divide"),
-            Paired::Get(_) => self.heap.load(self.get(args[0]), offset, 8)?,
-            Paired::Set(_) => return self.heap.store(self.get(args[0]), offset, 8, self.get(args[2 + lane])),
-        };
-        self.set(step.results[lane], result);
-        Ok(())
     }
 
     fn count(&mut self, index: u64, amount: u64) -> Run {

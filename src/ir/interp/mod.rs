@@ -17,6 +17,7 @@ mod roots;
 mod routines;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::lex::{Kind, Token};
 use super::spelling::STORAGES;
 use super::{ParseError, Parsed};
-use crate::ir::{CSignature, Storage, Type};
+use crate::ir::{CSignature, Lanes, Storage, Type};
 
 /// The most bytes in a record. Adding a field to one of this size cannot overflow.
 pub const MAX_SIZE: u32 = 1 << 30;
@@ -157,6 +157,12 @@ impl<'t> Line<'t> {
     pub fn ty(&mut self) -> Parsed<Type> {
         let read = |word| storage_named(word).filter(|&storage| storage == storage.ty().into()).map(Storage::ty);
         self.word("`int`, `float`, `bool`, `ref` or `code`", read)
+    }
+
+    /// That of a value, which may be a vector.
+    pub fn value_type(&mut self) -> Parsed<Type> {
+        let lanes = self.try_word(|word| Lanes::ALL.iter().copied().find(|lanes| lanes.name() == word));
+        lanes.map_or_else(|| self.ty(), |lanes| Ok(Type::Vector(lanes)))
     }
 
     /// One type, or a list of them in parentheses.

@@ -14,7 +14,7 @@ use super::parse::Reader;
 use super::spelling::{NAMED_CONSTANTS, NAN_PREFIX};
 use super::{ParseError, Parsed};
 use crate::ir::verify::{ResultType, result_type};
-use crate::ir::{Block, Const, Func, Function, Inst, Terminator, Type, Value, Values};
+use crate::ir::{Binary, Block, Const, Func, Function, Home, Inst, Op, Pos, Terminator, Type, Value, Values};
 
 /// A value as it is written. In `sum.3`, the part before the dot is the source variable that holds it.
 pub struct Variable {
@@ -35,7 +35,7 @@ impl Variable {
     pub fn typed(line: &mut Line) -> Parsed<(Variable, Type)> {
         let variable = Variable::read(line)?;
         line.expect(":")?;
-        Ok((variable, line.ty()?))
+        Ok((variable, line.value_type()?))
     }
 }
 
@@ -144,12 +144,51 @@ impl BodyReader<'_> {
         }
         let mut written = Vec::new();
         if line.contains("=") {
-            written =
-                line.separated(|line| Ok((Variable::read(line)?, line.eat(":").then(|| line.ty()).transpose()?)))?;
+            written = line
+                .separated(|line| Ok((Variable::read(line)?, line.eat(":").then(|| line.value_type()).transpose()?)))?;
             line.expect("=")?;
         }
+        if line.eat("pair") {
+            let lanes = self.pair(block, line)?;
+            let (pos, mut written) = (self.reader.pos(line, file)?, written.into_iter());
+            for (lane, (op, args)) in lanes.into_iter().enumerate() {
+                let results = written.by_ref().take(if lane == 0 { 1 } else { usize::MAX }).collect();
+                self.add_inst(block, Inst::new(op, &args, &[], pos), results)?;
+            }
+        } else {
+            let (op, args) = self.operation(line)?;
+            let inst = Inst::new(op, &args, &[], self.reader.pos(line, file)?);
+            self.add_inst(block, inst, written)?;
+        }
+        line.finish().map(|()| Some(block))
+    }
+
+    /// Saved text may have `pair OP`, which does one operation for two lanes. It is read as an instruction for each.
+    fn pair(&mut self, block: Block, line: &mut Line) -> Parsed<[(Op, Vec<Value>); 2]> {
         let (op, args) = self.operation(line)?;
-        let mut inst = Inst::new(op, &args, &[], self.reader.pos(line, file)?);
+        let (first, second) = match (op, &args[..]) {
+            (Op::Copy, &[a, b]) => return Ok([a, b].map(|it| (Op::Hold(Home::Register), vec![it]))),
+            (Op::Unary(_), &[a, b]) => (vec![a], vec![b]),
+            (Op::Binary(_), &[a, b, c, d]) => (vec![a, c], vec![b, d]),
+            (Op::Get(_), &[buffer, index]) => (vec![buffer, index], vec![buffer, self.successor(block, index)]),
+            (Op::Set(_), &[buffer, index, a, b]) => {
+                (vec![buffer, index, a], vec![buffer, self.successor(block, index), b])
+            }
+            _ => return line.reject("there is no such instruction on pairs"),
+        };
+        Ok([(op, first), (op, second)])
+    }
+
+    /// Adds an instruction to the block that gives `value + 1`.
+    fn successor(&mut self, block: Block, value: Value) -> Value {
+        let (one, sum) = (self.function.int(1), self.function.add_value(Type::Int));
+        (self.typings[one], self.typings[sum]) = (Typing::Known, Typing::Known);
+        self.function.blocks[block].insts.push(Inst::new(Op::Binary(Binary::Add), &[value, one], &[sum], Pos::NONE));
+        sum
+    }
+
+    fn add_inst(&mut self, block: Block, mut inst: Inst, written: Vec<(Variable, Option<Type>)>) -> Parsed {
+        let (op, args) = (inst.op, inst.args.clone());
         for (index, (variable, ty)) in written.into_iter().enumerate() {
             let (ty, typing) = match ty.map(ResultType::Is).or(result_type(&self.reader.module, op, index)) {
                 Some(ResultType::Is(ty)) => (ty, Typing::Known),
@@ -162,7 +201,7 @@ impl BodyReader<'_> {
             inst.results.push(self.define(variable, ty, typing));
         }
         self.function.blocks[block].insts.push(inst);
-        line.finish().map(|()| Some(block))
+        Ok(())
     }
 
     pub fn block(&self, line: &mut Line) -> Parsed<Block> {

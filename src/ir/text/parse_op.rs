@@ -4,8 +4,8 @@ use super::Parsed;
 use super::line::Line;
 use super::parse_body::BodyReader;
 use crate::ir::{
-    Binary, Callee, CoroSignature, CoroType, Edge, Fault, Flow, Home, Op, Paired, Place, Pos, Routine, Signature,
-    Suspend, Terminator, Unary, Value,
+    Binary, Bulk, Callee, CoroSignature, CoroType, Edge, Fault, Flow, Home, Lanes, Op, Place, Pos, Routine, Signature,
+    Suspend, Terminator, Unary, Value, Vector, Wide,
 };
 
 fn named<T: Copy>(all: &[T], name: fn(T) -> &'static str, word: &str) -> Option<T> {
@@ -49,17 +49,16 @@ impl BodyReader<'_> {
             "copy" => Op::Copy,
             "hold" => Op::Hold(line.word("`register` or `stack`", |word| named(Home::ALL, Home::name, word))?),
             "select" => Op::Select,
-            "pair" => {
-                let lane = line.word("an instruction", |word| (word != "pair").then_some(word))?;
-                Op::Pair(match self.plain_operation(lane, line)? {
-                    Op::Copy => Paired::Pack,
-                    Op::Unary(op) => Paired::Unary(op),
-                    Op::Binary(op) => Paired::Binary(op),
-                    Op::Get(field) => Paired::Get(field),
-                    Op::Set(field) => Paired::Set(field),
-                    _ => return line.reject(format!("`{lane}` cannot be paired")),
-                })
+            "wide" => {
+                let access = line.word("an access", |word| (word != "wide").then_some(word))?;
+                match Wide::of(self.plain_operation(access, line)?) {
+                    Some(access) => Op::Wide(access),
+                    None => return line.reject(format!("`{access}` has no wide form")),
+                }
             }
+            "fill" => Op::Bulk(Bulk::Fill(reader.field(line)?)),
+            "move" => Op::Bulk(Bulk::Move(reader.field(line)?, reader.field(line)?)),
+            "equal" => Op::Bulk(Bulk::Equal(reader.field(line)?, reader.field(line)?)),
             "check" => Op::Check(line.word("a fault, such as `index`", |word| named(Fault::ALL, Fault::name, word))?),
             "load" => Op::Load(reader.field(line)?),
             "store" => Op::Store(reader.field(line)?),
@@ -75,6 +74,9 @@ impl BodyReader<'_> {
             "text_to_bytes" => Op::TextToBytes(reader.record(line)?),
             "count" => Op::Count,
             "statement" => Op::Statement,
+            _ if let Some(lanes) = named(Lanes::ALL, Lanes::name, word) => {
+                Op::Vector(line.word("an operation on vectors", |word| named(Vector::ALL, Vector::name, word))?, lanes)
+            }
             _ => match (named(Unary::ALL, Unary::name, word), named(Binary::ALL, Binary::name, word)) {
                 (Some(unary), _) => Op::Unary(unary),
                 (_, Some(binary)) => Op::Binary(binary),

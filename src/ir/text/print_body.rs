@@ -5,8 +5,8 @@ use cranelift_entity::SecondaryMap;
 use super::spelling::{self, NAMED_CONSTANTS, NAN_PREFIX};
 use crate::ir::verify::{ResultType, result_type};
 use crate::ir::{
-    BlockData, Callee, Const, CoroType, Edge, Field, File, Flow, Func, Function, Inst, Module, Op, Place, Pos, Record,
-    Terminator, Value,
+    BlockData, Bulk, Callee, Const, CoroType, Edge, Field, File, Flow, Func, Function, Inst, Module, Op, Place, Pos,
+    Record, Terminator, Value,
 };
 
 pub struct FunctionPrinter<'a> {
@@ -120,7 +120,11 @@ impl<'a> FunctionPrinter<'a> {
             Op::Unary(unary) => self.plain(unary.name(), args),
             Op::Binary(binary) => self.plain(binary.name(), args),
             Op::Select => self.plain("select", args),
-            Op::Pair(paired) => format!("pair {}", self.operation(paired.lane(), args)),
+            Op::Vector(vector, lanes) => with(lanes.name(), vector.name()),
+            Op::Wide(access) => format!("wide {}", self.operation(access.scalar(), args)),
+            Op::Bulk(Bulk::Fill(field)) => with("fill", &self.field(field)),
+            Op::Bulk(Bulk::Move(to, from)) => with("move", &format!("{} {}", self.field(to), self.field(from))),
+            Op::Bulk(Bulk::Equal(a, b)) => with("equal", &format!("{} {}", self.field(a), self.field(b))),
             Op::Check(fault) => with("check", fault.name()),
             Op::New(record, place) => applied("new", &self.record(record)) + placed(place),
             Op::NewInside(record, offset) => {
@@ -190,7 +194,9 @@ impl<'a> FunctionPrinter<'a> {
             Const::Float(bits) => format!("{:?}", f64::from_bits(bits)),
             Const::Func(func) => format!("&{}", self.func(func)),
             Const::Text(text) => spelling::quoted(&self.module.decls.texts[text]),
-            Const::Bool(_) | Const::Null | Const::NoCode | Const::Globals => unreachable!("these have names"),
+            Const::Bool(_) | Const::Null | Const::NoCode | Const::Globals | Const::Zeros(_) => {
+                unreachable!("these have names")
+            }
         }
     }
 

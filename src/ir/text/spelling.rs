@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::ir::{Attributes, Const, Storage, Type};
+use crate::ir::{Attributes, Const, Lanes, Storage, Type};
 
 pub const STORAGES: [(&str, Storage); 8] = [
     ("int", Storage::Int),
@@ -16,12 +16,17 @@ pub const STORAGES: [(&str, Storage); 8] = [
 ];
 
 /// The constants that are written as a word, which therefore cannot name a value.
-pub const NAMED_CONSTANTS: [(&str, Const); 8] = [
+pub const NAMED_CONSTANTS: [(&str, Const); 13] = [
     ("true", Const::Bool(true)),
     ("false", Const::Bool(false)),
     ("null", Const::Null),
     ("no_code", Const::NoCode),
     ("globals", Const::Globals),
+    ("zeros#i8x16", Const::Zeros(Lanes::I8)),
+    ("zeros#i16x8", Const::Zeros(Lanes::I16)),
+    ("zeros#i32x4", Const::Zeros(Lanes::I32)),
+    ("zeros#i64x2", Const::Zeros(Lanes::I64)),
+    ("zeros#f64x2", Const::Zeros(Lanes::F64)),
     ("inf", Const::Float(f64::INFINITY.to_bits())),
     ("-inf", Const::Float(f64::NEG_INFINITY.to_bits())),
     ("nan", Const::Float(0x7ff8_0000_0000_0000)),
@@ -76,7 +81,7 @@ pub fn storage(storage: Storage) -> &'static str {
 }
 
 pub fn ty(ty: Type) -> &'static str {
-    storage(ty.into())
+    if let Type::Vector(lanes) = ty { lanes.name() } else { storage(ty.into()) }
 }
 
 pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {

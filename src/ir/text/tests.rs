@@ -27,14 +27,14 @@ fn version_1_still_runs_the_same_before_and_after_a_round_trip() {
 }
 
 #[test]
-fn the_fixture_has_every_op_but_copy_and_every_flow() {
+fn the_fixture_has_every_scalar_op_but_copy_and_every_flow() {
     use std::collections::HashSet;
     use std::mem::discriminant;
     let module = parse(FIXTURE).unwrap();
     let blocks = || module.functions.values().flat_map(|function| function.blocks.values());
     let ops: HashSet<_> = blocks().flat_map(|block| &block.insts).map(|inst| discriminant(&inst.op)).collect();
     let flows: HashSet<_> = blocks().map(|block| discriminant(&block.terminator.flow)).collect();
-    assert_eq!((ops.len(), flows.len()), (29, 10));
+    assert_eq!((ops.len(), flows.len()), (28, 10));
 }
 
 #[test]

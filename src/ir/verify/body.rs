@@ -41,6 +41,8 @@ impl Body<'_> {
         self.line = Line { block: function.entry(), index: 0 };
         let params = function.params().iter().map(|&param| function.ty(param));
         require!(params.eq(function.signature.params.iter().copied()), "its parameters differ from the signature");
+        require!(!function.signature.params.iter().any(|ty| ty.is_vector()), "a function cannot take a vector");
+        require!(function.coroutine.is_none() || !function.has_vectors(), "a coroutine cannot have vectors");
 
         let cfg = function.cfg();
         for block in function.blocks.keys() {

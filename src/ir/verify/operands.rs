@@ -6,8 +6,8 @@ use super::{Checked, require};
 use crate::ir::Type::{Bool, Code, Int, Ref};
 use crate::ir::text::type_list;
 use crate::ir::{
-    Binary, Callee, Field, Flow, Func, Function, Inst, Module, Op, Paired, Record, RecordKind, Signature, Terminator,
-    Type, Value,
+    Binary, Bulk, Callee, Field, Flow, Func, Function, Inst, Module, Op, Record, RecordKind, Signature, Terminator,
+    Type, Value, Wide,
 };
 
 type Types = SmallVec<[Type; 16]>;
@@ -27,7 +27,10 @@ pub fn result_type(module: &Module, op: Op, index: usize) -> Option<ResultType> 
     match op {
         Op::Copy | Op::Hold(_) | Op::Binary(Binary::And | Binary::Or | Binary::Xor) => like(0),
         Op::Select => like(1),
-        Op::Pair(paired) => result_type(module, paired.lane(), index / 2),
+        Op::Vector(vector, lanes) => nth(&[vector.types(lanes).map_or(Type::Vector(lanes), |types| types.1)]),
+        Op::Wide(Wide::Store(_) | Wide::Set(_)) | Op::Bulk(Bulk::Fill(_) | Bulk::Move(..)) => None,
+        Op::Wide(access) => nth(&[access.lanes(decls).map_or(Int, Type::Vector)]),
+        Op::Bulk(Bulk::Equal(..)) => nth(&[Bool]),
         Op::Unary(unary) => nth(&[unary.types().1]),
         Op::Binary(binary) => nth(binary.result_type(Int).or(binary.result_type(Type::Float)).as_slice()),
         Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) | Op::Start(..) => nth(&[Ref]),
@@ -76,6 +79,7 @@ impl Operands<'_> {
         let these = |types: &[Type]| Ok(Types::from_slice(types));
         match inst.op {
             Op::Copy => Err("a copy is left over from SSA construction".into()),
+            Op::Hold(_) if operand(0).is_vector() => Err("a vector cannot be held".into()),
             Op::Hold(_) => these(&[operand(0)]),
             Op::Unary(unary) => these(&[unary.types().0]),
             Op::Binary(binary) => {
@@ -84,7 +88,18 @@ impl Operands<'_> {
                 these(&[ty, ty])
             }
             Op::Select => these(&[Bool, operand(1), operand(1)]),
-            Op::Pair(paired) => self.pair(paired, operand(0)),
+            Op::Vector(vector, lanes) => {
+                these(&vector.types(lanes).ok_or_else(|| format!("`{}` has no `{}`", lanes.name(), vector.name()))?.0)
+            }
+            Op::Wide(access) => self.wide(access),
+            Op::Bulk(bulk) => {
+                let storages = bulk.fields().map(|field| decls.is_dense(field).then_some(decls.fields[field].storage));
+                require!(
+                    storages[0].is_some() && storages[0] == storages[1],
+                    "the elements are not numbers of one kind"
+                );
+                these(if let Bulk::Fill(_) = bulk { &[Ref, Int, Int, Int] } else { &[Ref, Int, Ref, Int, Int] })
+            }
             Op::Check(fault) => these(&[Bool, Int, Int, Int][..=fault.details()]),
             Op::New(record, _) => self.initializers(&[], record, inst.args.len()),
             Op::NewInside(record, offset) => {
@@ -178,20 +193,19 @@ impl Operands<'_> {
         Ok((code.into_iter().chain(signature.params.iter().copied()).collect(), signature))
     }
 
-    fn pair(&self, paired: Paired, first: Type) -> Result<Types, String> {
-        let (place, lane, lanes): (&[Type], _, _) = match paired {
-            Paired::Pack => (&[], first, 2),
-            Paired::Unary(op) => (&[], op.types().0, 2),
-            Paired::Binary(op) => (&[], op.result_type(Int).unwrap_or(Type::Float), 4),
-            Paired::Get(field) | Paired::Set(field) => {
-                let data = &self.module.decls.fields[field];
-                let is_word = data.storage.size() == 8 && self.module.decls.records[data.record].size == 8;
-                require!(is_word, "the element is not one word");
-                (&[Ref, Int], self.field(field, true)?, if paired == Paired::Set(field) { 2 } else { 0 })
-            }
-        };
-        require!(paired.exists() && matches!(lane, Int | Type::Float), "there is no such instruction on pairs");
-        Ok(place.iter().copied().chain(std::iter::repeat_n(lane, lanes)).collect())
+    fn wide(&self, access: Wide) -> Result<Types, String> {
+        let decls = &self.module.decls;
+        if let Some(field) = access.field() {
+            self.field(field, matches!(access, Wide::Get(_) | Wide::Set(_)))?;
+            require!(decls.is_dense(field) || decls.second_lane(field).is_some(), "no vector starts at this field");
+        }
+        let vector = Type::Vector(access.lanes(decls).expect("it was just checked"));
+        Ok(Types::from_slice(&match access {
+            Wide::Load(_) => vec![Ref],
+            Wide::Store(_) => vec![Ref, vector],
+            Wide::Get(_) | Wide::TextByte => vec![Ref, Int],
+            Wide::Set(_) => vec![Ref, Int, vector],
+        }))
     }
 
     /// The leading operands, then as many of the record's fields as bring them to `count`.

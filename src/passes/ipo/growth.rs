@@ -91,6 +91,9 @@ impl<'a> Round<'a> {
     pub fn objection(&mut self, module: &Module, context: &mut Context, copy: Transfer) -> Option<String> {
         let Context { budget, knobs, .. } = context;
         let Transfer { caller, callee, growth, .. } = copy;
+        if module.functions[callee].has_vectors() {
+            return Some("it has been vectorized already".into());
+        }
         let unrolled = budget.unrolled.get(&(caller, callee)).copied().unwrap_or(0);
         let depth = knobs.inline_recursion_depth.min(if module.functions[caller].measured { u32::MAX } else { 1 });
         if self.calls.is_recursive(callee) && unrolled >= depth {

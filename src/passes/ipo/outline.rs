@@ -82,13 +82,14 @@ fn find_regions(module: &Module, context: &Context, effects: &Effects, func: Fun
         |block: Block| hotness.prefers_size(function, peak[block]) && hotness.heat(function, peak[block]).is_cold();
     let is_pinned = function.has_local_objects();
     let is_worth = |region: &Region| {
-        let outputs = if let Exit::To(target) = region.exit { function.blocks[target].params.len() } else { 0 };
+        let outputs = if let Exit::To(target) = region.exit { &function.blocks[target].params[..] } else { &[] };
         let insts = || region.blocks.iter().flat_map(|&block| &function.blocks[block].insts);
         // Another frame in a recursion could overflow the stack, and a tail call would end the life of a local object.
         let recurses =
             || insts().any(|inst| matches!(inst.op, Op::Call(callee) if effects.calls.closes_cycle(func, callee)));
         region.size
-            >= context.knobs.size_outline.saturating_add(COST_PER_VALUE * (region.inputs.len() + outputs) as u32)
+            >= context.knobs.size_outline.saturating_add(COST_PER_VALUE * (region.inputs.len() + outputs.len()) as u32)
+            && !region.inputs.iter().chain(outputs).any(|&value| function.ty(value).is_vector())
             && if region.exit == Exit::Returns { !is_pinned } else { !recurses() }
             && !insts().any(|inst| inst.op.is_local())
             && !may_stay_for_good(function, &cfg, effects, region)

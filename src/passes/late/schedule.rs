@@ -24,7 +24,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Definitions, Site, index_of, only_indexes, use_counts};
-use crate::ir::{Binary, Block, Builder, Cfg, Function, Inst, Op, Paired, Value};
+use crate::ir::{Binary, Block, Builder, Cfg, Function, Inst, Op, Value, Vector};
 use crate::passes::Local;
 
 /// How many instructions are searched for the way from a variable's old value to its new one.
@@ -71,17 +71,27 @@ fn put_dying_operands_first(function: &mut Function) -> bool {
         data.definitions().for_each(|value| home[value] = Some(block));
         for inst in &mut data.insts {
             inst.args.iter().filter(|&&arg| home[arg] == Some(block)).for_each(|&arg| remaining[arg] -= 1);
-            let (Op::Binary(op) | Op::Pair(Paired::Binary(op))) = inst.op else { continue };
             let dies = |value: Value| home[value] == Some(block) && remaining[value] == 0;
-            let second = inst.args.len() / 2;
-            let overwrites = op.is_commutative() && !matches!(op, Binary::Eq | Binary::Ne | Binary::FEq | Binary::FNe);
-            if overwrites && inst.op != Op::Binary(Binary::Add) && !dies(inst.args[0]) && dies(inst.args[second]) {
-                inst.args.rotate_left(second);
+            if overwrites_either(inst.op) && !dies(inst.args[0]) && dies(inst.args[1]) {
+                inst.args.swap(0, 1);
                 changed = true;
             }
         }
     }
     changed
+}
+
+/// Whether it is commutative, and its result takes the register of its first operand.
+fn overwrites_either(op: Op) -> bool {
+    use Vector::*;
+    match op {
+        Op::Binary(Binary::Add | Binary::Eq | Binary::Ne | Binary::FEq | Binary::FNe) => false,
+        Op::Binary(op) => op.is_commutative(),
+        Op::Vector(op, _) => {
+            matches!(op, Add | Mul | And | Or | Xor | Min | Max | UMin | UMax | Eq | FEq | FAdd | FMul)
+        }
+        _ => false,
+    }
 }
 
 fn put_variables_first(function: &mut Function, variables: &[Variable]) -> bool {

@@ -4,4 +4,5 @@ mod inclusive;
 pub mod peel;
 pub mod rotate;
 pub mod stride;
+pub mod superblock;
 pub mod unroll;

@@ -9,11 +9,10 @@
 //! The iterations are peeled off the front. The induction variables are then constants in each copy, and `fold` removes
 //! the tests and the loop. Sound whatever the trip count really is, since every copy keeps its tests.
 
-use crate::analysis::{Definitions, Induction, Loop, TripCount, block_size};
+use crate::analysis::{Definitions, Loop, TripCount, block_size, counted_exits};
 use crate::decide::Decision;
-use crate::ir::{Block, Cfg, Flow, Function, Op, Type, restore_ssa};
+use crate::ir::{Block, Function, restore_ssa};
 use crate::passes::Local;
-use crate::passes::scalar::fold::inverse;
 use crate::passes::utils::Region;
 
 const MAX_ITERATIONS: u64 = 16;
@@ -29,7 +28,7 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
         if !is_plain || !local.hotness.is_worth_growing(function, count, local.knobs) {
             continue;
         }
-        let Some((rounds, last)) = constant_trip_count(function, &cfg, &definitions, it) else { continue };
+        let Some((rounds, last)) = constant_trip_count(function, &definitions, it) else { continue };
         // The last copy goes no further than the test that ends it.
         let reached = it.blocks.iter().filter(|&&block| cfg.rank(block) <= cfg.rank(last));
         let last_size: u32 = reached.map(|&block| block_size(&function.blocks[block])).sum();
@@ -57,20 +56,9 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
 }
 
 /// How often the loop goes round at most, if that is seldom, and the block whose test then ends it.
-fn constant_trip_count(function: &Function, cfg: &Cfg, definitions: &Definitions, of: &Loop) -> Option<(u32, Block)> {
-    let (loops, induction) = (cfg.loops(), Induction::new(function, definitions, of));
-    let is_invariant = |value| definitions.block(value).is_none_or(|home| !loops.contains(of.header, home));
-    let by_test = |&block: &Block| {
-        let terminator = Some(&function.blocks[block].terminator).filter(|it| it.flow == Flow::Branch)?;
-        let test = definitions.inst(terminator.args[0])?;
-        let (Op::Binary(op), &[a, b]) = (test.op, &test.args[..]) else { return None };
-        let leaving = terminator.edges.iter().position(|edge| !loops.contains(of.header, edge.target))?;
-        let (op, a, b) = if leaving == 1 { (op, a, b) } else { inverse(op, a, b)? };
-        let recurrence = |it| induction.recurrence(it, of, is_invariant).filter(|_| function.ty(it) == Type::Int);
-        let rounds = TripCount::new(op, &recurrence(a)?, &recurrence(b)?)?.as_constant()?;
-        (rounds <= MAX_ITERATIONS).then_some((rounds as u32, block))
+fn constant_trip_count(function: &Function, definitions: &Definitions, of: &Loop) -> Option<(u32, Block)> {
+    let constant = |(block, passes): (Block, TripCount)| {
+        Some((passes.as_constant().filter(|&rounds| rounds <= MAX_ITERATIONS)? as u32, block))
     };
-    let is_always_passed =
-        |block: &&Block| of.back_edges.iter().all(|back| cfg.dominators().dominates(**block, back.from));
-    of.blocks.iter().filter(is_always_passed).filter_map(by_test).min_by_key(|&(rounds, _)| rounds)
+    counted_exits(function, definitions, of).into_iter().filter_map(constant).min_by_key(|&(rounds, _)| rounds)
 }

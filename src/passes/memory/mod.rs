@@ -5,5 +5,6 @@ pub mod dse;
 pub mod initialize;
 pub mod partition;
 pub mod pre;
+pub mod presize;
 pub mod room;
 pub mod sroa;

@@ -15,7 +15,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{PointsTo, PointsToClass};
-use crate::ir::{Declarations, Field, Inst, Module, Op, Paired, Record, RecordData, RecordKind, Value};
+use crate::ir::{Declarations, Field, Function, Inst, Module, Op, Record, RecordData, RecordKind, Value};
 use crate::passes::Context;
 
 /// Copies of a record may have this many fields for each instruction that names it, which keeps the work linear.
@@ -35,6 +35,10 @@ struct Parts {
 }
 
 pub fn run(module: &mut Module, context: &mut Context) {
+    // Such code has been divided already, and its instructions name several fields.
+    if module.functions.values().flat_map(Function::insts).any(|inst| matches!(inst.op, Op::Wide(_) | Op::Bulk(_))) {
+        return;
+    }
     let parts = Parts::find(module);
     let divided = parts.records_to_divide(&module.decls);
     if divided.is_empty() || !context.gate.allows(|| "partition".into()) {
@@ -129,11 +133,9 @@ impl Parts {
 fn object_of(decls: &Declarations, inst: &Inst) -> Option<(Record, Value)> {
     match inst.op {
         Op::New(record, _) | Op::NewInside(record, _) | Op::NewBuffer(record) => Some((record, inst.results[0])),
-        Op::Load(field)
-        | Op::Store(field)
-        | Op::Get(field)
-        | Op::Set(field)
-        | Op::Pair(Paired::Get(field) | Paired::Set(field)) => Some((decls.fields[field].record, inst.args[0])),
+        Op::Load(field) | Op::Store(field) | Op::Get(field) | Op::Set(field) => {
+            Some((decls.fields[field].record, inst.args[0]))
+        }
         Op::Reserve(record)
         | Op::CopyElements(record)
         | Op::Wipe(record)
@@ -152,8 +154,6 @@ fn with_record(op: Op, record: Record, own: impl Fn(Field) -> Field) -> Op {
         Op::Store(field) => Op::Store(own(field)),
         Op::Get(field) => Op::Get(own(field)),
         Op::Set(field) => Op::Set(own(field)),
-        Op::Pair(Paired::Get(field)) => Op::Pair(Paired::Get(own(field))),
-        Op::Pair(Paired::Set(field)) => Op::Pair(Paired::Set(own(field))),
         Op::Reserve(_) => Op::Reserve(record),
         Op::CopyElements(_) => Op::CopyElements(record),
         Op::Wipe(_) => Op::Wipe(record),

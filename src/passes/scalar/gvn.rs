@@ -19,10 +19,11 @@ use std::collections::hash_map::Entry;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::fold::{Simplifier, inverse};
+use super::fold::Simplifier;
 use crate::analysis::{Location, MemoryVersions, Version};
 use crate::ir::{
     Binary, Block, Cfg, Dominators, Effect, Field, Flow, Function, Inst, Op, Replacements, Rewrite, Value, Values,
+    inverse,
 };
 use crate::passes::Local;
 

@@ -1,6 +1,7 @@
 //! Passes on the values and branches of one function.
 
 pub mod between;
+pub mod bounds;
 pub mod cfg;
 pub mod dce;
 pub mod divrem;
@@ -14,5 +15,6 @@ pub mod prove;
 pub mod reassociate;
 pub mod sccp;
 pub mod select;
+pub mod slp;
 pub mod strength;
 pub mod thread;

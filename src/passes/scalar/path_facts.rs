@@ -3,9 +3,8 @@
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 
-use super::fold::inverse;
 use crate::analysis::Known;
-use crate::ir::{Binary, Const, Declarations, Edge, Flow, Function, Incoming, Inst, Op, Value};
+use crate::ir::{Binary, Const, Declarations, Edge, Flow, Function, Incoming, Inst, Op, Value, inverse};
 
 /// How far back from a branch its comparison is looked for.
 const LOOK_BACK: usize = 4;

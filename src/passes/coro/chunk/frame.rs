@@ -34,7 +34,7 @@ impl<'a> Frame<'a> {
         let wish = |value| {
             let is_passed = cuts.doors[definitions.block(value)?].is_some() && definitions.inst(value).is_none();
             // A slot keeps one type, so that no fields overlap.
-            (homes[value].is_some() || is_passed).then(|| Wish::Shared(function.ty(value) as u8))
+            (homes[value].is_some() || is_passed).then(|| Wish::Shared(Storage::from(function.ty(value)) as u8))
         };
         let colours = Colouring::new(function, &cuts.cfg, &definitions, wish, is_reload).of;
         let accesses = pointer_accesses(function, &colours, is_reload);

@@ -38,6 +38,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
     let huge: Vec<(Func, u32)> = (module.defined())
         .map(|(func, function)| (func, function.blocks.values().map(cuts::weight).sum()))
         .filter(|&(func, size)| size > limit && !has_coroutines(&module.functions[func]))
+        .filter(|&(func, _)| !module.functions[func].has_vectors())
         .collect();
     if huge.is_empty() {
         return;

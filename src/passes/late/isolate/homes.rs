@@ -6,7 +6,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::{Loop, MAX_COPIES, is_held};
 use crate::decide::{Class, Registers};
-use crate::ir::{Block, Function, Home, Op, Paired, Value};
+use crate::ir::{Block, Function, Home, Value};
 use crate::passes::Local;
 
 impl Loop {
@@ -44,7 +44,7 @@ impl Loop {
     }
 }
 
-/// What a loop uses and does not define, but for the lanes of vectors, which must keep their names to stay together.
+/// What a loop uses and does not define.
 fn most_used_from_outside(function: &Function, blocks: &[Block], counts: &SecondaryMap<Block, f64>) -> Vec<Value> {
     let mut uses: BTreeMap<Value, f64> = BTreeMap::new();
     for &block in blocks {
@@ -52,14 +52,7 @@ fn most_used_from_outside(function: &Function, blocks: &[Block], counts: &Second
             *uses.entry(used).or_default() += counts[block];
         }
     }
-    for data in blocks.iter().map(|&block| &function.blocks[block]) {
-        let lanes = data.insts.iter().flat_map(|inst| match inst.op {
-            Op::Pair(Paired::Get(_) | Paired::Set(_)) => &inst.args[2..],
-            Op::Pair(_) => &inst.args[..],
-            _ => &[],
-        });
-        data.definitions().chain(lanes.copied()).for_each(|own| _ = uses.remove(&own));
-    }
+    blocks.iter().flat_map(|&block| function.blocks[block].definitions()).for_each(|own| _ = uses.remove(&own));
     let mut values: Vec<Value> = uses.keys().copied().collect();
     values.sort_by(|a, b| uses[b].total_cmp(&uses[a]));
     values

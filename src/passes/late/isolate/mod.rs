@@ -70,7 +70,7 @@ pub fn run(function: &mut Function, all: &[analysis::Loop], local: &mut Local) -
     true
 }
 
-/// A bool is usually a comparison, which is best left to fuse with its branch.
+/// A bool is usually a comparison, which is best left to fuse with its branch. A vector only lives in its own loop.
 fn is_held(function: &Function, value: Value) -> bool {
-    !function.is_const(value) && function.ty(value) != Type::Bool
+    !function.is_const(value) && !matches!(function.ty(value), Type::Bool | Type::Vector(_))
 }

@@ -1,16 +1,19 @@
 //! Writes the guard and the fast loop. Blocks are copied as they are, for `restore_ssa` to rename.
 
 use super::Candidate;
-use super::guard::GuardStep;
+use super::guard::{Guard, GuardStep};
 use super::version::{SHORT, Versioning};
 use crate::analysis::{Affine, Site, block_size};
-use crate::ir::{Binary, Block, Builder, Edge, Function, Inst, Op, Pos, Terminator, Type, Value, Values};
+use crate::ir::{Binary, Block, Builder, Edge, Function, Inst, Op, Pos, Terminator, Type, Value};
 use crate::passes::utils::{Region, share};
 
 /// The guessed odds that one test of the guard fails.
-const GUARD_FAILS: f64 = 0.002;
+pub const GUARD_FAILS: f64 = 0.002;
 /// The guessed length of the runs that take the fast version, in a loop that is mostly too short for it.
 const LONG_RUN: f64 = 32.0;
+
+/// No strip need be longer than this many rounds.
+const MAX_STRIP: u64 = 1 << 20;
 
 /// What the fast loop repeats.
 pub struct Body {
@@ -18,6 +21,20 @@ pub struct Body {
     /// The iterations of the original that one copy takes.
     pub lanes: u32,
     pub copies: u32,
+    pub strip: Strip,
+    /// It lacks some value that the code after the loop uses, so the original loop must take the last iteration.
+    pub spares_last: bool,
+    /// The block by which a search goes back to the original loop.
+    pub way_out: Option<Block>,
+}
+
+/// A run of the fast loop. There is only one, unless its accumulators have to be emptied now and then.
+#[derive(Default)]
+pub struct Strip {
+    pub before: Vec<Inst>,
+    pub after: Vec<Inst>,
+    /// How many copies of the body may run in one.
+    pub most_rounds: Option<u64>,
 }
 
 impl Body {
@@ -32,7 +49,8 @@ impl Body {
             }
             (block, data)
         };
-        Body { region: Region { blocks: of.form.blocks.iter().map(lighten).collect() }, lanes: 1, copies: 1 }
+        let region = Region { blocks: of.form.blocks.iter().map(lighten).collect() };
+        Body { region, lanes: 1, copies: 1, strip: Strip::default(), spares_last: false, way_out: None }
     }
 
     /// The iterations of the original in one of the fast loop.
@@ -49,40 +67,77 @@ pub(super) fn add_fast_loop(function: &mut Function, of: &Candidate, mut plan: V
     let (header, factor) = (of.form.header, body.factor());
     let (entry, back) = (function.edge(of.form.entry()).clone(), function.edge(of.back).clone());
     let is_mostly_short = function.measured && plan.guard.iterations.is_some() && of.iterations <= SHORT as f64 + 1.0;
-    let counter = plan.guard.iterations.map(|iterations| Counter::new(function, of, &mut plan, iterations, factor));
-    let (latch, nexts) = (function.add_block(&[]), function.blocks[header].params.clone());
-    let nexts: Values = nexts.into_iter().map(|param| function.add_value_like(param)).collect();
-    let start = body.region.paste_iterations(function, body.copies, latch);
-    let again = Edge::new(start, &nexts);
-    function.blocks[latch].params = nexts;
-    match counter {
+    let left = plan.guard.iterations.map(|iterations| whole_rounds(function, &mut plan.guard, iterations, body));
+    let latch = function.add_block_like(header);
+    let mut start = body.region.paste_iterations(function, body.copies, latch);
+    let again = Edge::new(start, &function.blocks[latch].params);
+    match left {
         None => function.blocks[latch].terminator = Terminator::jump(again),
-        Some(counter) => {
-            // The fast loop's last iteration may be the last of all, so its settled test is made after all.
-            let rest = function.add_block(&[]);
+        Some(left) => {
             let iterations =
                 if is_mostly_short { LONG_RUN } else { iterations_until_counted_exit(function, of, &plan) - 1.0 };
             if !is_mostly_short {
-                shorten_original(function, of, &plan);
+                shorten_original(function, of, &plan, body);
             }
-            function.blocks[rest].terminator = match plan.settled.contains_key(&of.back.from) {
+            let (strip, end, rest) =
+                (function.add_block_like(header), function.add_block(&[]), function.add_block(&[]));
+            // The fast loop's last iteration may be the last of all, so its settled test is made after all.
+            function.blocks[rest].terminator = match plan.settled.contains_key(&of.back.from) && !body.spares_last {
                 true => function.blocks[of.back.from].terminator.clone(),
-                false => Terminator::jump(back),
+                false => Terminator::jump(back.clone()),
             };
-            let rounds = (iterations / f64::from(factor) - 1.0).max(0.5);
-            let pos = function.blocks[of.back.from].terminator.pos;
-            let mut builder = Builder::new(function, latch, pos);
+            let most = body.strip.most_rounds.map(|rounds| (rounds / u64::from(body.copies)).min(MAX_STRIP) as i64);
+            // An estimate of a few iterations says only that it is a loop.
+            let rounds = (iterations / f64::from(if function.measured { factor } else { factor.min(4) })).max(1.5);
+            let strips = most.map_or(1.0, |most| rounds / most as f64 + 1.0);
+
+            let mut builder = Builder::new(function, strip, Pos::NONE);
+            body.strip.before.iter().for_each(|inst| builder.push(inst.clone()));
+            let length = most.map_or(left, |most| builder.binary_int(Binary::UMin, left, most * i64::from(factor)));
+            let counter = Counter::new(&mut builder, of, &plan, length);
+            builder.jump(Edge::new(start, &builder.function.blocks[strip].params));
+
+            (builder.block, builder.pos) = (latch, builder.function.blocks[of.back.from].terminator.pos);
             let has_more = counter.advance(&mut builder, &again, factor);
-            builder.branch(has_more, again.with_count(rounds), Edge::new(rest, &[]).with_count(1.0));
+            builder.branch(
+                has_more,
+                again.with_count((rounds - strips).max(0.5)),
+                Edge::new(end, &[]).with_count(strips),
+            );
+
+            builder.block = end;
+            body.strip.after.iter().for_each(|inst| builder.push(inst.clone()));
+            if most.is_some() {
+                builder.push(Inst::new(Op::Binary(Binary::Sub), &[left, length], &[left], Pos::NONE));
+                let (has_more, more) = (builder.binary_int(Binary::Ne, left, 0), Edge::new(strip, &back.args));
+                builder.branch(has_more, more.with_count(strips - 1.0), Edge::new(rest, &[]).with_count(1.0));
+            } else {
+                builder.jump(Edge::new(rest, &[]));
+            }
+            start = strip;
         }
     }
     // A mean does not say how many runs are long. They are guessed to take a fifth of the iterations.
     let first_fails = if is_mostly_short { 5.0 * LONG_RUN / of.iterations.max(1.0) } else { GUARD_FAILS };
-    write_guard(Builder::new(function, of.form.preheader, Pos::NONE), plan.guard.steps, (entry, first_fails), start);
+    write_guard(function, of, plan.guard, first_fails, Edge { target: start, ..entry });
 }
 
-fn write_guard(mut builder: Builder, guards: Vec<GuardStep>, (to_original, mut fails): (Edge, f64), start: Block) {
-    for guard in guards {
+/// A variable that holds as many iterations as make whole rounds of the fast loop. The guard requires some.
+fn whole_rounds(function: &mut Function, guard: &mut Guard, mut iterations: Value, body: &Body) -> Value {
+    if body.spares_last {
+        guard.require(function, Binary::Ne, &Affine::value(iterations), &Affine::constant(0));
+        iterations = guard.binary_int(function, Binary::Add, iterations, -1);
+    }
+    let whole = guard.binary_int(function, Binary::And, iterations, -i64::from(body.factor()));
+    guard.require(function, Binary::Ne, &Affine::value(whole), &Affine::constant(0));
+    guard.run(function, Op::Copy, &[whole], Type::Int)
+}
+
+/// Writes it at the end of the preheader. `fails` is the odds that its first test does.
+pub(super) fn write_guard(function: &mut Function, of: &Candidate, guard: Guard, mut fails: f64, passed: Edge) {
+    let to_original = of.form.entry_edge(function).clone();
+    let mut builder = Builder::new(function, of.form.preheader, Pos::NONE);
+    for guard in guard.steps {
         match guard {
             GuardStep::Run(inst) => builder.push(inst),
             GuardStep::Require(condition, holds) => {
@@ -97,7 +152,7 @@ fn write_guard(mut builder: Builder, guards: Vec<GuardStep>, (to_original, mut f
             }
         }
     }
-    builder.jump(Edge { target: start, ..to_original });
+    builder.jump(passed);
 }
 
 /// The iterations for each time that the loop ends by a test which the guard takes over. A search mostly ends otherwise, and
@@ -109,12 +164,16 @@ fn iterations_until_counted_exit(function: &Function, of: &Candidate, plan: &Ver
     of.iterations / if function.measured { share } else { 1.0 }
 }
 
-/// The original loop is left with only the last few iterations.
-fn shorten_original(function: &mut Function, of: &Candidate, plan: &Versioning) {
-    for (&block, &taken) in &plan.settled {
-        let edges = &mut function.blocks[block].terminator.edges;
-        if !of.form.blocks.contains(&edges[1 - taken].target) && edges[1 - taken].count > 0.0 {
-            edges[1 - taken].count = edges[1 - taken].count.max(edges[taken].count);
+/// The original loop is left with only the last few iterations, and after a search in vectors, with those of one round.
+fn shorten_original(function: &mut Function, of: &Candidate, plan: &Versioning, body: &Body) {
+    let rounds = if function.measured { (f64::from(body.lanes) / 2.0).max(1.0) } else { 1.0 };
+    for &block in &of.form.blocks {
+        let is_shortened = plan.settled.contains_key(&block) || body.way_out.is_some();
+        if let ([a, b], true) = (&mut function.blocks[block].terminator.edges[..], is_shortened) {
+            let (inside, exit) = if of.form.blocks.contains(&a.target) { (a, b) } else { (b, a) };
+            if !of.form.blocks.contains(&exit.target) && exit.count > 0.0 {
+                exit.count = exit.count.max(inside.count / rounds);
+            }
         }
     }
 }
@@ -128,9 +187,9 @@ enum Counter {
 }
 
 impl Counter {
-    fn new(function: &mut Function, of: &Candidate, plan: &mut Versioning, iterations: Value, factor: u32) -> Counter {
-        let whole = plan.guard.binary_int(function, Binary::And, iterations, -i64::from(factor));
-        plan.guard.require(function, Binary::Ne, &Affine::value(whole), &Affine::constant(0));
+    /// For this many iterations from the start of the builder's block, whose parameters are like the header's.
+    fn new(builder: &mut Builder, of: &Candidate, plan: &Versioning, iterations: Value) -> Counter {
+        let function = &*builder.function;
         let unit = function.blocks[of.form.header].params.iter().enumerate().find_map(|(index, &param)| {
             match plan.recurrence(function, of, param)?.step.as_constant()? {
                 1 => Some((index, Binary::Add)),
@@ -140,10 +199,10 @@ impl Counter {
         });
         match unit {
             Some((index, op)) => {
-                let first = of.form.entry_edge(function).args[index];
-                Counter::Param(index, plan.guard.binary(function, op, first, whole))
+                let first = function.blocks[builder.block].params[index];
+                Counter::Param(index, builder.binary(op, first, iterations))
             }
-            None => Counter::Own(plan.guard.run(function, Op::Copy, &[whole], Type::Int)),
+            None => Counter::Own(builder.value(Op::Copy, &[iterations], Type::Int)),
         }
     }
 

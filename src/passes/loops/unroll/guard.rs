@@ -4,13 +4,14 @@ use crate::analysis::{Affine, TripCount};
 use crate::ir::{Binary, Function, Inst, Op, Pos, Type, Value};
 use crate::passes::utils::affine_code;
 
+#[derive(Clone)]
 pub enum GuardStep {
     Run(Inst),
     /// Leaves for the original loop unless the condition is as given.
     Require(Value, bool),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Guard {
     pub steps: Vec<GuardStep>,
     /// How many iterations the fast loop may take, unsigned; `None` for any number.

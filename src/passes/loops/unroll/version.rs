@@ -11,13 +11,12 @@ use crate::analysis::{
     Aliases, Guards, Location, LoopWrites, Recurrence, Site, Speculation, TripCount, is_always_safe,
 };
 use crate::decide::Knobs;
-use crate::ir::{Binary, Block, Fault, Flow, Function, Inst, Op, Type, Value};
-use crate::passes::scalar::fold::inverse;
+use crate::ir::{Binary, Block, Fault, Flow, Function, Inst, Op, Type, Value, inverse};
 
 /// A loop with no more iterations than this ahead of it skips the rest of its guard.
 pub const SHORT: i64 = 6;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Versioning {
     pub guard: Guard,
     /// What the fast loop leaves out, and how many of those are checks.

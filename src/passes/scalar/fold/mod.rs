@@ -21,7 +21,7 @@ mod tests;
 pub use simplifier::Simplifier;
 
 use crate::analysis::only_indexes;
-use crate::ir::{Binary, BlockData, Function, Replacements, Value};
+use crate::ir::{BlockData, Function, Replacements};
 use crate::passes::Local;
 
 pub fn run(function: &mut Function, local: &mut Local) -> bool {
@@ -48,20 +48,4 @@ pub fn simplify(function: &mut Function, mut simplifier: Simplifier, mut replace
         changed |= simplifier.block(function, block, &mut replacements);
     }
     replacements.apply(function) | changed
-}
-
-/// The comparison that is true just when this one is false. Orderings of floats have none, because of NaN.
-pub fn inverse(op: Binary, a: Value, b: Value) -> Option<(Binary, Value, Value)> {
-    use Binary::*;
-    Some(match op {
-        Eq => (Ne, a, b),
-        Ne => (Eq, a, b),
-        FEq => (FNe, a, b),
-        FNe => (FEq, a, b),
-        Lt => (Le, b, a),
-        Le => (Lt, b, a),
-        ULt => (ULe, b, a),
-        ULe => (ULt, b, a),
-        _ => return None,
-    })
 }
