@@ -29,6 +29,7 @@ enum kelvin_fault {
     KELVIN_NOT_DONE,
     KELVIN_ZERO_STEP,
     KELVIN_ASSERTION,
+    KELVIN_READ_ONLY,
     KELVIN_USER_PANIC, /* the message is in the scratch sink */
 };
 

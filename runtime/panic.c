@@ -21,6 +21,7 @@ static const char *const messages[] = {
     [KELVIN_NOT_DONE] = "coroutine is not done",
     [KELVIN_ZERO_STEP] = "zero step",
     [KELVIN_ASSERTION] = "assertion failed",
+    [KELVIN_READ_ONLY] = "a constant table cannot be changed",
 };
 
 /* An export that needs no turn may panic while another thread has it. */

@@ -98,6 +98,9 @@ impl Graph<'_> {
                 self.contents.include(field.index(), zero(decls, field));
             }
         }
+        for (field, value) in decls.tables.keys().flat_map(|table| decls.table_header(table)) {
+            self.contents.include(field.index(), Content::Const(value));
+        }
     }
 
     fn add_function(&mut self, func: Func, function: &Function) {

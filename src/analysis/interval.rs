@@ -43,6 +43,7 @@ impl Interval {
     fn of_field(decls: &Declarations, field: Field) -> Interval {
         let data = &decls.fields[field];
         match decls.array_parts(data.record) {
+            Some(parts) if field == parts.cap && decls.may_be_read_only(data) => Interval::ANY,
             Some(parts) if decls.records[parts.element].size > 0 => Interval::up_to(MAX_LENGTH),
             _ => data.storage.mask().map_or(Interval::ANY, Interval::up_to),
         }

@@ -53,7 +53,7 @@ impl Known {
 
     /// Whether what [`result`](Known::result) says of an operation depends on its operands.
     pub fn follows_operands(op: Op) -> bool {
-        matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Select | Op::TextByte)
+        matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Select | Op::TextByte | Op::Load(_) | Op::Get(_))
     }
 
     /// What is known of each of an instruction's results, given a table of the values that are not constants.
@@ -63,7 +63,8 @@ impl Known {
         let ty = function.ty(result);
         if Known::follows_operands(inst.op) && arg(0).as_const().is_some() {
             let constants: SmallVec<[Const; 3]> = (0..inst.args.len()).map_while(|at| arg(at).as_const()).collect();
-            if let Some(constant) = inst.op.eval(&constants).or_else(|| byte_of_literal(decls, inst.op, &constants)) {
+            let read = || byte_of_literal(decls, inst.op, &constants).or_else(|| decls.read_table(inst.op, &constants));
+            if let Some(constant) = inst.op.eval(&constants).or_else(read) {
                 return Known::Const(constant);
             }
         }

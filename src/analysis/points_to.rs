@@ -10,7 +10,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::UnionFind;
-use crate::ir::{Callee, Const, CoroType, Field, Flow, Func, Function, Inst, Module, Op, Sig, Storage, Type, Value};
+use crate::ir::{
+    Callee, Const, CoroType, Field, Flow, Func, Function, Inst, Module, Op, Record, Sig, Storage, Type, Value,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct PointsToClass(usize);
@@ -25,6 +27,8 @@ enum Port {
     Yielded(CoroType, usize),
     Finished(CoroType, usize),
     Globals,
+    /// All the tables of one record.
+    Tables(Record),
     /// Frames lie inside each other and share bytes, so all that any frame or C holds is one class.
     Untracked,
 }
@@ -49,6 +53,7 @@ impl<'a> PointsTo<'a> {
         let sets = UnionFind::new(count);
         let mut points_to =
             PointsTo { module, sets, starts, ports: FxHashMap::default(), contents: FxHashMap::default() };
+        points_to.add_tables();
         for (func, function) in module.defined() {
             points_to.add_function(func, function);
         }
@@ -68,6 +73,27 @@ impl<'a> PointsTo<'a> {
         let fields = self.contents.entry(self.sets.find(objects)).or_default();
         let held = *fields.entry(field).or_insert_with(|| self.sets.add());
         PointsToClass(self.sets.find(held))
+    }
+
+    /// The class of the tables that have this array's record, and that of their buffers.
+    pub fn of_tables(&mut self, record: Record) -> (PointsToClass, PointsToClass) {
+        let arrays = self.port(Port::Tables(record));
+        (arrays, self.held_by(arrays, self.module.decls.array_parts(record).expect("a table is an array").data))
+    }
+
+    fn add_tables(&mut self) {
+        let decls = &self.module.decls;
+        for (table, data) in &decls.tables {
+            for (&cell, &field) in
+                data.cells.iter().zip(decls.records[decls.table_element(table)].fields.iter().cycle())
+            {
+                if let Const::Table(inner) = cell {
+                    let buffers = self.of_tables(data.record).1;
+                    let (held, inner) = (self.held_by(buffers, field), self.of_tables(decls.tables[inner].record).0);
+                    self.unify(held, inner);
+                }
+            }
+        }
     }
 
     fn port(&mut self, port: Port) -> PointsToClass {
@@ -100,7 +126,7 @@ impl<'a> PointsTo<'a> {
     /// Null and literals are no object that has fields, so they join no class.
     fn may_be_object(&self, func: Func, value: Value) -> bool {
         let function = &self.module.functions[func];
-        function.ty(value) == Type::Ref && function.as_const(value).is_none_or(|constant| constant == Const::Globals)
+        function.ty(value) == Type::Ref && !matches!(function.as_const(value), Some(Const::Null | Const::Text(_)))
     }
 
     /// Notes that a value is copied to or from some place.
@@ -134,9 +160,13 @@ impl<'a> PointsTo<'a> {
     }
 
     fn add_function(&mut self, func: Func, function: &Function) {
+        let tables = &self.module.decls.tables;
         for (value, data) in &function.values {
-            if data.constant == Some(Const::Globals) {
-                self.copy(func, value, |this| this.port(Port::Globals));
+            match data.constant {
+                Some(Const::Globals) => self.copy(func, value, |this| this.port(Port::Globals)),
+                Some(Const::Table(table)) => self.copy(func, value, |this| this.of_tables(tables[table].record).0),
+                Some(Const::Elements(table)) => self.copy(func, value, |this| this.of_tables(tables[table].record).1),
+                _ => {}
             }
         }
         for target in function.addressed_functions() {

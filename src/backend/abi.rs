@@ -4,12 +4,12 @@ use cranelift_codegen::ir::{self as clif, AbiParam, LibCall, types};
 use cranelift_codegen::isa::CallConv;
 
 use super::Unit;
-use crate::ir::{CSignature, Extern, Func, Lanes, Routine, Sig, Signature, Text, Type};
+use crate::ir::{CSignature, Extern, Func, Lanes, Routine, Sig, Signature, Table, Text, Type};
 
 /// `KELVIN_INLINE_LIMIT`
 pub const INLINE_LIMIT: u32 = 256;
 /// `KELVIN_USER_PANIC`
-pub const USER_PANIC: u32 = 10;
+pub const USER_PANIC: u32 = 11;
 /// `KELVIN_ALLOC_STATS`
 pub const ALLOC_STATS: u64 = 1;
 /// `KELVIN_CALLS_C`
@@ -68,6 +68,8 @@ pub enum Symbol {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum Data {
     Text(Text),
+    Table(Table),
+    Elements(Table),
     Globals,
     Program,
     Runs,
@@ -255,6 +257,8 @@ impl Unit<'_> {
             Symbol::Shim(shim) => format!("shim.{shim:?}").to_lowercase(),
             Symbol::Data(Data::Runs) => "kelvin_runs".into(),
             Symbol::Data(Data::Text(text)) => format!("data.{text}"),
+            Symbol::Data(Data::Table(table)) => format!("data.{table}"),
+            Symbol::Data(Data::Elements(table)) => format!("data.{table}.elements"),
             Symbol::Data(data) => format!("data.{data:?}").to_lowercase(),
         }
     }

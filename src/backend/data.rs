@@ -1,8 +1,8 @@
-//! The object's data: literals, globals, the places that may panic, and the `kelvin_program` that points to them.
+//! The object's data: literals, tables, globals, the places that may panic, and the `kelvin_program` that points to them.
 
 use super::Unit;
 use super::abi::{ALLOC_STATS, CALLS_C, Data, HAS_EXPORTS, LARGER_FRAMES, ProgramField, Shim, Symbol, USER_PANIC};
-use crate::ir::{Fault, Flow, Module, Op, Pos};
+use crate::ir::{Const, Fault, Flow, Module, Op, Pos, TableImage};
 use crate::profile::sample_counters;
 
 /// Every check and `panic` of the module, sorted. A site passes the runtime only its number.
@@ -53,6 +53,8 @@ impl Unit<'_> {
             Data::Runs | Data::StackMaps | Data::CodeTable => return None,
             Data::Program => self.program_descriptor(),
             Data::Text(text) => Contents::constant(decls.texts[text].clone(), 1),
+            Data::Table(table) => self.part_of_table(Const::Table(table)),
+            Data::Elements(table) => self.part_of_table(Const::Elements(table)),
             Data::Globals => {
                 let bytes = vec![0; decls.records[decls.globals].size as usize];
                 Contents { bytes, is_writable: true, alignment: 8, pointers: Vec::new() }
@@ -70,6 +72,23 @@ impl Unit<'_> {
             Data::ProfileHeader => Contents::constant(self.program.profile_header.clone()?, 8),
             Data::ProfilePath => Contents::constant(self.program.profile_path.clone()?, 1),
         })
+    }
+
+    fn part_of_table(&self, object: Const) -> Contents {
+        let TableImage { size, cells } = self.module.decls.table_image(object);
+        let mut contents = Contents::constant(vec![0; size], 8);
+        for (offset, width, cell) in cells {
+            let pointee = match cell {
+                Const::Text(text) => Some(Data::Text(text)),
+                Const::Table(table) => Some(Data::Table(table)),
+                Const::Elements(table) => Some(Data::Elements(table)),
+                _ => None,
+            };
+            contents.pointers.extend(pointee.map(|data| (offset as u32, Symbol::Data(data))));
+            let bytes = &cell.word().unwrap_or(0).to_le_bytes()[..width as usize];
+            contents.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
+        }
+        contents
     }
 
     /// Whether a recursion may take more stack than in a build without counters or a profile.

@@ -97,6 +97,8 @@ impl<'a> Emitter<'a> {
                 self.ins().func_addr(types::I64, function)
             }
             Const::Text(text) => self.address(Data::Text(text)),
+            Const::Table(table) => self.address(Data::Table(table)),
+            Const::Elements(table) => self.address(Data::Elements(table)),
             Const::Globals => self.address(Data::Globals),
         }
     }

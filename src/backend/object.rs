@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::abi::{Data, Shim, Symbol};
 use super::c_calls::X86_TRAMPOLINE;
 use super::compile::Compiled;
+use super::data::Contents;
 use super::sections::{self, Placed};
 use super::{Unit, dwarf, loading, samples, stack_maps};
 
@@ -21,6 +22,8 @@ struct Writer<'a> {
     object: ObjectModule,
     functions: FxHashMap<Symbol, FuncId>,
     data: FxHashMap<Data, DataId>,
+    /// Data that has been declared, and is still to be defined.
+    waiting: Vec<(DataId, Contents)>,
     /// On x86-64, the trampoline of each C function, and the function.
     trampolines: BTreeMap<FuncId, FuncId>,
 }
@@ -29,7 +32,7 @@ pub fn write(unit: &Unit, code: &[Compiled]) -> Result<Vec<u8>, String> {
     let write = || -> Outcome<Vec<u8>> {
         let builder = ObjectBuilder::new(unit.target.isa.clone(), "kelvin", cranelift_module::default_libcall_names())?;
         let (object, functions, data) = (ObjectModule::new(builder), FxHashMap::default(), FxHashMap::default());
-        let mut writer = Writer { unit, object, functions, data, trampolines: BTreeMap::new() };
+        let mut writer = Writer { unit, object, functions, data, waiting: Vec::new(), trampolines: BTreeMap::new() };
         code.iter().try_for_each(|function| writer.define(function))?;
         writer.define_trampolines()?;
         writer.finish(code)
@@ -80,6 +83,9 @@ impl Writer<'_> {
             }
             relocations.push(relocation);
         }
+        while let Some((data, contents)) = self.waiting.pop() {
+            self.define_data(data, contents)?;
+        }
         Ok(self.object.define_function_bytes(id, code.alignment.into(), &bytes, &relocations)?)
     }
 
@@ -120,7 +126,7 @@ impl Writer<'_> {
         Ok(id)
     }
 
-    /// Defines data when it is first referred to, so that unused literals are left out.
+    /// Declares data when it is first referred to, so that unused literals are left out.
     fn data(&mut self, data: Data) -> Outcome<DataId> {
         if let Some(&id) = self.data.get(&data) {
             return Ok(id);
@@ -129,7 +135,11 @@ impl Writer<'_> {
         let linkage = if contents.is_some() { Linkage::Local } else { Linkage::Import };
         let id = self.object.declare_data(&name, linkage, contents.as_ref().is_none_or(|it| it.is_writable), false)?;
         self.data.insert(data, id);
-        let Some(contents) = contents else { return Ok(id) };
+        self.waiting.extend(contents.map(|contents| (id, contents)));
+        Ok(id)
+    }
+
+    fn define_data(&mut self, id: DataId, contents: Contents) -> Outcome<()> {
         let mut description = DataDescription::new();
         description.define(contents.bytes.into());
         description.set_align(contents.alignment);
@@ -143,7 +153,6 @@ impl Writer<'_> {
                 description.write_function_addr(offset, pointee);
             }
         }
-        self.object.define_data(id, &description)?;
-        Ok(id)
+        Ok(self.object.define_data(id, &description)?)
     }
 }

@@ -289,6 +289,9 @@ impl<'a> Checker<'a> {
             (_, Shape::Enum(_)) if allowed.is_empty() => {
                 error.note("an enum with payloads has no `==`").help("test for a variant with `if let` or `match`")
             }
+            _ if allowed.is_empty() && self.types.is_value_struct(left.ty) => {
+                error.note("a value struct is compared by its fields, and functions and enums with payloads cannot be")
+            }
             _ if allowed.is_empty() => error.note("functions and enums with payloads cannot be compared"),
             (_, Shape::Bool) if matches!(operator.op, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor) => {
                 error.help("on `bool`, use `&&`, `||` and `!=`")

@@ -15,7 +15,7 @@ pub enum Builtin {
     Popcount, LeadingZeros, TrailingZeros, Hash,
     Args, ReadLine, ReadFile, WriteFile, Clock, Assert, Exit,
     // Methods, whose receiver is the first argument.
-    Len, Push, Pop, Clear, Extend, Slice, Bytes, Next, Done, Result,
+    Len, Push, Pop, Clear, Extend, Reserve, Slice, Bytes, Next, Done, Result,
 }
 
 #[rustfmt::skip]
@@ -40,9 +40,15 @@ impl Builtin {
     pub(super) fn methods_of(receiver: Shape) -> &'static [(&'static str, Builtin)] {
         use Builtin::*;
         match receiver {
-            Shape::Array => {
-                &[("len", Len), ("push", Push), ("pop", Pop), ("clear", Clear), ("extend", Extend), ("slice", Slice)]
-            }
+            Shape::Array => &[
+                ("len", Len),
+                ("push", Push),
+                ("pop", Pop),
+                ("clear", Clear),
+                ("extend", Extend),
+                ("reserve", Reserve),
+                ("slice", Slice),
+            ],
             Shape::Str => &[("len", Len), ("slice", Slice), ("bytes", Bytes)],
             Shape::Coro => &[("next", Next), ("done", Done), ("result", Result)],
             _ => &[],
@@ -84,7 +90,9 @@ impl<'a> Checker<'a> {
             Clock => (&[], Ty::FLOAT),
             Assert => (&[Ty::BOOL], Ty::UNIT),
             Exit => (&[Ty::INT], Ty::UNIT),
-            Len | Push | Pop | Clear | Extend | Slice | Bytes | Next | Done | Result => unreachable!("a method"),
+            Len | Push | Pop | Clear | Extend | Reserve | Slice | Bytes | Next | Done | Result => {
+                unreachable!("a method")
+            }
         };
         let args = self.plain_args(params, site);
         site.finish(Callee::Builtin(builtin), args, result)
@@ -92,6 +100,9 @@ impl<'a> Checker<'a> {
 
     pub(super) fn call_builtin_method(&mut self, builtin: Builtin, receiver: Expr, site: Site<'a>) -> Expr {
         use Builtin::*;
+        if matches!(builtin, Push | Pop | Clear | Extend | Reserve) {
+            self.errors.extend(self.change_of_constant(&receiver, receiver.span.to(site.name)));
+        }
         let parts = self.types.parts(receiver.ty);
         let [first, second] = [0, 1].map(|index| parts.get(index).copied().unwrap_or(Ty::BYTE));
         let (params, result): (&[Ty], Ty) = match builtin {
@@ -99,6 +110,7 @@ impl<'a> Checker<'a> {
             Push => (&[first], Ty::UNIT),
             Pop => (&[], first),
             Clear => (&[], Ty::UNIT),
+            Reserve => (&[Ty::INT], Ty::UNIT),
             Extend => return self.call_extend(receiver, site),
             Slice => (&[Ty::INT, Ty::INT], receiver.ty),
             Bytes => (&[], self.make_type(Shape::Array, &[Ty::BYTE], site.span)),
@@ -159,9 +171,11 @@ impl<'a> Checker<'a> {
             ),
             Builtin::Float => (is_number, "an `int`, a `float` or a `byte`", Ty::FLOAT),
             Builtin::Byte => (matches!(ty, Ty::INT | Ty::BYTE), "an `int` or a `byte`", Ty::BYTE),
-            Builtin::Hash => {
-                (facts.hashable, "an `int`, `byte`, `bool`, `str`, enum with no payloads, or a tuple of those", Ty::INT)
-            }
+            Builtin::Hash => (
+                facts.hashable,
+                "an `int`, `byte`, `bool`, `str`, enum with no payloads, or a tuple or value struct of those",
+                Ty::INT,
+            ),
             _ => (matches!(ty, Ty::INT | Ty::FLOAT), "an `int` or a `float`", ty),
         };
         if !fits && ty != Ty::ERROR {

@@ -4,8 +4,8 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use super::modules::Module;
-use super::typed::{CFunction, ExternId, GlobalId, Literal};
-use super::types::{Nominal, NominalId};
+use super::typed::{CFunction, Constant, ExternId, GlobalId};
+use super::types::{InPlace, Nominal, NominalId};
 use super::{Checker, Shape, Ty};
 use crate::source::{Diagnostic, FileId, count};
 use crate::syntax::Name;
@@ -48,7 +48,7 @@ pub struct Items<'a> {
     pub externs: PrimaryMap<ExternId, Declared<'a, tree::Extern, (Vec<Ty>, Ty)>>,
     pub aliases: PrimaryMap<AliasId, Declared<'a, tree::Alias, Ty>>,
     /// The value is `None` for a constant with an error.
-    pub constants: PrimaryMap<ConstId, Declared<'a, tree::NamedValue, Option<Literal>>>,
+    pub constants: PrimaryMap<ConstId, Declared<'a, tree::NamedValue, Option<(Constant, Ty)>>>,
     pub globals: PrimaryMap<GlobalId, Declared<'a, tree::NamedValue, Ty>>,
 }
 
@@ -164,6 +164,7 @@ impl<'a> Checker<'a> {
             name: syntax.name.name,
             members: names().map(|name| name.name).collect(),
             has_payload: syntax.is_enum && syntax.members.iter().any(|member| !member.types.is_empty()),
+            in_place: syntax.is_value.then(|| InPlace::empty(syntax.generics.len())),
         });
         let member_index = names().enumerate().rev().map(|(index, name)| (name.name, index)).collect();
         let (file, members, methods) = (self.file, Vec::new(), FxHashMap::default());
@@ -223,6 +224,7 @@ impl<'a> Checker<'a> {
             let members = syntax.members.iter().map(|member| self.resolve_all(&member.types)).collect();
             self.items.nominals[id].members = members;
         }
+        self.measure_value_structs();
         for id in self.items.definitions.keys() {
             self.resolve_definition(id);
         }

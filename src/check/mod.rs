@@ -10,6 +10,7 @@ mod calls;
 mod chains;
 mod closures;
 mod constants;
+mod evaluate;
 mod expr;
 mod globals;
 mod inference;
@@ -20,6 +21,7 @@ mod members;
 mod modules;
 mod operators;
 mod patterns;
+mod places;
 mod scope;
 mod stmt;
 #[cfg(test)]
@@ -27,6 +29,7 @@ pub mod tests;
 mod type_syntax;
 pub mod typed;
 mod types;
+mod value_structs;
 mod walk;
 mod warnings;
 
@@ -109,7 +112,7 @@ impl<'a> Checker<'a> {
         self.declare_items(modules);
         self.resolve_signatures();
         let externs = self.check_c_interface();
-        self.evaluate_constants();
+        let tables = self.evaluate_constants();
         self.request_plain_functions();
         let main = self.find_main(root, needs_main);
         let mut globals = self.check_globals();
@@ -126,6 +129,7 @@ impl<'a> Checker<'a> {
             types: self.types,
             functions,
             globals,
+            tables,
             externs,
             main,
             warnings: Vec::new(),

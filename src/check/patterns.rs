@@ -4,7 +4,7 @@ use super::expr::as_expected;
 use super::items::Item;
 use super::scope::BindingKind;
 use super::stmt::Flow;
-use super::typed::{Arm, ArmTest, Binder, Condition, Expr, ExprKind, Literal, StmtKind};
+use super::typed::{Arm, ArmTest, Binder, Condition, Constant, Expr, ExprKind, Literal, StmtKind};
 use super::{Checker, Shape, Ty};
 use crate::source::{Diagnostic, Span, count, listed};
 use crate::syntax::tree::{self, BinderId, BinderKind, ExprId, Ident, Pattern, PatternKind, VariantPattern};
@@ -55,7 +55,7 @@ impl Checker<'_> {
                     let message = format!("this `let` unwraps an optional, but the value is `{}`", self.show(value.ty));
                     self.report(Diagnostic::error(value.span, message).help("a plain `let name = …;` cannot fail"));
                 }
-                Condition::Present(self.binder(binder, inner, BindingKind::Pattern), value)
+                Condition::Present(self.bind_part_of(&value, binder, inner, BindingKind::Pattern), value)
             }
             tree::Condition::Variant(ref pattern, value) => {
                 let value = self.whole(value, None);
@@ -195,6 +195,9 @@ impl Checker<'_> {
         };
         match key.kind {
             ExprKind::Literal(literal) if key.ty == value.ty => return Some(ArmTest::OneOf(vec![literal])),
+            ExprKind::Constant(_, Constant::Variant(variant)) if key.ty == value.ty => {
+                return Some(ArmTest::Variant(variant, Vec::new()));
+            }
             _ if key.ty == Ty::ERROR || value.ty == Ty::ERROR => {}
             _ => self.report(self.pattern_mismatch(key.ty, pattern.span, value)),
         }

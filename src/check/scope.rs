@@ -58,6 +58,8 @@ pub struct Binding {
     pub name: Ident,
     pub kind: BindingKind,
     pub ty: Ty,
+    /// The constant that its value is, or is a part of.
+    pub constant: Option<Name>,
     frame: usize,
     local: LocalId,
     shadows: Option<usize>,
@@ -90,7 +92,7 @@ impl<'a> Checker<'a> {
         let local = self.frame().locals.push(Local { name: name.name, ty, mutable: kind == BindingKind::Var });
         let Body { frames, bindings, innermost, .. } = &mut self.body;
         let shadows = innermost.insert(name.name, bindings.len());
-        bindings.push(Binding { name, kind, ty, frame: frames.len() - 1, local, shadows });
+        bindings.push(Binding { name, kind, ty, constant: None, frame: frames.len() - 1, local, shadows });
         local
     }
 

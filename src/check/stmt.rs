@@ -1,6 +1,5 @@
 //! Statements, and whether control can reach the end of each.
 
-use super::items::Item;
 use super::scope::BindingKind;
 use super::typed::{Block, Callee, Condition, Expr, ExprKind, Literal, Range, Stmt, StmtKind};
 use super::{Builtin, Checker, Shape, Ty};
@@ -42,7 +41,7 @@ impl Checker<'_> {
                 let annotation = ty.map(|ty| self.resolve(ty));
                 let value = self.whole(value, annotation);
                 let kind = if mutable { BindingKind::Var } else { BindingKind::Let(span.before()) };
-                (StmtKind::Let(self.binder(binder, annotation.unwrap_or(value.ty), kind), value), GOES_ON)
+                (StmtKind::Let(self.bind_part_of(&value, binder, annotation.unwrap_or(value.ty), kind), value), GOES_ON)
             }
             tree::StmtKind::LetElse(ref test, ref otherwise) => (self.let_else(test, otherwise), GOES_ON),
             tree::StmtKind::Assign(place, value) => {
@@ -139,7 +138,11 @@ impl Checker<'_> {
                 self.fail(error).ty
             }
         };
-        StmtKind::ForEach(self.binder(binder, element, BindingKind::Pattern), source, self.loop_body(body).0)
+        StmtKind::ForEach(
+            self.bind_part_of(&source, binder, element, BindingKind::Pattern),
+            source,
+            self.loop_body(body).0,
+        )
     }
 
     fn for_range(&mut self, binder: BinderId, range: &tree::Range, body: &tree::Block) -> StmtKind {
@@ -239,53 +242,5 @@ impl Checker<'_> {
         self.finish_closures();
         self.operator_result(&place, operator, &value);
         StmtKind::Update(place, operator, value)
-    }
-
-    fn place(&mut self, id: ExprId) -> Expr {
-        let syntax = self.tree.ungrouped(id);
-        if let tree::ExprKind::Tuple(parts) = &syntax.kind {
-            let parts = parts.iter().map(|&part| self.place(part)).collect();
-            return self.tuple_of(parts, syntax.span);
-        }
-        let place = self.infer(id);
-        let refuse = |message: &str| Diagnostic::error(place.span, message);
-        let error = match (&place.kind, &syntax.kind) {
-            _ if place.ty == Ty::ERROR => return place,
-            (ExprKind::Global(_) | ExprKind::Field(..), _) => return place,
-            (ExprKind::Index(base, _), _) if base.ty != Ty::STR => return place,
-            (ExprKind::Index(..), _) => {
-                refuse("a `str` cannot be changed").help("change the array from `s.bytes()`, then use `from_bytes`")
-            }
-            (ExprKind::TupleField(..), _) => {
-                refuse("a field of a tuple cannot be assigned").help("assign the whole tuple, or use a struct")
-            }
-            (_, &tree::ExprKind::Name(name)) => match self.binding(name).map(|index| self.body.bindings[index]) {
-                Some(binding) if binding.kind == BindingKind::Var => return place,
-                Some(binding) => self.not_a_var(binding.name, binding.kind, place.span),
-                None => match self.namespace.candidates(self.file, name).next().map(|entry| entry.item) {
-                    Some(Item::Const(_)) => refuse("a constant cannot be assigned").help("declare it with `var`"),
-                    _ => refuse("a function cannot be assigned"),
-                },
-            },
-            _ => {
-                refuse("this cannot be assigned").note("a `var`, a global, a struct's field or an array's element can")
-            }
-        };
-        self.fail(error)
-    }
-
-    fn not_a_var(&self, name: tree::Ident, kind: BindingKind, span: Span) -> Diagnostic {
-        let text = self.name(name.name);
-        let error = Diagnostic::error(span, format!("`{text}` cannot be assigned, because it is not a `var`"));
-        match kind {
-            BindingKind::Let(start) => {
-                error.fix("declare it with `var`", Span { end: start.start + "let".len() as u32, ..start }, "var")
-            }
-            _ if text == "self" => error.help("assign its fields instead"),
-            _ => {
-                let origin = if kind == BindingKind::Parameter { "it is a parameter" } else { "it is bound here" };
-                error.also(name.span, origin).help(format!("make a copy that can change: `var {text} = {text};`"))
-            }
-        }
     }
 }

@@ -3,6 +3,7 @@
 use super::items::{AliasId, Declared, Item, Progress};
 use super::limits::MAX_TYPE_SIZE;
 use super::types::{NominalId, Parts};
+use super::value_structs::too_wide;
 use super::{Checker, Shape, Ty};
 use crate::source::{Diagnostic, Span, count};
 use crate::syntax::MAX_NESTING;
@@ -140,6 +141,8 @@ impl<'a> Checker<'a> {
             format!("has more than {MAX_TYPE_SIZE} parts")
         } else if facts.depth > MAX_NESTING {
             format!("is nested more than {MAX_NESTING} deep")
+        } else if facts.widest > MAX_TYPE_SIZE {
+            return self.fail(too_wide(&format!("`{}`", self.show(ty)), span)).ty;
         } else {
             if is_new && !facts.has_params && self.types.nominal_id(ty).is_some() {
                 self.instances.request_type(ty, span);

@@ -2,6 +2,8 @@
 //!
 //! It nests only as deep as the source does. Chains of operators and of `else if` are lists.
 
+use std::sync::Arc;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use super::{Builtin, Ty, Types};
@@ -15,6 +17,7 @@ pub struct Program {
     pub functions: PrimaryMap<FunctionId, Function>,
     /// In the order of initialization.
     pub globals: PrimaryMap<GlobalId, Global>,
+    pub tables: PrimaryMap<TableId, Table>,
     pub externs: PrimaryMap<ExternId, CFunction>,
     pub main: Option<FunctionId>,
     /// In source order.
@@ -36,6 +39,31 @@ entity_impl!(ExternId);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct LocalId(u32);
 entity_impl!(LocalId);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TableId(u32);
+entity_impl!(TableId);
+
+/// A value that is known before the program runs. Two of one type are equal exactly when `==` says so.
+#[derive(Clone, PartialEq)]
+pub enum Constant {
+    Scalar(Literal),
+    Nil,
+    Present(Arc<Constant>),
+    /// A tuple or a value struct.
+    Fields(Arc<[Constant]>),
+    /// One with no payload.
+    Variant(usize),
+    Table(TableId),
+}
+
+/// An array in a constant.
+pub struct Table {
+    /// That of the constant which it is written in.
+    pub name: Name,
+    pub ty: Ty,
+    pub elements: Vec<Constant>,
+}
 
 pub struct Global {
     pub name: Name,
@@ -185,6 +213,8 @@ pub struct Expr {
 
 pub enum ExprKind {
     Literal(Literal),
+    /// The name of a constant that no literal can stand for.
+    Constant(Name, Constant),
     Nil,
     /// A value made into a present optional.
     Wrap(Box<Expr>),

@@ -53,6 +53,25 @@ pub struct Nominal {
     /// The fields or the variants.
     pub members: Vec<Name>,
     pub has_payload: bool,
+    /// For a value struct. It is empty until the fields have been measured.
+    pub(super) in_place: Option<InPlace>,
+}
+
+/// What the fields of a value struct hold in place, whatever its type arguments are.
+#[derive(Clone)]
+pub(super) struct InPlace {
+    /// This and the two facts leave out the type parameters.
+    pub parts: u32,
+    pub comparable: bool,
+    pub hashable: bool,
+    /// How many values of each type parameter it holds.
+    pub copies: Vec<u32>,
+}
+
+impl InPlace {
+    pub fn empty(type_params: usize) -> InPlace {
+        InPlace { parts: 1, comparable: true, hashable: true, copies: vec![0; type_params] }
+    }
 }
 
 pub type Parts = SmallVec<[Ty; 4]>;
@@ -62,6 +81,10 @@ pub type Parts = SmallVec<[Ty; 4]>;
 pub(super) struct Facts {
     pub size: u32,
     pub depth: u32,
+    /// The parts that one value holds in place, which include the fields of value structs.
+    pub width: u32,
+    /// The greatest width of the type or of any that it is written with.
+    pub widest: u32,
     pub has_params: bool,
     pub comparable: bool,
     pub hashable: bool,
@@ -106,7 +129,12 @@ impl Types {
     fn derive_facts(&self, shape: Shape, parts: &[Ty]) -> Facts {
         let of_parts = || parts.iter().map(|&part| self.facts(part));
         let all = |fact: fn(Facts) -> bool| of_parts().all(fact);
+        let in_place = if let Shape::Struct(id) = shape { self.nominals[id].in_place.as_ref() } else { None };
         let (comparable, hashable, printable) = match shape {
+            _ if let Some(own) = in_place => {
+                let held = || of_parts().zip(&own.copies).filter(|(_, copies)| **copies > 0).map(|(arg, _)| arg);
+                (own.comparable && held().all(|it| it.comparable), own.hashable && held().all(|it| it.hashable), false)
+            }
             Shape::Error | Shape::Int | Shape::Bool | Shape::Byte | Shape::Str => (true, true, true),
             Shape::Float => (true, false, true),
             Shape::Tuple => (all(|it| it.comparable), all(|it| it.hashable), all(|it| it.printable)),
@@ -116,13 +144,30 @@ impl Types {
             Shape::Enum(id) if !self.nominals[id].has_payload => (true, true, true),
             Shape::Enum(_) | Shape::Function | Shape::Param(..) => (false, false, false),
         };
+        let width = match (shape, in_place) {
+            (Shape::Tuple | Shape::Optional, _) => of_parts().map(|part| part.width).fold(1, u32::saturating_add),
+            (_, Some(own)) => {
+                let held = of_parts().zip(&own.copies).map(|(arg, &copies)| arg.width.saturating_mul(copies));
+                held.fold(own.parts, u32::saturating_add)
+            }
+            _ => 1,
+        };
         Facts {
+            width,
+            widest: of_parts().map(|part| part.widest).fold(width, u32::max),
             size: of_parts().fold(1, |size: u32, part| size.saturating_add(part.size)),
             depth: 1 + of_parts().map(|part| part.depth).max().unwrap_or(0),
             has_params: matches!(shape, Shape::Param(..)) || of_parts().any(|part| part.has_params),
             comparable,
             hashable,
             printable,
+        }
+    }
+
+    /// For when the value structs have been measured. Every type comes after its parts.
+    pub(super) fn derive_facts_again(&mut self) {
+        for ty in self.entries.keys() {
+            self.entries[ty].2 = self.derive_facts(self.shape(ty), self.parts(ty));
         }
     }
 
@@ -164,6 +209,15 @@ impl Types {
     /// For a struct or enum of a checked program, the one type of each field or the payload of each variant.
     pub fn members(&self, ty: Ty) -> &[Vec<Ty>] {
         &self.members[&ty]
+    }
+
+    pub fn is_value_struct(&self, ty: Ty) -> bool {
+        self.nominal_id(ty).is_some_and(|id| self.nominals[id].in_place.is_some())
+    }
+
+    /// The types of the fields of a tuple or a struct of a checked program.
+    pub fn fields(&self, ty: Ty) -> Vec<Ty> {
+        if self.shape(ty) == Shape::Tuple { self.parts(ty).to_vec() } else { self.members(ty).concat() }
     }
 
     /// Every enum type of a checked program.

@@ -67,7 +67,7 @@ impl<'p> Pending<'p> {
     fn add_parts_of_expr(&mut self, expr: &'p Expr) {
         use ExprKind::*;
         match &expr.kind {
-            Literal(_) | Nil | Local(_) | Global(_) | Function(_) | Extern(_) | Closure(_) => {}
+            Literal(_) | Constant(..) | Nil | Local(_) | Global(_) | Function(_) | Extern(_) | Closure(_) => {}
             Wrap(part) | Unwrap(part) | Field(part, _) | TupleField(part, _) | Unary(_, part) | Await(part, _) => {
                 self.exprs([&**part]);
             }

@@ -20,6 +20,7 @@ mod replacements;
 mod rewrite;
 mod routine;
 mod ssa;
+mod tables;
 #[cfg(test)]
 pub mod testing;
 mod text;
@@ -43,6 +44,7 @@ pub use replacements::Replacements;
 pub use rewrite::{Rewrite, Rewriter};
 pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
+pub use tables::{TABLE_CAPACITY, TableData, TableImage};
 pub use text::{FunctionPrinter, Numbering, parse, print, print_function, print_header};
 pub use types::*;
 pub use vector::{Bulk, Lanes, Vector, Wide};

@@ -5,14 +5,14 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::{Index, Range};
 
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CSignature, CoroType, Extern, Field, File, Func, Function, Name, Origins, Record, Sig, Signature, Storage, Text,
-    Type,
+    CSignature, CoroType, Extern, Field, File, Func, Function, Name, Origins, Record, Sig, Signature, Storage, Table,
+    TableData, Text, Type,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -74,6 +74,10 @@ pub struct Declarations {
     pub coro_types: Interner<CoroType, CoroSignature>,
     pub signatures: Interner<Sig, Signature>,
     pub texts: Interner<Text, Vec<u8>>,
+    pub tables: PrimaryMap<Table, TableData>,
+    /// The records of the tables and of their elements. Every access to a table names one of these, and no pass may
+    /// store to their fields where the program would not have, not even the value that is there.
+    pub table_records: EntitySet<Record>,
     pub names: Interner<Name, String>,
     /// Its fields are the program's globals. Always the first record.
     pub globals: Record,
@@ -153,6 +157,8 @@ impl Default for Declarations {
             coro_types: Interner::default(),
             signatures: Interner::default(),
             texts: Interner::default(),
+            tables: PrimaryMap::new(),
+            table_records: EntitySet::new(),
             names: Interner::default(),
             globals,
         }

@@ -156,6 +156,8 @@ spelled! {
         NotDone "not_done",
         ZeroStep "zero_step",
         Assertion "assertion",
+        /// The array is a constant table.
+        ReadOnly "read_only",
     }
 }
 

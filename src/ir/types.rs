@@ -35,6 +35,8 @@ entities! {
     Sig "sig";
     /// A string literal.
     Text "text";
+    /// A constant table.
+    Table "table";
     /// The name of a source variable.
     Name "name";
     /// A source file.
@@ -130,6 +132,10 @@ pub enum Const {
     Text(Text),
     /// The one object of the module's `globals` record.
     Globals,
+    /// The array that a table is.
+    Table(Table),
+    /// The buffer of that array.
+    Elements(Table),
 }
 
 impl Const {
@@ -164,7 +170,7 @@ impl Const {
             Const::Int(_) => Type::Int,
             Const::Float(_) => Type::Float,
             Const::Bool(_) => Type::Bool,
-            Const::Null | Const::Text(_) | Const::Globals => Type::Ref,
+            Const::Null | Const::Text(_) | Const::Globals | Const::Table(_) | Const::Elements(_) => Type::Ref,
             Const::NoCode | Const::Func(_) => Type::Code,
             Const::Zeros(lanes) => Type::Vector(lanes),
         }

@@ -5,19 +5,26 @@ use smallvec::smallvec;
 use super::body::Body;
 use super::guards::Guard;
 use super::records::ArrayRecord;
-use crate::check::Ty;
 use crate::check::typed::{Expr, ExprKind, Literal};
-use crate::ir::{Binary, Const, Fault, Flow, Op, Routine, Storage, Type, Value, Values};
+use crate::check::{Ty, Types};
+use crate::ir::{Binary, Const, Fault, Field, Flow, Op, Routine, Storage, Type, Value, Values};
 
 impl<'p> Body<'_, 'p> {
     pub fn get(&mut self, record: ArrayRecord, buffer: Value, index: Value) -> Values {
-        let decls = &self.cx.module.decls;
-        let fields = decls.records[record.parts.element].fields.iter();
-        fields.map(|&field| self.b.value(Op::Get(field), &[buffer, index], decls.fields[field].storage.ty())).collect()
+        self.get_fields(&self.cx.fields(record.parts.element), buffer, index)
     }
 
     pub fn set(&mut self, record: ArrayRecord, buffer: Value, index: Value, element: &[Value]) {
-        for (&field, &scalar) in self.cx.module.decls.records[record.parts.element].fields.iter().zip(element) {
+        self.set_fields(&self.cx.fields(record.parts.element), buffer, index, element);
+    }
+
+    pub fn get_fields(&mut self, fields: &[Field], buffer: Value, index: Value) -> Values {
+        let decls = &self.cx.module.decls;
+        fields.iter().map(|&it| self.b.value(Op::Get(it), &[buffer, index], decls.fields[it].storage.ty())).collect()
+    }
+
+    pub fn set_fields(&mut self, fields: &[Field], buffer: Value, index: Value, scalars: &[Value]) {
+        for (&field, &scalar) in fields.iter().zip(scalars) {
             self.b.act(Op::Set(field), &[buffer, index, scalar]);
         }
     }
@@ -41,6 +48,12 @@ impl<'p> Body<'_, 'p> {
         let is_valid = self.b.binary(Binary::And, is_ordered, is_inside);
         self.b.check(Fault::Slice, is_valid, &[from, to, length]);
         self.b.binary(Binary::Sub, to, from)
+    }
+
+    fn check_length(&mut self, length: Value) {
+        let zero = self.int(0);
+        let is_valid = self.b.binary(Binary::Le, zero, length);
+        self.b.check(Fault::NegativeLength, is_valid, &[length]);
     }
 
     /// A new array of `length` elements, which are zero until `fill` writes them to the buffer.
@@ -67,12 +80,11 @@ impl<'p> Body<'_, 'p> {
     }
 
     pub fn repeat(&mut self, value: &'p Expr, count: &'p Expr, expr: &Expr) -> Value {
-        let (record, length, zero) = (self.cx.array_record(expr.ty), self.expr(count)[0], self.int(0));
+        let (record, length) = (self.cx.array_record(expr.ty), self.expr(count)[0]);
         self.at(expr.span);
-        let is_valid = self.b.binary(Binary::Le, zero, length);
-        self.b.check(Fault::NegativeLength, is_valid, &[length]);
+        self.check_length(length);
         self.new_array(record, length, |this, buffer| {
-            if is_all_zeros(value) {
+            if is_all_zeros(value, &this.cx.program.types) {
                 return;
             }
             this.counted_loop(
@@ -98,6 +110,15 @@ impl<'p> Body<'_, 'p> {
         let buffer = self.load_one(record.parts.data, array);
         fill(self, buffer, length);
         self.b.store(record.parts.len, array, total);
+    }
+
+    pub fn reserve(&mut self, array: Value, record: ArrayRecord, count: Value) {
+        // More than any memory holds, but too little to wrap when the length of an array that takes room is added.
+        const TOO_MANY: i64 = 1 << 62;
+        self.check_length(count);
+        let (length, count) = (self.load_one(record.parts.len, array), self.b.binary_int(Binary::Min, count, TOO_MANY));
+        let total = self.b.binary(Binary::Add, length, count);
+        self.b.act(Op::Reserve(record.record), &[array, total]);
     }
 
     pub fn push(&mut self, array: Value, record: ArrayRecord, element: &[Value]) {
@@ -184,12 +205,15 @@ impl<'p> Body<'_, 'p> {
 }
 
 /// Whether a fresh buffer already holds this value in each element.
-fn is_all_zeros(value: &Expr) -> bool {
+fn is_all_zeros(value: &Expr, types: &Types) -> bool {
     match &value.kind {
         ExprKind::Nil => true,
         ExprKind::Literal(Literal::Float(float)) => float.to_bits() == 0,
         ExprKind::Literal(literal) => literal.as_int() == Some(0),
-        ExprKind::Tuple(parts) => parts.iter().all(is_all_zeros),
+        ExprKind::Tuple(parts) => parts.iter().all(|part| is_all_zeros(part, types)),
+        ExprKind::Struct(fields) if types.is_value_struct(value.ty) => {
+            fields.iter().all(|(_, field)| is_all_zeros(field, types))
+        }
         _ => false,
     }
 }

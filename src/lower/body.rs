@@ -6,6 +6,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::loops::Loop;
+use super::places::Place;
 use super::{Helper, Job, Lowering};
 use crate::check::Ty;
 use crate::check::typed::{Binder, Closure, Code, Local, LocalId};
@@ -85,7 +86,7 @@ impl<'a, 'p> Body<'a, 'p> {
         values.split_off(..self.cx.layouts.of(ty).scalars.len()).expect("a scalar for each in the layout")
     }
 
-    fn local(&self, id: LocalId) -> &'p Local {
+    pub fn local(&self, id: LocalId) -> &'p Local {
         &self.locals.expect("only source code has locals")[id]
     }
 
@@ -108,7 +109,7 @@ impl<'a, 'p> Body<'a, 'p> {
         let local = self.local(id);
         if local.mutable {
             self.variables[id] = values.iter().map(|&it| self.b.function.add_value(self.b.function.ty(it))).collect();
-            self.assign(id, values);
+            self.write(&Place::Variables(self.variables[id].clone()), values);
         } else {
             self.variables[id] = values.into();
         }
@@ -118,21 +119,6 @@ impl<'a, 'p> Body<'a, 'p> {
                 self.b.function.values[value].name.get_or_insert(name);
             }
         }
-    }
-
-    pub fn assign(&mut self, id: LocalId, values: &[Value]) {
-        for (&variable, &value) in self.variables[id].iter().zip(values) {
-            self.b.assign(variable, value);
-        }
-    }
-
-    /// A `var` is read through a copy, so that a later assignment cannot change the value that was read.
-    pub fn read_local(&mut self, id: LocalId) -> Values {
-        let values = self.variables[id].clone();
-        if !self.local(id).mutable {
-            return values;
-        }
-        values.into_iter().map(|it| self.b.value(Op::Copy, &[it], self.b.function.ty(it))).collect()
     }
 
     /// Gives the next instructions the position where `span` starts.

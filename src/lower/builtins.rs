@@ -44,6 +44,7 @@ impl<'p> Body<'_, 'p> {
             (Builtin::FromBytes, _) => return self.text_of_bytes(array, record),
             (Builtin::Push, element) => self.push(array, record, element),
             (Builtin::Clear, _) => self.clear(array, record),
+            (Builtin::Reserve, &[count]) => self.reserve(array, record, count),
             (Builtin::Extend, &[source]) => self.extend(array, record, source),
             (Builtin::Extend, text) => self.extend_with_text(array, record, text),
             _ => unreachable!("no other built-in takes an array"),

@@ -108,7 +108,7 @@ impl<'p> Body<'_, 'p> {
             (parent, 1) => format!("{parent}.closure"),
             (parent, ordinal) => format!("{parent}.closure{ordinal}"),
         });
-        let captured: Values = closure.captures.iter().flat_map(|&(outer, _)| self.read_local(outer)).collect();
+        let captured: Values = closure.captures.iter().flat_map(|&(outer, _)| self.variables[outer].clone()).collect();
         let names = &self.cx.program.names;
         let locals = closure.captures.iter().map(|&(_, inner)| &closure.code.locals[inner]);
         let locals = locals.map(|local| (&names[local.name], local.ty));

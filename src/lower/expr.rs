@@ -11,6 +11,9 @@ impl<'p> Body<'_, 'p> {
     pub fn expr(&mut self, expr: &'p Expr) -> Values {
         match &expr.kind {
             ExprKind::Literal(literal) => self.literal(literal),
+            ExprKind::Constant(_, constant) => {
+                self.cx.scalars_of_constant(constant, expr.ty).into_iter().map(|it| self.constant(it)).collect()
+            }
             ExprKind::Nil => self.zeros(expr.ty),
             ExprKind::Wrap(inner) => {
                 let value = self.expr(inner);
@@ -59,14 +62,9 @@ impl<'p> Body<'_, 'p> {
     }
 
     pub fn literal(&mut self, literal: &Literal) -> Values {
-        let constant = match *literal {
-            Literal::Int(value) => Const::Int(value),
-            Literal::Float(value) => Const::float(value),
-            Literal::Bool(value) => Const::Bool(value),
-            Literal::Byte(value) => Const::Int(value.into()),
-            Literal::Str(ref text) => return self.text(text),
-        };
-        smallvec![self.constant(constant)]
+        let mut scalars = Vec::new();
+        self.cx.spread_literal(literal, &mut scalars);
+        scalars.into_iter().map(|scalar| self.constant(scalar)).collect()
     }
 
     fn make_struct(&mut self, fields: &'p [(usize, Expr)], expr: &Expr) -> Values {
@@ -74,9 +72,13 @@ impl<'p> Body<'_, 'p> {
         for (index, value) in fields {
             values[*index] = self.expr(value);
         }
+        let scalars: Values = values.into_iter().flatten().collect();
+        if self.cx.program.types.is_value_struct(expr.ty) {
+            return scalars;
+        }
         self.at(expr.span);
         let record = self.cx.struct_record(expr.ty);
-        smallvec![self.allocate(record, &values.into_iter().flatten().collect::<Values>())]
+        smallvec![self.allocate(record, &scalars)]
     }
 
     /// The value of `a && b && …` or `a || b || …`: `decisive` as soon as a term is, and otherwise the last term.

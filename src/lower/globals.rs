@@ -5,6 +5,7 @@ use super::body::Body;
 use super::guards::Guard;
 use super::names::Unique;
 use super::places::Place;
+use crate::check::Types;
 use crate::check::typed::{Expr, ExprKind, Global, GlobalId};
 use crate::ir::{Const, Flow, Storage};
 
@@ -16,7 +17,7 @@ impl Lowering<'_> {
             self.layouts.name_scalars(&name, global.value.ty, &mut scalars);
             let decls = &mut self.module.decls;
             self.globals[id] = scalars.into_iter().map(|(name, storage)| decls.add_global(name, storage)).collect();
-            if global.may_be_used_early && !comes_first(global) {
+            if global.may_be_used_early && !comes_first(global, &self.program.types) {
                 self.ready_flags[id] = Some(decls.add_global(format!("{name}#ready"), Storage::Bool));
             }
         }
@@ -24,15 +25,16 @@ impl Lowering<'_> {
 }
 
 /// A global that starts as a constant can be initialized before all others, and is then never used too early.
-fn comes_first(global: &Global) -> bool {
-    global.may_be_used_early && is_constant(&global.value)
+fn comes_first(global: &Global, types: &Types) -> bool {
+    global.may_be_used_early && is_constant(&global.value, types)
 }
 
-fn is_constant(expr: &Expr) -> bool {
+fn is_constant(expr: &Expr, types: &Types) -> bool {
     match &expr.kind {
-        ExprKind::Literal(_) | ExprKind::Nil => true,
-        ExprKind::Wrap(inner) | ExprKind::Unary(_, inner) => is_constant(inner),
-        ExprKind::Tuple(parts) | ExprKind::Array(parts) => parts.iter().all(is_constant),
+        ExprKind::Literal(_) | ExprKind::Constant(..) | ExprKind::Nil => true,
+        ExprKind::Wrap(inner) | ExprKind::Unary(_, inner) => is_constant(inner, types),
+        ExprKind::Tuple(parts) | ExprKind::Array(parts) => parts.iter().all(|part| is_constant(part, types)),
+        ExprKind::Struct(fields) => types.is_value_struct(expr.ty) && fields.iter().all(|it| is_constant(&it.1, types)),
         _ => false,
     }
 }
@@ -40,7 +42,8 @@ fn is_constant(expr: &Expr) -> bool {
 impl Body<'_, '_> {
     pub fn initializers(&mut self) {
         let program = self.cx.program;
-        let (first, rest): (Vec<_>, Vec<_>) = program.globals.iter().partition(|(_, global)| comes_first(global));
+        let (first, rest): (Vec<_>, Vec<_>) =
+            program.globals.iter().partition(|(_, global)| comes_first(global, &program.types));
         for (id, global) in first.into_iter().chain(rest) {
             self.closures = (program.names[global.name].to_owned(), 0);
             // The initializers of all files share a function, so a profile cannot place their lines.

@@ -4,8 +4,8 @@
 //! | --- | --- |
 //! | `int`, `float`, `bool`, `byte` | one |
 //! | `str` | its first byte, which is never null, and its length; so a slice shares its storage |
-//! | tuple | those of its fields |
-//! | struct, array, coroutine | a reference |
+//! | tuple, value struct | those of its fields |
+//! | other struct, array, coroutine | a reference |
 //! | function | its code, and a reference to its captures or null |
 //! | enum | the tag, then slots that the variants share; unused slots are zero |
 //! | `T?` | those of `T`, after a flag unless one of them is never null; `nil` is all zeros |
@@ -19,8 +19,9 @@ use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::check::{Shape, Ty, Types};
+use crate::check::{Program, Shape, Ty, Types};
 use crate::ir::{Storage, Type};
+use crate::syntax::Names;
 
 /// A payload of more scalars than this is boxed.
 const LARGEST_INLINE_PAYLOAD: usize = 3;
@@ -32,7 +33,7 @@ pub struct Layout {
     pub niche: Option<usize>,
     /// Whether it is, or directly holds, a `str`.
     pub has_text: bool,
-    /// For a tuple, where each field lies.
+    /// For a tuple or a value struct, where each field lies.
     pub fields: Vec<Range<usize>>,
     /// For an enum, where each variant's payload lies.
     pub payloads: Vec<Payload>,
@@ -47,13 +48,15 @@ pub enum Payload {
 
 pub struct Layouts<'p> {
     types: &'p Types,
+    names: &'p Names,
     known: SecondaryMap<Ty, Option<Rc<Layout>>>,
 }
 
 impl<'p> Layouts<'p> {
-    /// Lays out every enum after those that it holds, so that [`of`](Self::of) never recurses through declarations.
-    pub fn new(types: &'p Types) -> Self {
-        let mut layouts = Layouts { types, known: SecondaryMap::new() };
+    /// Lays out every enum after those that it holds, so that the limit on a type's size bounds how deep [`of`](Self::of)
+    /// recurses.
+    pub fn new(Program { types, names, .. }: &'p Program) -> Self {
+        let mut layouts = Layouts { types, names, known: SecondaryMap::new() };
         for (ty, is_recursive) in enums_innermost_first(types) {
             layouts.known[ty] = Some(Rc::new(layouts.lay_out_enum(ty, is_recursive)));
         }
@@ -76,6 +79,7 @@ impl<'p> Layouts<'p> {
             Shape::Bool => plain(&[Storage::Bool], None),
             Shape::Byte => plain(&[Storage::Byte], None),
             Shape::Str => Layout { has_text: true, ..plain(&[Storage::Ref, Storage::Int], Some(0)) },
+            Shape::Struct(_) if self.types.is_value_struct(ty) => self.in_a_row(&self.types.fields(ty)),
             Shape::Struct(_) | Shape::Array | Shape::Coro => plain(&[Storage::Ref], Some(0)),
             Shape::Function => plain(&[Storage::Code, Storage::Ref], Some(0)),
             Shape::Tuple => self.in_a_row(self.types.parts(ty)),
@@ -123,6 +127,12 @@ impl<'p> Layouts<'p> {
                 return (0..)
                     .zip(parts)
                     .for_each(|(at, &part)| self.name_scalars(&format!("{name}.{at}"), part, named));
+            }
+            Shape::Struct(_) if self.types.is_value_struct(ty) => {
+                let fields = self.types.nominal(ty).members.iter().zip(self.types.fields(ty));
+                return fields.for_each(|(&field, part)| {
+                    self.name_scalars(&format!("{name}.{}", &self.names[field]), part, named)
+                });
             }
             Shape::Optional if self.of(parts[0]).niche.is_some() => return self.name_scalars(name, parts[0], named),
             Shape::Optional => {
@@ -173,6 +183,7 @@ fn enums_innermost_first(types: &Types) -> Vec<(Ty, bool)> {
         while let Some(part) = parts.pop() {
             match types.shape(part) {
                 Shape::Tuple | Shape::Optional => parts.extend(types.parts(part)),
+                Shape::Struct(_) if types.is_value_struct(part) => parts.extend(types.fields(part)),
                 Shape::Enum(_) => {
                     holds[outer].push(part);
                     held_by[part].push(outer);

@@ -7,6 +7,7 @@ mod arrays;
 mod body;
 mod builtins;
 mod calls;
+mod constants;
 mod control;
 mod expr;
 mod globals;
@@ -17,6 +18,7 @@ mod names;
 mod operators;
 mod outline;
 mod places;
+mod read_only;
 mod records;
 #[cfg(test)]
 mod tests;
@@ -29,7 +31,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::check::typed::{self, Attribute, CFunction, CType, ExternId, FunctionId, GlobalId};
+use crate::check::typed::{self, Attribute, CFunction, CType, ExternId, FunctionId, GlobalId, TableId};
 use crate::check::{Program, Ty};
 use crate::ir::{self, CSignature, CoroSignature, CoroType, Field, Func, Function, Pos, Signature, Storage, Type};
 use crate::source::{Sources, Span};
@@ -45,13 +47,9 @@ pub fn lower(program: &Program, sources: &Sources) -> ir::Module {
     for (id, _) in program.functions.iter().filter(|(_, function)| function.export.is_some()) {
         lowering.function(id);
     }
-    while let Some((func, job)) = lowering.jobs.pop_front() {
-        let stand_in = Function::new(String::new(), Signature::default(), Pos::NONE);
-        let mut function = std::mem::replace(&mut lowering.module.functions[func], stand_in);
-        Body::build(&mut lowering, &mut function, job);
-        lowering.module.functions[func] = function;
-    }
+    lowering.run_jobs();
     ir::in_parallel(&mut lowering.module.functions).for_each(|(_, function)| ir::restore_ssa(function));
+    lowering.guard_tables();
     lowering.module.source = lowering.outline();
     lowering.module
 }
@@ -93,6 +91,7 @@ struct Lowering<'p> {
     globals: SecondaryMap<GlobalId, Vec<Field>>,
     /// For a global whose uses are checked, the flag that says that it has been initialized.
     ready_flags: SecondaryMap<GlobalId, Option<Field>>,
+    tables: SecondaryMap<TableId, Option<ir::Table>>,
     jobs: VecDeque<(Func, Job<'p>)>,
 }
 
@@ -102,7 +101,7 @@ impl<'p> Lowering<'p> {
             program,
             sources,
             module: ir::Module::default(),
-            layouts: layout::Layouts::new(&program.types),
+            layouts: layout::Layouts::new(program),
             names: names::Names::new(program, sources),
             records: Default::default(),
             functions: SecondaryMap::new(),
@@ -111,6 +110,7 @@ impl<'p> Lowering<'p> {
             exported: program.functions.values().filter_map(|function| Some(function.export.as_ref()?.name)).collect(),
             globals: SecondaryMap::new(),
             ready_flags: SecondaryMap::new(),
+            tables: SecondaryMap::new(),
             jobs: VecDeque::new(),
         };
         for (_, file) in sources.files() {
@@ -119,6 +119,16 @@ impl<'p> Lowering<'p> {
         }
         lowering.declare_globals();
         lowering
+    }
+
+    /// Makes the body of each function that is declared, which may declare more.
+    fn run_jobs(&mut self) {
+        while let Some((func, job)) = self.jobs.pop_front() {
+            let stand_in = Function::new(String::new(), Signature::default(), Pos::NONE);
+            let mut function = std::mem::replace(&mut self.module.functions[func], stand_in);
+            Body::build(self, &mut function, job);
+            self.module.functions[func] = function;
+        }
     }
 
     fn pos(&self, span: Span) -> Pos {

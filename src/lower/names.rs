@@ -38,6 +38,7 @@ pub struct Names<'p> {
     program: &'p Program,
     pub functions: Unique,
     pub records: Unique,
+    pub tables: Unique,
     of_functions: SecondaryMap<FunctionId, String>,
     of_types: SecondaryMap<Ty, Option<String>>,
 }
@@ -49,6 +50,7 @@ impl<'p> Names<'p> {
             program,
             functions: Unique::default(),
             records: Unique::default(),
+            tables: Unique::default(),
             of_functions: SecondaryMap::new(),
             of_types: SecondaryMap::new(),
         };

@@ -114,9 +114,9 @@ impl<'p> Body<'_, 'p> {
             _ if !layout.has_text => {
                 a.iter().zip(b).map(|(&a, &b)| self.scalar_binary(BinaryOp::Eq, ty, a, b)).collect()
             }
-            Shape::Tuple => {
-                let fields = types.parts(ty).iter().zip(&layout.fields);
-                fields.map(|(&part, at)| self.equal(part, &a[at.clone()], &b[at.clone()])).collect()
+            Shape::Tuple | Shape::Struct(_) => {
+                let fields = types.fields(ty).into_iter().zip(&layout.fields);
+                fields.map(|(part, at)| self.equal(part, &a[at.clone()], &b[at.clone()])).collect()
             }
             _ => vec![self.equal_by_branches(ty, a, b)],
         };

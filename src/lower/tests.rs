@@ -160,3 +160,67 @@ fn ranges_count_as_if_integers_had_no_ends() {
         }
     }
 }
+
+#[test]
+fn a_field_of_an_element_is_one_load_or_one_store() {
+    let module = lowered(
+        "value struct Inner { c: int, d: float } value struct Outer { name: str, inner: Inner }
+         fn step(a: [Outer]) { a[1].inner.d += 1.0; }
+         fn main() { step([]); }",
+    );
+    let step = module.functions.values().find(|function| function.name == "step").unwrap();
+    let accesses = step.insts().filter_map(|inst| match inst.op {
+        ir::Op::Get(field) => Some(("get", module.decls.fields[field].name.as_str())),
+        ir::Op::Set(field) => Some(("set", module.decls.fields[field].name.as_str())),
+        _ => None,
+    });
+    assert_eq!(accesses.collect::<Vec<_>>(), [("get", "item.inner.d"), ("set", "item.inner.d")]);
+}
+
+#[test]
+fn a_table_needs_no_code_and_guards_only_the_writes_that_it_may_reach() {
+    let module = lowered(
+        "const ROWS = [[1, 2], [3]]; const UNUSED = [4];
+         fn read(a: [int]) -> int { return a[0]; }
+         fn fill(grid: [[int]]) { grid[0][0] = read(grid[0]); grid.push([]); }
+         fn write(a: [int]) { a[0] = 1; a.push(2); }
+         fn main() { read(ROWS[0]); fill([ROWS[0].slice(0, 1)]); write(ROWS[1]); }",
+    );
+    assert_eq!((module.init, module.decls.tables.len()), (None, 3));
+    let guards = module.functions.values().filter(|function| function.name.starts_with(ir::GUARD));
+    assert_eq!(guards.map(|guard| guard.pos.line).collect::<Vec<_>>(), [4]);
+}
+
+#[test]
+fn no_route_leads_to_a_table_that_can_be_changed() {
+    let items = "const T = [1, 2]; const ROWS = [T]; const PAIRS = [(0, T)]; var global = [0];
+        struct S { a: [int] } value struct V { a: [int] } enum E { Few([int]), Many([int], int, int, int) }
+        fn same(a: [int]) -> [int] { return a; } fn tail(a: [int]) -> [int] { become same(a); }
+        fn apply(f: fn([int]) -> [int], a: [int]) -> [int] { become f(a); }
+        coro give(a: [int]) yields [int] -> [int] { yield a; return a; }
+        coro relay(a: [int]) yields [int] { await give(a); }
+        coro result_of(a: [int]) yields [int] -> [int] { return await give(a); }";
+    let routes = [
+        "a = T;",
+        "a = tail(T);",
+        "a = apply(same, T);",
+        "let t = T; a = (fn() -> [int] { return t; })();",
+        "a = if args().len() == 0 { T } else { a };",
+        "global = T; a = global;",
+        "a = S(a: T).a;",
+        "let s = S(a: a); s.a = T; a = s.a;",
+        "a = [V(a: T)][0].a;",
+        "if let E.Few(t) = E.Few(T) { a = t; }",
+        "if let E.Many(t, _, _, _) = E.Many(T, 1, 2, 3) { a = t; }",
+        "a = relay(T).next()!;",
+        "let c = result_of(T); for _ in c {} a = c.result();",
+        "a = ROWS[0];",
+        "a = PAIRS.slice(0, 1).slice(0, 1).pop().1;",
+        "let all = [a]; all.extend(ROWS); a = all[1];",
+    ];
+    let changes = ["a[0] = 0;", "a[1] += 1;", "a.push(1);", "a.pop();", "a.clear();", "a.extend(a);", "a.reserve(0);"];
+    for (route, change) in routes.iter().zip(changes.iter().cycle()) {
+        let printed = output(&format!("{items} fn main() {{ var a = [0, 0]; {change} {route} print(a); {change} }}"));
+        assert!(printed.starts_with("[1, 2]panic: a constant table cannot be changed"), "{route} {change}: {printed}");
+    }
+}

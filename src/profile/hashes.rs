@@ -175,6 +175,8 @@ impl Content<'_> {
             Some(Const::Float(bits)) => self.bytes.extend(bits.to_le_bytes()),
             Some(Const::Bool(bool)) => self.bytes.push(bool.into()),
             Some(Const::Text(text)) => self.bytes.extend(&self.module.decls.texts[text]),
+            // What a table holds may be edited without a change to the code that reads it.
+            Some(Const::Table(_) | Const::Elements(_)) => self.words("table", ""),
             Some(Const::Func(func)) => self.callee("address", Callee::Direct(func)),
             Some(Const::Null | Const::NoCode | Const::Globals | Const::Zeros(_)) => self.bytes.push(b'0'),
             None => self.bytes.push(b'_'),

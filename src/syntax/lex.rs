@@ -18,6 +18,12 @@ pub fn lex(file: &File, errors: &mut Vec<Diagnostic>) -> Vec<Token> {
             Ok(Kind::Float) if tokens.last().is_some_and(|last| last.kind == Kind::Dot) => {
                 push_tuple_fields(lexer.slice(), span, &mut tokens);
             }
+            Ok(Kind::Struct) => {
+                if let Some(last) = tokens.last_mut().filter(|last| &file.text()[file.range(last.span)] == "value") {
+                    last.kind = Kind::Value;
+                }
+                tokens.push(Token { kind: Kind::Struct, span });
+            }
             Ok(kind) => tokens.push(Token { kind, span }),
             Err(()) if errors.len() > MAX_ERRORS => return Vec::new(),
             Err(()) => {

@@ -228,7 +228,9 @@ impl<'a> Failure<'a> {
         match self.kind(index) {
             Fn | Coro | Type => self.kind(index + 1) == Name,
             Var => self.starts.len() == 1,
-            Import | Pub | Export | Struct | Enum | Const | Extern | Impl | AtCold | AtInline | AtNoinline => true,
+            Import | Pub | Export | Value | Struct | Enum | Const | Extern | Impl | AtCold | AtInline | AtNoinline => {
+                true
+            }
             _ => false,
         }
     }

@@ -93,6 +93,12 @@ impl Failure<'_> {
             Fn | Coro if !self.is_top_level() && self.expects("}") && !self.expects(";") && self.starts_item(at) => {
                 self.advise(at, "a function cannot stand here", "methods go in a block of their own: `impl Name { … }`")
             }
+            Name if self.text(at) == "value" && self.kind(at + 1) == Enum => {
+                self.rewrite("an enum is always a value", at, at, "", &[])
+            }
+            Name if self.text(at) == "value" && self.kind(at + 1) == Pub && self.kind(at + 2) == Struct => {
+                self.rewrite("`pub` comes before `value`", at, at + 1, "pub value", &[Pub, Value])
+            }
             CloseBrace if self.expects("struct") => {
                 self.advise(at, "this `}` closes nothing", "look for an extra `}` above")
             }

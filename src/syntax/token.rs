@@ -50,6 +50,8 @@ pub enum Kind {
     #[token("struct")] Struct,
     #[token("true")] True,
     #[token("type")] Type,
+    /// The name `value`, where `struct` follows it.
+    Value,
     #[token("var")] Var,
     #[token("while")] While,
     #[token("yield")] Yield,

@@ -107,6 +107,8 @@ pub struct Nominal {
     pub name: Ident,
     pub generics: Vec<Ident>,
     pub is_enum: bool,
+    /// Whether it is a `value struct`.
+    pub is_value: bool,
     pub members: Vec<Member>,
 }
 

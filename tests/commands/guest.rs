@@ -68,6 +68,24 @@ print(one(0), two(0))",
     assert_eq!(ran.ok().stdout, "39999800001 19999900002\n");
 }
 
+#[test]
+fn a_shared_library_reads_its_tables() {
+    let folder = Folder::new();
+    folder.write(
+        "tables.kel",
+        "const ROWS = [(\"one\", [1]), (\"three\", [2, 3, 5])];
+         export fn look(row: int, at: int) -> int { return ROWS[row].0.len() * 10 + ROWS[row].1[at]; }",
+    );
+    folder
+        .write("host.c", format!("{HEADERS}long look(long, long); int main(void) {{ printf(\"%ld\", look(1, 2)); }}"));
+    let ran = folder.shell(
+        "set -e; kelvin build --emit runtime; kelvin build tables.kel --emit obj
+         cc -shared -Wl,-z,defs,-z,text tables.o libkelvin.a -lm -lpthread -o libtables.so
+         cc host.c ./libtables.so -o host; ./host",
+    );
+    assert_eq!(ran.ok().stdout, "55");
+}
+
 /// Each load starts afresh. The host's functions are named like the runtime's, and must not be called.
 #[test]
 fn a_library_is_loaded_and_unloaded_with_the_runtime_in_it_or_in_the_host() {

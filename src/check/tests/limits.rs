@@ -142,3 +142,40 @@ fn an_abandoned_attempt_leaves_no_instance_behind() {
     let program = checked.map_err(|errors| sources.render(&errors, false)).unwrap();
     assert_eq!(program.functions.len(), 2);
 }
+
+#[test]
+fn a_value_struct_counts_with_its_fields() {
+    with_large_stack(|| {
+        let message = "has more than 10000 parts";
+        let flat = |fields| format!("value struct V {{ {} }} fn main() {{}}", lines(fields, |n| format!("f{n}: int,")));
+        assert_accepted(&flat(9999));
+        assert_one_error(&flat(10_000), message);
+        let chain = |depth| {
+            lines(depth, |n| format!("value struct V{n} {{ next: V{} }}", n + 1))
+                + &format!("value struct V{depth} {{}} fn main() {{}}")
+        };
+        assert_accepted(&chain(9999));
+        assert_one_error(&chain(15_000), "`V0` has more than 10000 parts");
+        let doubling = lines(12, |n| format!("value struct V{} {{ a: V{n}, b: V{n} }}", n + 1))
+            + "value struct V0 {} value struct Two[T] { a: T, b: T }";
+        for item in [
+            "value struct V13 { a: V12, b: V12 }",
+            "struct S { rows: [(V12, V12)] }",
+            "type A = Two[V12]; fn f(a: A) {}",
+            "fn f(v: V12) { let both = Two(a: v, b: v); }",
+        ] {
+            assert_one_error(&format!("{doubling} {item} fn main() {{}}"), message);
+        }
+        assert_accepted(&format!("{doubling} struct S {{ a: V12, b: V12 }} fn main() {{}}"));
+    });
+}
+
+#[test]
+fn tables_are_limited_in_all() {
+    let tables = |items: &str| format!("{items} fn main() {{}}");
+    assert_accepted(&tables("const A = [0; 1 << 21]; const B = [A; 1 << 21];"));
+    assert_one_error(&tables("const A = [(0, 0); 1 << 21];"), "tables of more than 4194304 parts");
+    assert_one_error(&tables("const A = [[[0; 1000]; 1000]; 1000];"), "tables of more than 4194304 parts");
+    assert_accepted(&tables("const A = [[0]; 99999];"));
+    assert_one_error(&tables("const A = [[0]; 100000];"), "more than 100000 tables");
+}

@@ -27,6 +27,8 @@ pub enum Kind {
     /// A local object whose time is up. It keeps its number while anything refers to it, so that a use is caught.
     Ended,
     Text,
+    /// The array or the buffer of a constant table.
+    Table,
     Plain,
     Scanned,
     /// An unsplit coroutine, whose words are not for loads and stores.
@@ -95,6 +97,10 @@ impl Heap {
         Ok(text)
     }
 
+    pub fn make_read_only(&mut self, table: u64) {
+        self.objects[number(table)].kind = Kind::Table;
+    }
+
     fn grow_table(&mut self) -> Run {
         let length = (2 * self.objects.len()).max(1024);
         let mut objects = std::mem::take(&mut self.objects).into_vec();
@@ -137,7 +143,7 @@ impl Heap {
         let number = number(word);
         if number < self.objects.len() {
             let object = &mut self.objects[number];
-            if !object.marked && matches!(object.kind, Kind::Scanned | Kind::Coroutine) {
+            if !object.marked && matches!(object.kind, Kind::Scanned | Kind::Table | Kind::Coroutine) {
                 pending.push(number);
             }
             object.marked = !matches!(object.kind, Kind::Free);
@@ -158,7 +164,7 @@ impl Heap {
         match self.kind(reference) {
             Kind::Coroutine => Ok(&mut self.objects[number(reference)].words),
             Kind::Free | Kind::Ended => self.refuse(reference),
-            Kind::Text | Kind::Plain | Kind::Scanned => trap("an object is used as a coroutine"),
+            Kind::Text | Kind::Table | Kind::Plain | Kind::Scanned => trap("an object is used as a coroutine"),
         }
     }
 
@@ -230,7 +236,7 @@ impl Heap {
         let object = &self.objects[number];
         match object.kind {
             Kind::Plain | Kind::Scanned => {}
-            Kind::Text if !writes => {}
+            Kind::Text | Kind::Table if !writes => {}
             _ => return self.refuse(reference),
         }
         let start = (reference & OFFSET_MASK) as i128 + offset;
@@ -245,6 +251,7 @@ impl Heap {
             _ if reference == 0 => "a use of null",
             Kind::Ended => "a local object is used after its activation ended or its site ran again",
             Kind::Text => "a write to a string",
+            Kind::Table => "a write to a constant table",
             Kind::Coroutine => "an unsplit coroutine is used as an object",
             Kind::Free | Kind::Plain | Kind::Scanned => "a use of a word that refers to no object",
         })

@@ -1,15 +1,14 @@
 //! The machine's state, and the loop that takes one step after another.
 
 use std::collections::BTreeMap;
-use std::os::unix::ffi::OsStrExt;
 use std::time::Instant;
 
-use super::calls::{Frame, code_word};
+use super::calls::Frame;
 use super::code::{Action, CONSTANT, Code, Jump, Register, Step};
-use super::heap::{Heap, Kind};
+use super::heap::Heap;
 use super::roots::LivePointers;
 use super::{Host, Outcome, Run, Stop, panic, trap};
-use crate::ir::{Const, Fault, Func, Module};
+use crate::ir::{Fault, Func, Module};
 
 pub struct Machine<'a, 'h> {
     pub module: &'a Module,
@@ -81,25 +80,6 @@ impl<'a, 'h> Machine<'a, 'h> {
             counters,
             statements,
         }
-    }
-
-    fn load_permanent_words(&mut self) -> Run {
-        let decls = &self.module.decls;
-        for (index, &constant) in self.code.constants.iter().enumerate() {
-            self.stack[index] = match constant {
-                Const::Int(int) => int as u64,
-                Const::Float(bits) => bits,
-                Const::Bool(bool) => bool.into(),
-                Const::Null | Const::NoCode | Const::Zeros(_) => 0,
-                Const::Func(func) => code_word(func),
-                Const::Text(text) => self.heap.allocate_text(&decls.texts[text])?,
-                Const::Globals => self.heap.allocate(decls.records[decls.globals].size.into(), Kind::Scanned)?,
-            };
-        }
-        for (index, arg) in self.host.args.iter().enumerate() {
-            self.stack[self.code.constants.len() + index] = self.heap.allocate_text(arg.as_bytes())?;
-        }
-        Ok(())
     }
 
     #[inline(always)]
@@ -279,6 +259,7 @@ impl<'a, 'h> Machine<'a, 'h> {
             Fault::NotDone => "coroutine is not done".into(),
             Fault::ZeroStep => "zero step".into(),
             Fault::Assertion => "assertion failed".into(),
+            Fault::ReadOnly => "a constant table cannot be changed".into(),
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod calls;
 mod code;
+mod constants;
 mod coroutines;
 mod files;
 mod foreign;

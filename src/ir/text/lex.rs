@@ -18,7 +18,7 @@ pub struct Token<'t> {
     pub range: Range<usize>,
 }
 
-const SYMBOLS: [&str; 10] = ["->", "(", ")", "{", "}", ",", ":", "=", "@", "&"];
+const SYMBOLS: [&str; 12] = ["->", "(", ")", "{", "}", ",", ":", "=", "@", "&", "$", "*"];
 
 /// No line is empty. A `{` ends its line and a `}` has its own, so a short item may be written on one.
 pub fn lex(text: &str) -> Parsed<Vec<Vec<Token<'_>>>> {

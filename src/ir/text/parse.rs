@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::lex::{Token, lex};
+use super::lex::{Kind, Token, lex};
 use super::line::{Line, MAX_SIZE};
-use super::parse_body::{self, Variable};
+use super::parse_body::{self, Variable, is_numeric, literal};
 use super::{Parsed, VERSION, spelling};
 use crate::ir::{
-    CoroSignature, Extern, Field, File, FileData, Func, Function, Module, Pos, Record, RecordData, RecordKind,
-    Signature, Storage,
+    Const, CoroSignature, Extern, Field, File, FileData, Func, Function, Module, Pos, Record, RecordData, RecordKind,
+    Signature, Storage, Table,
 };
 
 /// Keeps a slip of the finger from asking for gigabytes.
@@ -26,6 +26,7 @@ pub fn parse(text: &str) -> Parsed<Module> {
     let mut records = Vec::new();
     let mut functions = Vec::new();
     let mut roots = Vec::new();
+    let mut tables = Vec::new();
     for mut item in items {
         match item.keyword {
             Keyword::File | Keyword::Extern | Keyword::Counters => reader.simple_item(item)?,
@@ -33,12 +34,15 @@ pub fn parse(text: &str) -> Parsed<Module> {
             Keyword::Record | Keyword::Element | Keyword::Array | Keyword::Frame => {
                 records.push((reader.declare_record(&mut item)?, item));
             }
+            Keyword::Table => tables.push(item),
             Keyword::Fn | Keyword::Coro => functions.push((reader.declare_function(&mut item)?, item.body)),
         }
     }
     // A frame's fields come after its header's, so the header's size must be known by then.
     records.sort_by_key(|(_, item)| item.head.at("header"));
     records.into_iter().try_for_each(|(record, item)| reader.define_record(record, item))?;
+    let declared = tables.iter_mut().map(|item| reader.declare_table(&mut item.head)).collect::<Parsed<Vec<_>>>()?;
+    declared.into_iter().zip(tables).try_for_each(|(table, item)| reader.define_table(table, item.body))?;
     reader.module.main = reader.functions.get("main").copied();
     roots.into_iter().try_for_each(|item| reader.root(item))?;
     for ((func, params), body) in functions {
@@ -69,12 +73,13 @@ enum Keyword {
     Element,
     Array,
     Frame,
+    Table,
     Fn,
     Coro,
 }
 
 /// Each with whether a body in braces follows.
-const KEYWORDS: [(&str, Keyword, bool); 12] = [
+const KEYWORDS: [(&str, Keyword, bool); 13] = [
     ("file", Keyword::File, false),
     ("extern", Keyword::Extern, false),
     ("counters", Keyword::Counters, false),
@@ -85,6 +90,7 @@ const KEYWORDS: [(&str, Keyword, bool); 12] = [
     ("element", Keyword::Element, true),
     ("array", Keyword::Array, false),
     ("frame", Keyword::Frame, true),
+    ("table", Keyword::Table, true),
     ("fn", Keyword::Fn, true),
     ("coro", Keyword::Coro, true),
 ];
@@ -126,6 +132,7 @@ pub struct Reader {
     functions: FxHashMap<String, Func>,
     records: FxHashMap<String, Record>,
     fields: FxHashMap<(Record, String), Field>,
+    tables: FxHashMap<String, Table>,
     has_globals: bool,
 }
 
@@ -154,6 +161,21 @@ impl Reader {
         };
         let field = self.fields.get(&(record, name.clone()));
         field.copied().map_or_else(|| line.reject(format!("`{owner}` has no field `{name}`")), Ok)
+    }
+
+    /// A constant, if one is next.
+    pub fn constant(&mut self, line: &mut Line) -> Parsed<Option<Const>> {
+        Ok(Some(match line.peek() {
+            Some(Kind::Quoted(bytes)) if !line.at_quoted_prefix() => {
+                line.advance();
+                Const::Text(self.module.decls.texts.intern(bytes.clone()))
+            }
+            Some(Kind::Word(word)) if is_numeric(word) => line.word("a 64-bit integer or a float", literal)?,
+            _ if line.eat("&") => Const::Func(self.func(line)?),
+            _ if line.eat("$") => Const::Table(look_up(&self.tables, "table", line)?),
+            _ if line.eat("*") => Const::Elements(look_up(&self.tables, "table", line)?),
+            _ => return Ok(line.try_word(literal)),
+        }))
     }
 
     /// A position, if one is next. Naming a file declares it.
@@ -277,6 +299,32 @@ impl Reader {
     fn add_field(&mut self, record: Record, name: String, storage: Storage, offset: u32) {
         let field = self.module.decls.add_field(record, name.clone(), storage, offset);
         self.fields.insert((record, name), field);
+    }
+
+    fn declare_table(&mut self, head: &mut Line) -> Parsed<Table> {
+        let name = head.name()?;
+        if self.tables.insert(name.clone(), self.module.decls.tables.next_key()).is_some() {
+            return head.reject("there is already a table of this name");
+        }
+        let record = head.expect("of").and_then(|()| self.record(head))?;
+        if self.module.decls.array_parts(record).is_none() {
+            return head.reject("a table's record is that of an array");
+        }
+        let len = head.expect("len").and_then(|()| head.number("a length"))?;
+        head.expect("{").map(|()| self.module.decls.add_table(name, record, len))
+    }
+
+    fn define_table(&mut self, table: Table, body: &[Vec<Token>]) -> Parsed {
+        for mut line in body[..body.len() - 1].iter().map(|line| Line::new(line)) {
+            while !line.is_empty() {
+                let Some(cell) = self.constant(&mut line)? else { return line.expected("a constant") };
+                self.module.decls.tables[table].cells.push(cell);
+                if !line.eat(",") {
+                    line.finish()?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Reads the header, and gives the function and the names of its parameters.

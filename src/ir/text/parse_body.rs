@@ -39,11 +39,11 @@ impl Variable {
     }
 }
 
-fn is_numeric(word: &str) -> bool {
+pub fn is_numeric(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_digit() || c == '-')
 }
 
-fn literal(word: &str) -> Option<Const> {
+pub fn literal(word: &str) -> Option<Const> {
     if let Some((_, constant)) = NAMED_CONSTANTS.iter().find(|(name, _)| *name == word) {
         Some(*constant)
     } else if let Some(bits) = word.strip_prefix(NAN_PREFIX) {
@@ -210,18 +210,7 @@ impl BodyReader<'_> {
     }
 
     pub fn operand(&mut self, line: &mut Line) -> Parsed<Value> {
-        let constant = match line.peek() {
-            Some(Kind::Quoted(bytes)) if !line.at_quoted_prefix() => {
-                line.advance();
-                Const::Text(self.reader.module.decls.texts.intern(bytes.clone()))
-            }
-            Some(Kind::Word(word)) if is_numeric(word) => line.word("a 64-bit integer or a float", literal)?,
-            _ if line.eat("&") => Const::Func(self.reader.func(line)?),
-            _ => match line.try_word(literal) {
-                Some(constant) => constant,
-                None => return Ok(self.mention(Variable::read(line)?)),
-            },
-        };
+        let Some(constant) = self.reader.constant(line)? else { return Ok(self.mention(Variable::read(line)?)) };
         let value = self.function.constant(constant);
         self.typings[value] = Typing::Known;
         Ok(value)

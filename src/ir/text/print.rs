@@ -1,7 +1,8 @@
 //! Prints a module's declarations and the outline of its functions.
 
-use super::{FunctionPrinter, VERSION, spelling};
-use crate::ir::{CSignature, Declarations, FileData, Func, Function, Module, Record, RecordKind};
+use super::spelling::{self, NAMED_CONSTANTS, NAN_PREFIX};
+use super::{FunctionPrinter, VERSION};
+use crate::ir::{CSignature, Const, Declarations, FileData, Func, Function, Module, Record, RecordKind, Table};
 
 pub fn print(module: &Module) -> String {
     let decls = &module.decls;
@@ -9,6 +10,7 @@ pub fn print(module: &Module) -> String {
     let records = decls.records.keys().filter(|&record| record != decls.globals || has_globals);
     let mut paragraphs = vec![format!("kelvin-ir {VERSION}\n"), preamble(module)];
     paragraphs.extend(records.map(|record| print_record(decls, record)));
+    paragraphs.extend(decls.tables.keys().map(|table| print_table(module, table)));
     paragraphs.extend(module.defined().map(|(func, _)| print_function(module, func)));
     paragraphs.join("\n")
 }
@@ -78,6 +80,35 @@ fn print_record(decls: &Declarations, record: Record) -> String {
         text += &format!("    {name}: {} at {}\n", spelling::storage(field.storage), field.offset);
     }
     text + "}\n"
+}
+
+/// An element of several fields has a line to itself.
+fn print_table(module: &Module, table: Table) -> String {
+    const CELLS_IN_LINE: usize = 8;
+    let (decls, data) = (&module.decls, &module.decls.tables[table]);
+    let (name, record) = (spelling::name(&data.name), spelling::name(&decls.records[data.record].name));
+    let mut text = format!("table {name} of {record} len {} {{\n", data.len);
+    let width = decls.records[decls.table_element(table)].fields.len();
+    for line in data.cells.chunks(if width > 1 { width } else { CELLS_IN_LINE }) {
+        text += &format!("    {}\n", spelling::list(line.iter().map(|&cell| print_constant(module, cell))));
+    }
+    text + "}\n"
+}
+
+pub fn print_constant(module: &Module, constant: Const) -> String {
+    if let Some((word, _)) = NAMED_CONSTANTS.iter().find(|(_, named)| *named == constant) {
+        return word.to_string();
+    }
+    match constant {
+        Const::Int(int) => int.to_string(),
+        Const::Float(bits) if f64::from_bits(bits).is_nan() => format!("{NAN_PREFIX}{bits:x}"),
+        Const::Float(bits) => format!("{:?}", f64::from_bits(bits)),
+        Const::Func(func) => format!("&{}", spelling::name(&module.functions[func].name)),
+        Const::Text(text) => spelling::quoted(&module.decls.texts[text]),
+        Const::Table(table) => format!("${}", spelling::name(&module.decls.tables[table].name)),
+        Const::Elements(table) => format!("*{}", spelling::name(&module.decls.tables[table].name)),
+        Const::Bool(_) | Const::Null | Const::NoCode | Const::Globals | Const::Zeros(_) => unreachable!("these have names"),
+    }
 }
 
 /// Without its position.

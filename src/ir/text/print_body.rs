@@ -2,11 +2,12 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::spelling::{self, NAMED_CONSTANTS, NAN_PREFIX};
+use super::print::print_constant;
+use super::spelling;
 use crate::ir::verify::{ResultType, result_type};
 use crate::ir::{
-    BlockData, Bulk, Callee, Const, CoroType, Edge, Field, File, Flow, Func, Function, Inst, Module, Op, Place, Pos,
-    Record, Terminator, Value,
+    BlockData, Bulk, Callee, CoroType, Edge, Field, File, Flow, Func, Function, Inst, Module, Op, Place, Pos, Record,
+    Terminator, Value,
 };
 
 pub struct FunctionPrinter<'a> {
@@ -45,7 +46,7 @@ impl<'a> FunctionPrinter<'a> {
         let Some(data) = self.function.values.get(value) else { return "<invalid>".into() };
         let number = self.numbers[value].unwrap_or_default();
         match (data.constant, data.name) {
-            (Some(constant), _) => self.constant(constant),
+            (Some(constant), _) => print_constant(self.module, constant),
             (None, Some(name)) => spelling::dotted(&self.module.decls.names[name], &number.to_string()),
             (None, None) => format!("v{number}"),
         }
@@ -182,22 +183,6 @@ impl<'a> FunctionPrinter<'a> {
     fn edge(&self, edge: &Edge) -> String {
         let args = if edge.args.is_empty() { String::new() } else { format!("({})", self.values(&edge.args)) };
         format!("{}{args}{}", edge.target, spelling::count("count", edge.count, self.function.measured))
-    }
-
-    fn constant(&self, constant: Const) -> String {
-        if let Some((word, _)) = NAMED_CONSTANTS.iter().find(|(_, named)| *named == constant) {
-            return word.to_string();
-        }
-        match constant {
-            Const::Int(int) => int.to_string(),
-            Const::Float(bits) if f64::from_bits(bits).is_nan() => format!("{NAN_PREFIX}{bits:x}"),
-            Const::Float(bits) => format!("{:?}", f64::from_bits(bits)),
-            Const::Func(func) => format!("&{}", self.func(func)),
-            Const::Text(text) => spelling::quoted(&self.module.decls.texts[text]),
-            Const::Bool(_) | Const::Null | Const::NoCode | Const::Globals | Const::Zeros(_) => {
-                unreachable!("these have names")
-            }
-        }
     }
 
     fn is_inferred(&self, inst: &Inst, result: usize) -> bool {

@@ -27,6 +27,14 @@ fn version_1_still_runs_the_same_before_and_after_a_round_trip() {
 }
 
 #[test]
+fn tables_read_back() {
+    let module = parse(include_str!("../../../tests/passes/tables.kir")).unwrap();
+    let again = round_trip(&module);
+    assert_eq!(again.decls.tables, module.decls.tables);
+    assert_eq!(run(&again, None).stdout, "10312");
+}
+
+#[test]
 fn the_fixture_has_every_scalar_op_but_copy_and_every_flow() {
     use std::collections::HashSet;
     use std::mem::discriminant;
@@ -107,6 +115,9 @@ fn errors_point_at_their_cause() {
         ("fn f() { return }\nfn f() { return }", "f", "already"),
         ("record R {}\nfn f() { x = load R.y null\n return }", "R.y", "no field `y`"),
         ("record R { x: int at 4294967295 }", "4294967295", "at most"),
+        ("record R {}\ntable T of R len 0 {}", "R", "that of an array"),
+        ("element E {}\narray A of E\ntable T of A len 1 { x }", "x", "a constant"),
+        ("fn f() { x = eq $T, null\n return }", "T", "no table `T`"),
         ("counters 4000000000", "4000000000", "at most"),
         ("file \"a\\q\"", "\\", "escapes"),
         ("file \"é", "\"é", "closing quote"),

@@ -1,9 +1,9 @@
-//! The rules for everything outside function bodies: records, names, signatures and roots.
+//! The rules for everything outside function bodies: records, tables, names, signatures and roots.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checked, check_count, check_pos, require};
-use crate::ir::{Declarations, Func, Function, Module, Record, RecordKind, Storage, Type};
+use crate::ir::{Const, Declarations, Func, Function, Module, Record, RecordKind, Storage, Table, Type};
 
 pub fn check(module: &Module) -> Checked {
     let decls = &module.decls;
@@ -12,6 +12,10 @@ pub fn check(module: &Module) -> Checked {
     check_unique("export", module.defined().filter_map(|(_, function)| Some(&function.export.as_ref()?.symbol)))?;
     for (record, data) in decls.records.iter() {
         check_record(decls, record).map_err(|message| format!("in record `{}`: {message}", data.name))?;
+    }
+    check_unique("table", decls.tables.values().map(|table| &table.name))?;
+    for (table, data) in decls.tables.iter() {
+        check_table(decls, table).map_err(|message| format!("in table `{}`: {message}", data.name))?;
     }
     let mut externs = FxHashMap::default();
     for signature in decls.externs.values() {
@@ -79,6 +83,24 @@ fn check_record(decls: &Declarations, record: Record) -> Checked {
         end = field.offset + size;
     }
     check_kind(decls, record)
+}
+
+fn check_table(decls: &Declarations, table: Table) -> Checked {
+    const MAX_BYTES: u64 = 1 << 30;
+    let (data, element) = (&decls.tables[table], &decls.records[decls.table_element(table)]);
+    let wanted = data.len as usize * element.fields.len();
+    require!(data.cells.len() == wanted, "it has {} constants, not {wanted}", data.cells.len());
+    require!(u64::from(data.len) * u64::from(element.size) <= MAX_BYTES, "it has more than {MAX_BYTES} bytes");
+    for (&cell, field) in data.cells.iter().zip(element.fields.iter().map(|&field| &decls.fields[field]).cycle()) {
+        let fits = match cell {
+            Const::Int(int) => field.storage.mask().is_none_or(|mask| int & mask == int),
+            // The passes that follow functions and globals look only at code.
+            Const::Func(_) | Const::Globals | Const::Elements(_) => false,
+            _ => true,
+        };
+        require!(fits && cell.ty() == field.storage.ty(), "`{}` is given a constant that it cannot hold", field.name);
+    }
+    Ok(())
 }
 
 fn check_kind(decls: &Declarations, record: Record) -> Checked {

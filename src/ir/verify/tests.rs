@@ -160,3 +160,16 @@ fn flow_must_balance_up_to_rounding() {
     assert_eq!(flow(10.0, 10.0), Err("in `f`, b0: a count of 10 enters, but 11 leaves".into()));
     assert!(flow(1e6, 998_000.0).is_err());
 }
+
+#[test]
+fn broken_tables() {
+    for (table, expected) in [
+        ("len 2 { 1, null }", "it has 2 constants, not 4"),
+        ("len 1 { 1.0, null }", "`small` is given a constant that it cannot hold"),
+        ("len 1 { 256, null }", "`small` is given"),
+        ("len 1 { 1, globals }", "`other` is given"),
+    ] {
+        let module = parsed(&format!("element E {{ small: byte, other: ref }}\narray A of E\ntable T of A {table}"));
+        assert_rejected(&module, expected);
+    }
+}

@@ -151,7 +151,9 @@ impl Promoter<'_> {
         let entries = self.counts[of.preheader];
         // A frame's bytes may have another use by the time of a later store.
         let is_frame = self.local.decls.is_frame(field.record);
-        let stores_saved = if is_frame { 0.0 } else { stores - 2.0 * (updates + entries) };
+        // A store that is put off runs even if none of the loop's did, which a table would not survive.
+        let must_stay = is_frame || self.local.decls.may_be_read_only(field);
+        let stores_saved = if must_stay { 0.0 } else { stores - 2.0 * (updates + entries) };
         let gain = loads + stores_saved.max(0.0) - 2.0 * (reloads + saves) - entries;
         // What the loop never writes is for `licm`.
         (is_written && gain > 0.0).then_some(stores_saved > 0.0)

@@ -32,6 +32,8 @@ struct Parts {
     classes: BTreeMap<Record, Vec<PointsToClass>>,
     /// For the parts that have been seen: the buffers, if they are arrays.
     buffers: FxHashMap<Part, Option<Part>>,
+    /// The parts that hold constant tables. They keep their records, which the tables are declared with.
+    of_tables: FxHashSet<Part>,
 }
 
 pub fn run(module: &mut Module, context: &mut Context) {
@@ -76,6 +78,10 @@ impl Parts {
                 parts.add(buffers, None);
             }
         }
+        for (table, data) in &module.decls.tables {
+            let (arrays, buffers) = points_to.of_tables(data.record);
+            parts.of_tables.extend([(data.record, arrays), (module.decls.table_element(table), buffers)]);
+        }
         parts
     }
 
@@ -92,7 +98,8 @@ impl Parts {
         for (&record, classes) in &self.classes {
             let fields = classes.len() * decls.records[record].fields.len();
             let is_shared = decls.is_frame(record) || record == decls.globals;
-            if classes.len() > 1 && fields <= FIELDS_PER_USE * uses[record] && !is_shared {
+            let are_many = classes.len() > 1 || decls.table_records.contains(record);
+            if are_many && fields <= FIELDS_PER_USE * uses[record] && !is_shared {
                 divided.insert(record);
             }
         }
@@ -113,7 +120,7 @@ impl Parts {
         for record in others.into_iter().chain(arrays) {
             let original = decls.records[record].clone();
             let mut fresh = (1..).map(|number| format!("{}#{number}", original.name));
-            for &class in &self.classes[&record] {
+            for &class in self.classes[&record].iter().filter(|&&class| !self.of_tables.contains(&(record, class))) {
                 let name = fresh.find(|name| names.insert(name.clone())).expect("the numbers never end");
                 let element = self.buffers[&(record, class)].and_then(|buffers| copies.get(&buffers));
                 let kind = element.map_or(original.kind, |&element| RecordKind::Array { element });

@@ -17,7 +17,7 @@ const KELVIN_TOKENS = new RegExp(
   [
     String.raw`(?<comment>//.*|/\*[^]*?\*/)`,
     String.raw`(?<string>${QUOTED}|'(?:[^'\\\n]|\\.)*')`,
-    String.raw`(?<keyword>@\w+|(?:${KEYWORDS.replaceAll(" ", "|")})(?!\p{XID_Continue}))`,
+    String.raw`(?<keyword>@\w+|(?:${KEYWORDS.replaceAll(" ", "|")})(?!\p{XID_Continue})|value(?=\s+struct\b))`,
     `(?<number>${NUMBER})|${WORD}`,
   ].join("|"),
   "gu",

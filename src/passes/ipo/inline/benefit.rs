@@ -243,6 +243,8 @@ fn simulate(
     match (inst.op, first) {
         (Op::Call(Callee::Indirect(_)), Known::Const(_)) | (Op::Resume(_), Known::Object) => (false, KNOWN_TARGET),
         (Op::Load(_) | Op::Store(_), Known::Object) => (false, 1.0),
+        // Of all that is in memory, only a table is known.
+        (Op::Load(_) | Op::Get(_), Known::Nothing) => (false, 0.0),
         (Op::Check(_), Known::Const(Const::Bool(true))) => (true, 0.0),
         (op, _) if Known::follows_operands(op) => {
             let result = Known::result(function, decls, inst, |value| known[value]);
