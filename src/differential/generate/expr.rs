@@ -73,7 +73,9 @@ impl Generator {
                 format!("[{}; {length}]", self.expr(element))
             }
             Type::Array(element) => format!("[{}]", listed((0..self.random.between(1, 3)).map(|_| self.expr(element)))),
-            Type::Struct(index) => {
+            Type::Table(_) if let Some(name) = self.table_named(ty).filter(|_| self.random.percent(70)) => name,
+            Type::Table(element) => self.literal(&element.array()),
+            Type::Struct(index) | Type::Value(index, _) => {
                 let fields = self.structs[*index].fields.clone().into_iter().enumerate();
                 let mut given: Vec<_> = fields.map(|(at, field)| format!("f{at}: {}", self.part(ty, &field))).collect();
                 let first = self.random.below(given.len());

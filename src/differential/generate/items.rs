@@ -31,12 +31,6 @@ impl Generator {
         self.main();
     }
 
-    fn constant(&mut self) {
-        let (name, left, right) = (self.fresh("K"), self.edge_int(), self.divisor());
-        self.items.push(format!("const {name} = {left} {} {right};", self.random.word("+ - * / % << >> >>> ^")));
-        self.globals.push(Variable { name, ty: Type::Int, is_mutable: false });
-    }
-
     fn global(&mut self) {
         let (name, ty) = (self.fresh("g"), self.any_type());
         self.body = Body::leaf();
@@ -54,7 +48,7 @@ impl Generator {
         let params: Vec<Type> = (0..count).map(|_| self.any_type()).collect();
         let (yields, result) = self.outputs();
         let form = match params[0] {
-            Type::Struct(_) | Type::Enum(_) if self.random.percent(50) => Form::Method,
+            Type::Struct(_) | Type::Value(..) | Type::Enum(_) if self.random.percent(50) => Form::Method,
             _ if self.random.percent(25) => Form::Recursive,
             _ => Form::Plain,
         };

@@ -8,6 +8,7 @@
 //! because an array is never left empty, and stays small because arrays and strings are cut to a few elements.
 
 mod body;
+mod constants;
 mod coroutines;
 mod expr;
 mod items;

@@ -26,17 +26,19 @@ impl Generator {
         Some(self.find_path(|path| path.ty == *ty)?.name)
     }
 
-    fn steps_from(&mut self, Variable { name, ty, .. }: &Variable) -> Vec<Variable> {
+    fn steps_from(&mut self, Variable { name, ty, is_mutable }: &Variable) -> Vec<Variable> {
         let step = |name, ty: &Type, is_mutable| Variable { name, ty: ty.clone(), is_mutable };
         match ty {
             Type::Tuple(parts) => {
                 parts.iter().enumerate().map(|(index, part)| step(format!("{name}.{index}"), part, false)).collect()
             }
-            Type::Struct(index) => {
+            Type::Struct(index) | Type::Value(index, _) => {
+                let is_place = *is_mutable || matches!(ty, Type::Struct(_));
                 let fields = self.structs[*index].fields.iter().enumerate();
-                fields.map(|(index, field)| step(format!("{name}.f{index}"), field, true)).collect()
+                fields.map(|(index, field)| step(format!("{name}.f{index}"), field, is_place)).collect()
             }
             Type::Array(element) => vec![step(format!("{name}[{}]", self.index_into(name)), element, true)],
+            Type::Table(element) => vec![step(format!("{name}[{}]", self.index_into(name)), element, false)],
             Type::Optional(inner) if self.dares() => vec![step(format!("{name}!"), inner, false)],
             _ => Vec::new(),
         }

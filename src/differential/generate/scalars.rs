@@ -85,7 +85,9 @@ impl Generator {
             Byte if self.random.percent(50) => Some(format!("byte({})", self.int())),
             Byte => Some(self.binary(&Byte, "+ - & | ^")),
             Str => self.text_operation(),
-            Type::Array(_) => self.path(ty).map(|array| format!("{array}.slice({array}.len() / 2, {array}.len())")),
+            Type::Array(_) | Type::Table(_) => {
+                self.path(ty).map(|array| format!("{array}.slice({array}.len() / 2, {array}.len())"))
+            }
             Type::Coro(yields, result) => self.adapted(yields, result),
             _ => Some(self.literal(ty)),
         }

@@ -28,6 +28,7 @@ const FILES: [&str; 9] = [
     include_str!("scenarios/memory.txt"),
     include_str!("scenarios/nests.txt"),
     include_str!("scenarios/vectors.txt"),
+    include_str!("scenarios/values.txt"),
 ];
 
 /// What an iteration costs before its holes are filled, and what they may add.

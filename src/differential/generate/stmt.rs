@@ -99,7 +99,7 @@ impl Generator {
     fn array_change(&mut self) -> Option<String> {
         let (array, element) = self.find_array()?;
         self.body.spend(12);
-        Some(match self.random.below(6) {
+        Some(match self.random.below(7) {
             _ if self.dares() => format!("{array}.pop();"),
             0 => format!("if {array}.len() > 1 {{ {array}.pop(); }}"),
             1 => {
@@ -107,6 +107,8 @@ impl Generator {
                 format!("if {array}.len() + {other}.len() <= 12 {{ {array}.extend({other}); }}")
             }
             2 => format!("{{ let (a, x) = ({array}, {}); a.clear(); a.push(x); }}", self.expr(&element)),
+            3 if self.dares() => format!("{array}.reserve(input - 6);"),
+            3 => format!("{array}.reserve({});", self.random.word("0 1 3 input 20")),
             _ => format!("if {array}.len() < 12 {{ {array}.push({}); }}", self.expected_value(&element)),
         })
     }

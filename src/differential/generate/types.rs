@@ -12,7 +12,11 @@ pub enum Type {
     Tuple(Vec<Type>),
     Optional(Box<Type>),
     Array(Box<Type>),
+    /// An array that the program only reads, and that may therefore be a constant table.
+    Table(Box<Type>),
     Struct(usize),
+    /// A value struct, which is numbered with the other structs, and its fields.
+    Value(usize, Vec<Type>),
     Enum(usize),
     /// Its one parameter, and its result.
     Function(Box<Type>, Box<Type>),
@@ -53,17 +57,26 @@ impl Type {
     pub fn has_text(&self) -> bool {
         match self {
             Type::Tuple(parts) => parts.iter().all(Type::has_text),
-            Type::Optional(inner) | Type::Array(inner) => inner.has_text(),
+            Type::Optional(inner) | Type::Array(inner) | Type::Table(inner) => inner.has_text(),
             _ => SCALARS.contains(self),
         }
     }
 
     pub fn has_equality(&self) -> bool {
         match self {
-            Type::Tuple(parts) => parts.iter().all(Type::has_equality),
+            Type::Tuple(parts) | Type::Value(_, parts) => parts.iter().all(Type::has_equality),
             Type::Optional(inner) => inner.has_equality(),
             Type::Enum(_) | Type::Function(..) => false,
             _ => true,
+        }
+    }
+
+    pub fn can_be_constant(&self) -> bool {
+        match self {
+            Type::Tuple(parts) | Type::Value(_, parts) => parts.iter().all(Type::can_be_constant),
+            Type::Optional(inner) => SCALARS.contains(inner) || matches!(**inner, Type::Table(_)),
+            Type::Table(_) => true,
+            _ => SCALARS.contains(self),
         }
     }
 }
@@ -78,8 +91,8 @@ impl std::fmt::Display for Type {
             Type::Str => write!(out, "str"),
             Type::Tuple(parts) => write!(out, "({})", listed(parts)),
             Type::Optional(inner) => write!(out, "{inner}?"),
-            Type::Array(element) => write!(out, "[{element}]"),
-            Type::Struct(index) => write!(out, "S{index}"),
+            Type::Array(element) | Type::Table(element) => write!(out, "[{element}]"),
+            Type::Struct(index) | Type::Value(index, _) => write!(out, "S{index}"),
             Type::Enum(index) => write!(out, "E{index}"),
             Type::Function(param, result) => write!(out, "(fn({param}) -> {result})"),
             Type::Coro(yields, result) => write!(out, "coro[{yields}, {result}]"),
@@ -122,6 +135,8 @@ impl Generator {
                 (2, |g, _| Some(g.part_type().optional())),
                 (4, |g, _| Some(g.part_type().array())),
                 (4, |g, _| Some(g.declare_struct())),
+                (4, |g, _| Some(g.declare_value_struct())),
+                (3, |g, _| Some(g.part_type()).filter(Type::can_be_constant).map(|it| g.declare_tables(it))),
                 (2, |g, _| Some(g.declare_enum())),
                 (2, |g, _| Some(Type::function(&g.part_type(), &g.part_type()))),
                 (3, |g, _| Some(Type::coro(&g.yield_type(), &g.result_type()))),
@@ -146,8 +161,22 @@ impl Generator {
         if self.random.percent(40) {
             fields.push(ty.optional());
         }
+        self.declare_fields("struct", ty, fields)
+    }
+
+    fn declare_value_struct(&mut self) -> Type {
+        let fields = self.part_types(1, 4);
+        let ty = self.declare_fields("value struct", Type::Value(self.structs.len(), fields.clone()), fields);
+        // A field of an element is changed in place.
+        if self.random.percent(50) {
+            self.palette.push(ty.array());
+        }
+        ty
+    }
+
+    fn declare_fields(&mut self, keywords: &str, ty: Type, fields: Vec<Type>) -> Type {
         let declared = fields.iter().enumerate().map(|(index, field)| format!("f{index}: {field}"));
-        self.items.push(format!("struct {ty} {{ {} }}", listed(declared)));
+        self.items.push(format!("{keywords} {ty} {{ {} }}", listed(declared)));
         let paths: Vec<String> = (0..fields.len()).map(|index| format!("self.f{index}")).collect();
         let sum = self.digest_of_parts(&fields, &paths, "depth - 1");
         self.declare_digest(&ty, &format!("return {sum};"));
@@ -188,7 +217,13 @@ impl Generator {
     }
 
     fn digest_to_depth(&mut self, ty: &Type, path: &str, depth: &str) -> String {
-        self.body.spend(if matches!(ty, Type::Struct(_) | Type::Enum(_) | Type::Array(_)) { 40 } else { 2 });
+        self.body.spend(
+            if matches!(ty, Type::Struct(_) | Type::Value(..) | Type::Enum(_) | Type::Array(_) | Type::Table(_)) {
+                40
+            } else {
+                2
+            },
+        );
         match ty {
             Type::Int => path.into(),
             Type::Bool | Type::Byte => format!("int({path})"),
@@ -203,12 +238,12 @@ impl Generator {
                 let present = self.digest_to_depth(inner, &format!("{path}!"), depth);
                 format!("(if {path} == nil {{ 7 }} else {{ {present} }})")
             }
-            Type::Array(_) if ty.has_text() && self.random.percent(30) => format!("hash(str({path}))"),
-            Type::Array(element) => {
+            Type::Array(_) | Type::Table(_) if ty.has_text() && self.random.percent(30) => format!("hash(str({path}))"),
+            Type::Array(element) | Type::Table(element) => {
                 let index = self.random.pick(&["0".to_owned(), format!("{path}.len() - 1")]);
                 format!("({path}.len() + {})", self.digest_to_depth(element, &format!("{path}[{index}]"), depth))
             }
-            Type::Struct(_) | Type::Enum(_) => format!("{path}.digest({depth})"),
+            Type::Struct(_) | Type::Value(..) | Type::Enum(_) => format!("{path}.digest({depth})"),
             Type::Coro(..) => format!("int({path}.done())"),
             Type::Function(..) => "1".into(),
         }
