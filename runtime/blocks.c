@@ -164,14 +164,13 @@ static void release_idle(uint32_t block, uint32_t least) {
     }
 }
 
-uint32_t kelvin_take_blocks(size_t count) {
-    if (count > reserved || count > limit - in_use) return NO_BLOCK;
-    uint32_t *cursor = &cursors[count == 1 ? 0 : 64 - __builtin_clzll(count - 1)];
-    uint32_t first = find_hole(*cursor, count);
-    if (!commit(first + count)) return NO_BLOCK;
-    *cursor = first + (uint32_t)count;
-    if (kelvin_heap.top < *cursor) kelvin_heap.top = *cursor;
-    for (uint32_t block = first; block < *cursor; block++) {
+/* Makes free blocks continue the span that starts at `first`, unless there is no memory for them. */
+static bool occupy(uint32_t first, uint32_t start, size_t count) {
+    /* The margin is for those who read a chunk at the end of a string. */
+    if (count > reserved || count > limit - in_use || !commit(start + count + 1)) return false;
+    uint32_t end = start + (uint32_t)count;
+    if (kelvin_heap.top < end) kelvin_heap.top = end;
+    for (uint32_t block = start; block < end; block++) {
         bool dirty = kelvin_heap.blocks[block].dirty;
         kelvin_heap.blocks[block] = (struct block){.kind = BLOCK_CONTINUED, .dirty = dirty, .first = first};
         idle -= dirty;
@@ -179,7 +178,26 @@ uint32_t kelvin_take_blocks(size_t count) {
     in_use += count;
     /* Holes that are too small to use count against a container's limit too. */
     if (UNLIKELY(in_use + idle > limit)) release_idle(0, 1);
+    return true;
+}
+
+uint32_t kelvin_take_blocks(size_t count) {
+    if (count > reserved) return NO_BLOCK;
+    uint32_t *cursor = &cursors[count == 1 ? 0 : 64 - __builtin_clzll(count - 1)];
+    uint32_t first = find_hole(*cursor, count);
+    if (!occupy(first, first, count)) return NO_BLOCK;
+    *cursor = first + (uint32_t)count;
     return first;
+}
+
+bool kelvin_extend_blocks(uint32_t first, size_t count) {
+    uint32_t start = first + kelvin_heap.blocks[first].length;
+    for (size_t block = start; block < min_size(start + count, kelvin_heap.top); block++) {
+        if (kelvin_heap.blocks[block].kind != BLOCK_FREE) return false;
+    }
+    if (!occupy(first, start, count)) return false;
+    kelvin_heap.blocks[first].length += (uint32_t)count;
+    return true;
 }
 
 void kelvin_free_blocks(uint32_t first, uint32_t count) {

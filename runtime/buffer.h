@@ -14,6 +14,8 @@ struct buffer {
 /* At least doubles it, and makes room for this many more bytes. */
 static inline void buffer_grow(struct buffer *buffer, size_t room) {
     require_stack();
+    /* Its text will be copied to the heap. The system would grant more than it has, and then kill the process. */
+    if (buffer->length + room > 32 * MIB && buffer->length + room > kelvin_available_memory() / 2) kelvin_out_of_memory();
     buffer->capacity = max_size(buffer->length + room, max_size(2 * buffer->capacity, 256));
     if (!(buffer->bytes = realloc(buffer->bytes, buffer->capacity))) kelvin_out_of_memory();
 }

@@ -1,4 +1,4 @@
-/* The heap's layout, shared by blocks.c (address space), heap.c (allocation) and collect.c (marking and sweeping).
+/* The heap's layout, shared by blocks.c (address space), heap.c (allocation), mark.c, sweep.c and collect.c.
  *
  * The heap is one range of addresses cut into blocks. A span of adjacent blocks holds cells of one size class, or one
  * large object; for all but the largest classes it is one block. What is known about a block is in tables on the side,
@@ -25,10 +25,12 @@ enum {
 enum block_kind { BLOCK_FREE, BLOCK_SMALL, BLOCK_LARGE, BLOCK_CONTINUED };
 
 struct block {
-    uint8_t kind;
-    bool scanned;
-    bool dirty; /* it may hold bytes other than zero */
+    uint8_t kind : 2;
+    uint8_t contents : 2;
+    bool dirty : 1;     /* it may hold bytes other than zero */
+    bool has_young : 1; /* something has been allocated in it since the last collection */
     uint8_t size_class;
+    uint16_t kept; /* the cells that the last collection did not free for use; a large object is one */
     uint16_t cell_words;
     uint16_t used;       /* the cells from this one on have never held an object */
     uint32_t reciprocal; /* 2^32 / the size of a cell, rounded up */
@@ -39,7 +41,7 @@ struct block {
     };
 };
 
-/* A bit for each cell that the last collection found alive. A large object has the first bit of its first block. */
+/* A bit for each cell that a collection found alive, since the last full one began. A large object has the first bit of its first block. */
 struct marks {
     uint64_t words[MARK_WORDS];
 };
@@ -49,8 +51,8 @@ struct heap {
     struct block *blocks;
     struct marks *marks;
     uint32_t top; /* every block from this one on is free and zero */
-    /* For each size class, unscanned and scanned: its blocks with free cells, in address order. */
-    uint32_t partial[2][CLASSES];
+    /* For each size class: its blocks with free cells, in address order. */
+    uint32_t partial[KELVIN_CONTENTS][CLASSES];
     /* KELVIN_GC_STRESS, or 0. */
     uint64_t stress;
 };
@@ -60,6 +62,17 @@ extern struct heap kelvin_heap;
 static inline char *block_start(uint32_t block) { return kelvin_heap.base + ((size_t)block << BLOCK_SHIFT); }
 
 static inline size_t cell_size(const struct block *block) { return 8 * (size_t)block->cell_words; }
+
+static inline bool is_scanned(unsigned contents) { return contents & 1; }
+
+/* The first cell from `cell` on whose mark is `wanted`, or else `cells`. */
+static inline uint32_t find_mark(const struct marks *marks, uint32_t cell, uint32_t cells, bool wanted) {
+    for (; cell < cells; cell = (cell | 63) + 1) {
+        uint64_t bits = (wanted ? marks->words[cell / 64] : ~marks->words[cell / 64]) >> cell % 64;
+        if (bits) return (uint32_t)min_size(cell + (uint32_t)__builtin_ctzll(bits), cells);
+    }
+    return cells;
+}
 
 /* ---- classes.c ---- */
 
@@ -76,10 +89,6 @@ void kelvin_start_classes(void);
 /* For a size above KELVIN_INLINE_LIMIT: its class, or CLASSES if whole blocks waste less. */
 size_t kelvin_outer_class(size_t size);
 
-/* ---- memory.c ---- */
-
-size_t kelvin_available_memory(void);
-
 /* ---- blocks.c ---- */
 
 void kelvin_reserve_heap(void);
@@ -87,6 +96,9 @@ void kelvin_reserve_heap(void);
 /* The first of `count` adjacent free blocks, as low as may be, or NO_BLOCK. The caller gives the first its kind; the
  * others continue it. Each is left `dirty` if it was. */
 uint32_t kelvin_take_blocks(size_t count);
+
+/* Adds this many blocks to the end of a large object, if they are free, and says whether it did. */
+bool kelvin_extend_blocks(uint32_t first, size_t count);
 
 void kelvin_free_blocks(uint32_t first, uint32_t count);
 
@@ -102,12 +114,31 @@ typedef void kelvin_visitor(const void *start, size_t size);
 void kelvin_visit_roots(kelvin_visitor *visit);
 void kelvin_visit_stack_objects(kelvin_visitor *visit);
 
+/* ---- mark.c ---- */
+
+/* Marks what the roots reach. A full collection starts afresh. A young one takes what is marked to be alive, and looks for
+ * more. Gives about how many bytes of roots it looked at. */
+size_t kelvin_mark(bool is_full);
+
+/* ---- sweep.c ---- */
+
+/* Bytes that are not free for use: all of them, and those with pointers that may change. */
+struct kept {
+    size_t all, mutable;
+};
+
+/* Frees the blocks that have no marks, and lists those with free cells. */
+struct kept kelvin_sweep(bool is_full);
+
 /* ---- collect.c ---- */
 
-/* The most that any collection has found. src/differential/dispatch.c reports it. */
+/* The most that any full collection has found. src/differential/dispatch.c reports it. */
 extern size_t kelvin_peak_live_bytes;
 
-/* Frees what cannot be reached. Gives about how many bytes it had to look at: the live objects, roots and tables. */
-size_t kelvin_mark_and_sweep(void);
+/* How many bytes may be allocated between the last collection and the next. */
+extern size_t kelvin_budget;
+
+/* Frees memory, given how many bytes were allocated since the last time and are wanted now. SIZE_MAX frees all it can. */
+void kelvin_collect(size_t allocated);
 
 #endif

@@ -159,15 +159,18 @@ __attribute__((format(printf, 1, 2))) void kelvin_complain(const char *format, .
 void kelvin_complain_with(const char *format, va_list arguments);
 void kelvin_complain_text(const uint8_t *bytes, size_t length);
 
+/* As `kelvin_write_text`, for bytes that need not have a chunk after them. */
+void kelvin_write_bytes(int64_t sink, const uint8_t *bytes, size_t length);
+
 /* What the scratch sink holds, until the next write. */
 struct kelvin_text kelvin_scratch(void);
 
 /* ---- heap.c ---- */
 
 /* The next cell for 1 to KELVIN_INLINE_LIMIT bytes, as compiled code takes it, or null if its run is empty. */
-static inline void *take_cell(size_t size, size_t scanned) {
+static inline void *take_cell(size_t size, size_t contents) {
     size_t words = (size + 7) / 8;
-    struct kelvin_run *run = &kelvin_runs[scanned][words - 1];
+    struct kelvin_run *run = &kelvin_runs[contents][words - 1];
     char *cell = run->next;
     if (UNLIKELY(cell == run->end)) return NULL;
     if (!cell) __builtin_unreachable();
@@ -178,7 +181,30 @@ static inline void *take_cell(size_t size, size_t scanned) {
 /* Unscanned, and not zeroed. */
 uint8_t *kelvin_allocate_text(size_t length);
 
+/* A cell, and its whole size. */
+struct cell {
+    char *start;
+    size_t size;
+};
+
+/* For more than KELVIN_INLINE_LIMIT bytes. It is not zeroed. */
+struct cell kelvin_allocate_appendable(size_t size);
+
+/* The appendable cell that holds this address. Its start is null if none does. */
+struct cell kelvin_appendable_cell(const void *address);
+
+bool kelvin_is_in_heap(const void *address);
+
 void kelvin_print_allocation_stats(void);
+
+/* ---- concat.c ---- */
+
+/* Forgets which string was joined last, since a collection may free it. */
+void kelvin_forget_last_concat(void);
+
+/* ---- memory.c ---- */
+
+size_t kelvin_available_memory(void);
 
 /* ---- blocks.c ---- */
 

@@ -126,9 +126,18 @@ _Noreturn void kelvin_exit(int64_t status);
 
 /* ---- Memory ---- */
 
+/* What a cell holds. Cells of different contents never share a block. The collector scans the odd ones. */
+enum kelvin_contents {
+    KELVIN_PLAIN,      /* no pointers */
+    KELVIN_MUTABLE,    /* pointers that may change */
+    KELVIN_APPENDABLE, /* a long string that may grow in place; see concat.c */
+    KELVIN_IMMUTABLE,  /* pointers that are written as the object is made, and never again */
+    KELVIN_CONTENTS,
+};
+
 /* Compiled code allocates objects up to this size inline:
  *
- *     struct kelvin_run *run = &kelvin_runs[scanned][size / 8 - 1];
+ *     struct kelvin_run *run = &kelvin_runs[contents][size / 8 - 1];
  *     if (run->next == run->end) kelvin_refill(run);
  *     object = run->next;
  *     run->next += size;
@@ -142,15 +151,15 @@ struct kelvin_run {
     char *end;
 };
 
-extern struct kelvin_run kelvin_runs[2][KELVIN_INLINE_LIMIT / 8];
+extern struct kelvin_run kelvin_runs[KELVIN_CONTENTS][KELVIN_INLINE_LIMIT / 8];
 
 /* Leaves at least one cell in the run. May collect. */
 void kelvin_refill(struct kelvin_run *run);
 
-/* A zeroed object of any size. `scanned` is 1 if it may hold pointers, else 0. */
-void *kelvin_allocate(uint64_t size, uint64_t scanned);
+/* A zeroed object of any size. */
+void *kelvin_allocate(uint64_t size, uint64_t contents);
 
-/* An element's layout is `stride << 1 | scanned`. The stride may be 0. */
+/* An element's layout is `stride << 1 | contents`, which are plain or mutable. The stride may be 0. */
 struct kelvin_array {
     char *data; /* may be null while `cap` is 0 */
     int64_t len;
@@ -160,7 +169,7 @@ struct kelvin_array {
 /* Zeroed room for `count` elements, which is not negative but may be far too large. */
 void *kelvin_new_buffer(int64_t count, uint64_t layout);
 
-/* Moves the array to a buffer for at least `needed` elements, which is above `cap`. */
+/* Gives the array a buffer for at least `needed` elements, which is above `cap`. */
 void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout);
 
 /* As memcpy and memset to 0, but the pointers may be null when `size` is 0. */
@@ -170,6 +179,9 @@ void kelvin_fill(void *to, uint64_t byte, uint64_t size);
 void kelvin_wipe(void *to, uint64_t size);
 
 /* ---- The routines of src/ir/routine.rs ---- */
+
+/* After any string come this many bytes that can be read, so that a short one takes one load whatever its length. */
+enum { KELVIN_CHUNK = 16 };
 
 /* Both targets return these in two integer registers. */
 struct kelvin_text {
@@ -197,8 +209,22 @@ const uint8_t *kelvin_concat(const uint8_t *a, int64_t a_length, const uint8_t *
 int64_t kelvin_text_equal(const uint8_t *a, const uint8_t *b, int64_t length);
 int64_t kelvin_text_compare(const uint8_t *a, int64_t a_length, const uint8_t *b, int64_t b_length);
 int64_t kelvin_text_hash(const uint8_t *bytes, int64_t length);
+int64_t kelvin_text_find(const uint8_t *bytes, int64_t length, const uint8_t *needle, int64_t needle_length);
+int64_t kelvin_byte_mask(const uint8_t *bytes, int64_t length, int64_t byte);
+int64_t kelvin_space_mask(const uint8_t *bytes, int64_t length);
+int64_t kelvin_char_count(const uint8_t *bytes, int64_t length);
+const uint8_t *kelvin_flip_case(const uint8_t *bytes, int64_t length, int64_t first);
 struct kelvin_parsed kelvin_parse_int(const uint8_t *bytes, int64_t length);
 struct kelvin_parsed kelvin_parse_float(const uint8_t *bytes, int64_t length);
+
+/* The same for a temporary string, which they put in the caller's `room` if it has up to KELVIN_ROOM bytes. The room has a
+ * chunk more. The left operand of a concatenation may be in it already. See src/backend/temporaries.rs. */
+enum { KELVIN_ROOM = 112 };
+
+struct kelvin_text kelvin_take_text_in(uint8_t *room);
+const uint8_t *kelvin_text_from_bytes_in(const uint8_t *bytes, int64_t length, uint8_t *room);
+const uint8_t *kelvin_concat_in(const uint8_t *a, int64_t a_length, const uint8_t *b, int64_t b_length, uint8_t *room);
+const uint8_t *kelvin_flip_case_in(const uint8_t *bytes, int64_t length, int64_t first, uint8_t *room);
 
 int64_t kelvin_arg_count(void);
 struct kelvin_text kelvin_arg(int64_t index);

@@ -1,5 +1,5 @@
 /* Numbers: to text, from text, and libm. src/ir/interp/numbers.rs must give the same results. */
-#include "internal.h"
+#include "text.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -22,27 +22,53 @@ static locale_t use_c_locale(void) {
     return uselocale(c_locale);
 }
 
-/* Writes the digits so that they stop at `end`, and gives the first. */
-static char *digits_before(char *end, uint64_t value) {
-    do *--end = (char)('0' + value % 10);
-    while (value /= 10);
-    return end;
+static void write_string(int64_t sink, const char *text) { kelvin_write_bytes(sink, (const uint8_t *)text, strlen(text)); }
+
+/* significand * 2^-shift */
+struct binary {
+    uint64_t significand;
+    int shift;
+};
+
+#define HIDDEN_BIT ((uint64_t)1 << (DBL_MANT_DIG - 1))
+
+/* Without the sign. Zero, and what is below the normal range or not finite, have a shift beyond 900 either way. */
+static struct binary binary_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (struct binary){bits % HIDDEN_BIT | HIDDEN_BIT, 1075 - (int)(bits / HIDDEN_BIT % 2048)};
 }
 
-static void write_string(int64_t sink, const char *text) {
-    kelvin_write_text(sink, (const uint8_t *)text, (int64_t)strlen(text));
+/* Rounds a quotient to the nearest, and to even on a tie. */
+static __uint128_t rounded(__uint128_t quotient, __uint128_t remainder, __uint128_t divisor) {
+    return quotient + (2 * remainder + quotient % 2 > divisor);
 }
 
-void kelvin_write_int(int64_t sink, int64_t value) {
-    char buffer[20], *end = buffer + sizeof buffer;
-    char *start = digits_before(end, value < 0 ? -(uint64_t)value : (uint64_t)value);
-    if (value < 0) *--start = '-';
-    kelvin_write_text(sink, (const uint8_t *)start, end - start);
+/* Everyday values, whose digits can be worked out exactly in 128 bits. Says whether it is one. */
+static bool write_short_fixed(int64_t sink, double value, size_t precision) {
+    enum { MAX_PRECISION = 19, MAX_SHIFT = 120 };
+    struct binary binary = binary_of(value);
+    if (precision > MAX_PRECISION || binary.shift < 0) return false;
+    /* A value that is shifted further rounds to 0 all the same. */
+    int shift = binary.shift < MAX_SHIFT ? binary.shift : MAX_SHIFT;
+    uint64_t scale = kelvin_powers_of_ten[precision];
+    __uint128_t scaled = (__uint128_t)binary.significand * scale, one = (__uint128_t)1 << shift;
+    __uint128_t digits = rounded(scaled >> shift, scaled & (one - 1), one);
+    if (digits > UINT64_MAX) return false;
+    uint64_t whole = (uint64_t)digits / scale;
+    uint8_t text[48] = "-";
+    size_t sign = signbit(value) != 0, point = sign + digit_count(whole);
+    put_digits(text + sign, whole, point - sign);
+    text[point] = '.';
+    if (precision) put_digits(text + point + 1, (uint64_t)digits % scale, precision);
+    kelvin_write_bytes(sink, text, precision ? point + 1 + precision : point);
+    return true;
 }
 
 void kelvin_write_fixed(int64_t sink, double value, int64_t digits) {
     char text[DBL_MAX_10_EXP + MAX_FIXED_DIGITS + sizeof "-1."];
     int precision = digits < 0 ? 0 : digits > MAX_FIXED_DIGITS ? MAX_FIXED_DIGITS : (int)digits;
+    if (write_short_fixed(sink, value, (size_t)precision)) return;
     locale_t previous = use_c_locale();
     snprintf(text, sizeof text, "%.*f", precision, value);
     uselocale(previous);
@@ -55,13 +81,30 @@ struct decimal {
     int exponent;
 };
 
-/* Finds everyday values of up to 15 digits. Both sides of the division are exact, so it rounds as reading would. */
-static bool find_short_decimal(double value, struct decimal *decimal) {
-    if (value >= 1e15) return false;
-    double scale = 1;
-    for (decimal->exponent = 0; scale < 1e22 && value * scale < 1e14; decimal->exponent--) scale *= 10;
-    decimal->digits = (uint64_t)(value * scale + 0.5);
-    return (double)decimal->digits / scale == value;
+/* Up to the 19th. */
+static uint64_t power_of_five(int exponent) { return kelvin_powers_of_ten[exponent] >> exponent; }
+
+/* Finds values from about 10^-10 to 2^53. It scales the interval of numbers that read back the same, and drops digits while
+ * that still holds an integer (Adams, "Ryū: Fast Float-to-String Conversion"). In this range 128 bits are exact. */
+static bool find_everyday_decimal(double value, struct decimal *decimal) {
+    enum { MAX_SHIFT = 86 };
+    struct binary binary = binary_of(value);
+    if (binary.shift < 0 || binary.shift > MAX_SHIFT) return false;
+    /* 10^places makes the gap between two doubles 10 to 100. Its twos come off the shift, and we count in quarter gaps. */
+    int places = (binary.shift * 1233 >> 12) + 2, shift = binary.shift + 2 - places;
+    uint64_t fives = power_of_five(places / 2) * power_of_five(places - places / 2);
+    __uint128_t middle = (__uint128_t)(4 * binary.significand) * fives, one = (__uint128_t)1 << shift;
+    /* The gap below a power of two is half as wide. An end reads back as the neighbour whose significand is even. */
+    uint64_t below = binary.significand == HIDDEN_BIT ? fives : 2 * fives, is_odd = binary.significand % 2;
+    uint64_t low = (uint64_t)((middle - below + is_odd + one - 1) >> shift);
+    uint64_t high = (uint64_t)((middle + 2 * fives - is_odd) >> shift);
+    int dropped = 0;
+    for (; (low + 9999) / 10000 <= high / 10000; dropped += 4) low = (low + 9999) / 10000, high /= 10000;
+    for (; (low + 9) / 10 <= high / 10; dropped++) low = (low + 9) / 10, high /= 10;
+    uint64_t unit = kelvin_powers_of_ten[dropped], quotient = (uint64_t)(middle >> shift) / unit;
+    uint64_t nearest = (uint64_t)rounded(quotient, middle - (__uint128_t)(quotient * unit) * one, unit * one);
+    *decimal = (struct decimal){nearest < low ? low : nearest > high ? high : nearest, dropped - places};
+    return true;
 }
 
 static struct decimal nearest_decimal(double value, int length) {
@@ -83,7 +126,7 @@ static bool reads_back(struct decimal decimal, double value) {
 /* For a finite value that is not negative. The digits may end in zeros. */
 static struct decimal shortest_decimal(double value) {
     struct decimal decimal;
-    if (find_short_decimal(value, &decimal)) return decimal;
+    if (find_everyday_decimal(value, &decimal)) return decimal;
     int power;
     bool is_power_of_two = frexp(value, &power) == 0.5;
     /* Any 15 digits survive a normal double, so a shorter form would show up as these with zeros at the end. */
@@ -106,8 +149,9 @@ void kelvin_write_float(int64_t sink, double value) {
     require_stack();
     struct decimal decimal = value == 0 ? (struct decimal){0, 0} : shortest_decimal(fabs(value));
     for (; decimal.digits >= 10 && decimal.digits % 10 == 0; decimal.digits /= 10) decimal.exponent++;
-    char buffer[20], *end = buffer + sizeof buffer, *digits = digits_before(end, decimal.digits);
-    int length = (int)(end - digits), power = length - 1 + decimal.exponent;
+    char digits[20];
+    int length = (int)digit_count(decimal.digits), power = length - 1 + decimal.exponent;
+    put_digits((uint8_t *)digits, decimal.digits, (size_t)length);
 
     char text[48], *next = text;
     if (signbit(value)) *next++ = '-';
@@ -154,7 +198,7 @@ static bool skip_digits(struct rest *rest) {
 
 static const struct kelvin_parsed invalid = {0, 0};
 
-struct kelvin_parsed kelvin_parse_int(const uint8_t *bytes, int64_t length) {
+SLOW_PATH struct kelvin_parsed parse_any_int(const uint8_t *bytes, int64_t length) {
     struct rest rest = trimmed(bytes, length);
     int sign = skip_sign(&rest) ? -1 : 1;
     const uint8_t *digit = rest.next;
@@ -173,6 +217,17 @@ static inline size_t read_digits(struct rest *rest, uint64_t *number) {
     for (uint64_t digit; rest->next < rest->end && (digit = *rest->next - (uint64_t)'0') < 10; rest->next++)
         *number = 10 * *number + digit;
     return (size_t)(rest->next - start);
+}
+
+/* The everyday case is apart: no spaces, and too few digits to overflow. */
+struct kelvin_parsed kelvin_parse_int(const uint8_t *bytes, int64_t length) {
+    enum { SAFE_DIGITS = 18 };
+    struct rest rest = {bytes, bytes + length};
+    bool is_negative = skip(&rest, '-');
+    uint64_t magnitude = 0;
+    if (length > SAFE_DIGITS || !read_digits(&rest, &magnitude) || rest.next != rest.end)
+        return parse_any_int(bytes, length);
+    return (struct kelvin_parsed){1, is_negative ? -(int64_t)magnitude : (int64_t)magnitude};
 }
 
 /* digits * 10^exponent, as 5^exponent in 128-bit integers and 2^exponent in the float. Only the conversion rounds. */

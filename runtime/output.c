@@ -1,5 +1,6 @@
 /* The three sinks. Output goes through stdio, so it stays in order with that of C code. */
 #include "buffer.h"
+#include "text.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -159,24 +160,69 @@ static inline void write_sink(int64_t sink, const uint8_t *bytes, size_t length)
     else write_stream(sink == KELVIN_STDOUT ? stdout : stderr, bytes, length);
 }
 
-SLOW_PATH void write_any_text(int64_t sink, const uint8_t *bytes, size_t length) { write_sink(sink, bytes, length); }
-
-void kelvin_write_text(int64_t sink, const uint8_t *bytes, int64_t length) {
-    size_t size = (size_t)length;
-    if (length <= 0) return;
-    if (sink == KELVIN_SCRATCH && size <= SHORT_COPY && size <= scratch.capacity - scratch.length) {
-        uint8_t *end = scratch.bytes + scratch.length;
-        scratch.length += size;
-        copy_short(end, bytes, size);
-    } else {
-        write_any_text(sink, bytes, size);
-    }
+__attribute__((noinline)) void kelvin_write_bytes(int64_t sink, const uint8_t *bytes, size_t length) {
+    if (length > 0) write_sink(sink, bytes, length);
 }
 
-void kelvin_write_byte(int64_t sink, int64_t value) { write_sink(sink, &(uint8_t){(uint8_t)value}, 1); }
+/* Room for this many bytes in the scratch sink, with a chunk to spare, if the sink is that one and need not grow. */
+static inline uint8_t *claim_scratch(int64_t sink, size_t length) {
+    if (sink != KELVIN_SCRATCH || scratch.length + length + CHUNK > scratch.capacity) return NULL;
+    uint8_t *end = scratch.bytes + scratch.length;
+    if (!end) __builtin_unreachable();
+    scratch.length += length;
+    return end;
+}
+
+void kelvin_write_text(int64_t sink, const uint8_t *bytes, int64_t length) {
+    uint8_t *room = length <= FEW_CHUNKS ? claim_scratch(sink, (size_t)length) : NULL;
+    if (room) copy_chunks(room, bytes, (size_t)length);
+    else kelvin_write_bytes(sink, bytes, (size_t)length);
+}
+
+void kelvin_write_byte(int64_t sink, int64_t value) {
+    uint8_t *room = claim_scratch(sink, 1);
+    if (room) *room = (uint8_t)value;
+    else kelvin_write_bytes(sink, &kelvin_every_byte[(uint8_t)value], 1);
+}
+
+SLOW_PATH void write_any_int(int64_t sink, int64_t value) {
+    uint8_t text[sizeof "-9223372036854775808"] = "-";
+    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    size_t count = digit_count(magnitude);
+    put_digits(text + (value < 0), magnitude, count);
+    write_sink(sink, text, (value < 0) + count);
+}
+
+void kelvin_write_int(int64_t sink, int64_t value) {
+    size_t count = digit_count((uint64_t)value);
+    uint8_t *room = value >= 0 ? claim_scratch(sink, count) : NULL;
+    if (room) put_digits(room, (uint64_t)value, count);
+    else write_any_int(sink, value);
+}
 
 struct kelvin_text kelvin_scratch(void) { return (struct kelvin_text){scratch.bytes, (int64_t)scratch.length}; }
 
-struct kelvin_text kelvin_take_text(void) { return buffer_take_text(&scratch); }
+SLOW_PATH struct kelvin_text take_any_text(void) { return buffer_take_text(&scratch); }
+
+/* A buffer that is not empty has more than FEW_CHUNKS bytes, so its chunks can be read. */
+static inline struct kelvin_text take_chunks(uint8_t *text, size_t length) {
+    scratch.length = 0;
+    copy_chunks(text, scratch.bytes, length);
+    return (struct kelvin_text){text, (int64_t)length};
+}
+
+struct kelvin_text kelvin_take_text(void) {
+    size_t length = scratch.length;
+    uint8_t *text = length > MAX_READY && length <= FEW_CHUNKS ? take_cell_for_chunks(length) : NULL;
+    if (text) return take_chunks(text, length);
+    const uint8_t *ready = length - 1 < MAX_READY ? ready_made(scratch.bytes, length) : NULL;
+    if (!ready) return take_any_text();
+    scratch.length = 0;
+    return (struct kelvin_text){ready, (int64_t)length};
+}
+
+struct kelvin_text kelvin_take_text_in(uint8_t *room) {
+    return scratch.length - 1 < KELVIN_ROOM ? take_chunks(room, scratch.length) : take_any_text();
+}
 
 void kelvin_release_scratch(void) { buffer_release(&scratch); }

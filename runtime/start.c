@@ -87,10 +87,25 @@ static void run_main(void) {
     kelvin_exit(kelvin_main_program->main());
 }
 
+/* A string must have a chunk after it, which the caller's need not. */
+static char **padded_copies(char **originals, size_t count) {
+    size_t size = count * sizeof *originals + KELVIN_CHUNK;
+    for (size_t i = 0; i < count; i++) size += strlen(originals[i]) + 1;
+    char **copies = malloc(size);
+    if (!copies) kelvin_out_of_memory();
+    char *next = (char *)(copies + count);
+    for (size_t i = 0; i < count; i++) {
+        size = strlen(originals[i]) + 1;
+        copies[i] = memcpy(next, originals[i], size);
+        next += size;
+    }
+    return copies;
+}
+
 int kelvin_main(int argc, char **argv, struct kelvin_program *program) {
     kelvin_main_program = program;
-    arguments = argv + 1;
     argument_count = argc > 0 ? argc - 1 : 0;
+    arguments = padded_copies(argv + 1, (size_t)argument_count);
     is_self_contained = !(program->flags & KELVIN_HAS_EXPORTS) && !kelvin_programs && __libc_single_threaded;
     kelvin_own_stdout(kelvin_runs_no_c());
     kelvin_run_on_own_stack(run_main);

@@ -8,6 +8,10 @@ use crate::ir::{CSignature, Extern, Func, Lanes, Routine, Sig, Signature, Table,
 
 /// `KELVIN_INLINE_LIMIT`
 pub const INLINE_LIMIT: u32 = 256;
+/// `KELVIN_CHUNK`
+pub const CHUNK: u32 = 16;
+/// `KELVIN_ROOM`
+pub const ROOM: u32 = 112;
 /// `KELVIN_USER_PANIC`
 pub const USER_PANIC: u32 = 11;
 /// `KELVIN_ALLOC_STATS`
@@ -48,9 +52,17 @@ impl ProgramField {
     }
 }
 
+/// `enum kelvin_contents`, but for what only the runtime allocates.
+#[derive(Clone, Copy)]
+pub enum CellContents {
+    Plain = 0,
+    Mutable = 1,
+    Immutable = 3,
+}
+
 /// The offset in `kelvin_runs` of the run for objects of this size.
-pub fn run_offset(size: u32, is_scanned: bool) -> i32 {
-    (16 * (u32::from(is_scanned) * INLINE_LIMIT / 8 + size / 8 - 1)) as i32
+pub fn run_offset(size: u32, contents: CellContents) -> i32 {
+    (16 * (contents as u32 * INLINE_LIMIT / 8 + size / 8 - 1)) as i32
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -101,6 +113,10 @@ pub enum Helper {
     Fill,
     Wipe,
     TextFromBytes,
+    TextFromBytesIn,
+    TakeTextIn,
+    ConcatIn,
+    FlipCaseIn,
 }
 
 /// The small functions that the back end writes.
@@ -172,6 +188,10 @@ impl Helper {
             Helper::Fill => ("fill", 3, 0),
             Helper::Wipe => ("wipe", 2, 0),
             Helper::TextFromBytes => ("text_from_bytes", 2, 1),
+            Helper::TextFromBytesIn => ("text_from_bytes_in", 3, 1),
+            Helper::TakeTextIn => ("take_text_in", 1, 2),
+            Helper::ConcatIn => ("concat_in", 5, 1),
+            Helper::FlipCaseIn => ("flip_case_in", 4, 1),
         }
     }
 }

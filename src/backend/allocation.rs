@@ -5,25 +5,38 @@ use std::collections::BTreeMap;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, StackSlotData, StackSlotKind, types};
 
-use super::abi::{Data, Destination, Helper, INLINE_LIMIT, run_offset};
+use super::abi::{CellContents, Data, Destination, Helper, INLINE_LIMIT, run_offset};
 use super::control::Lowering;
-use crate::ir::{Const, Place, Record, Storage, Value};
+use crate::ir::{Const, Field, Place, Record, Storage, Value};
 
 /// A buffer of a known size below this many bytes is allocated and zeroed without a call.
 const MAX_INLINE_BUFFER: i64 = 96;
 
 impl Lowering<'_, '_> {
+    /// Young collections do not scan an old immutable object, so it must be one that no instruction gives a pointer.
+    fn contents(&self, record: Record) -> CellContents {
+        let (decls, effects) = (self.decls(), &self.emit.unit.effects);
+        let may_change = |field: Field| decls.fields[field].storage == Storage::Ref && effects.class(field).is_some();
+        if !decls.holds_refs(record) {
+            CellContents::Plain
+        } else if decls.is_frame(record) || decls.all_fields(record).any(may_change) {
+            CellContents::Mutable
+        } else {
+            CellContents::Immutable
+        }
+    }
+
     pub fn new_object(&mut self, record: Record, place: Place, fields: &[Value]) -> clif::Value {
-        let (size, is_scanned) = (self.decls().records[record].size, self.decls().holds_refs(record));
+        let (size, contents) = (self.decls().records[record].size, self.contents(record));
         let (object, is_zeroed) = if place == Place::Local {
             let slot =
                 self.emit.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 3));
             self.roots.add_object(slot);
             (self.emit.ins().stack_addr(types::I64, slot, 0), false)
         } else if size <= INLINE_LIMIT && (self.is_detour || !self.prefers_size()) {
-            (self.allocate_inline(size, is_scanned), false)
+            (self.allocate_inline(size, contents), false)
         } else {
-            let args = [self.emit.int(size.into()), self.emit.int(is_scanned.into())];
+            let args = [self.emit.int(size.into()), self.emit.int(contents as i64)];
             (self.call_with(Destination::Helper(Helper::Allocate), &args)[0], true)
         };
         self.initialize(object, record, fields, is_zeroed);
@@ -37,8 +50,8 @@ impl Lowering<'_, '_> {
         object
     }
 
-    fn allocate_inline(&mut self, size: u32, is_scanned: bool) -> clif::Value {
-        let (run, runs) = (run_offset(size, is_scanned), self.emit.address(Data::Runs));
+    fn allocate_inline(&mut self, size: u32, contents: CellContents) -> clif::Value {
+        let (run, runs) = (run_offset(size, contents), self.emit.address(Data::Runs));
         let (next, end) = (self.emit.load(Storage::Ref, runs, run), self.emit.load(Storage::Ref, runs, run + 8));
         let (empty, ready) = (self.emit.cold_block(), self.emit.builder.create_block());
         let is_empty = self.emit.ins().icmp(IntCC::Equal, next, end);
@@ -103,7 +116,8 @@ impl Lowering<'_, '_> {
             self.function.as_int(count).and_then(|count| count.checked_mul(self.decls().records[element].size.into()));
         if let Some(bytes @ 1..MAX_INLINE_BUFFER) = bytes.filter(|_| !self.prefers_size()) {
             let size = (bytes as u32).next_multiple_of(8);
-            let buffer = self.allocate_inline(size, self.decls().holds_refs(element));
+            let contents = if self.decls().holds_refs(element) { CellContents::Mutable } else { CellContents::Plain };
+            let buffer = self.allocate_inline(size, contents);
             for offset in (0..size).step_by(8) {
                 let zero = self.emit.int(0);
                 self.emit.store(Storage::Int, zero, buffer, offset as i32);

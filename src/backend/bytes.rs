@@ -1,10 +1,10 @@
 //! Lowers what works on a run of bytes: copying, clearing and comparing.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, types};
 use smallvec::smallvec;
 
-use super::abi::{Destination, Helper};
+use super::abi::{CHUNK, Destination, Helper};
 use super::control::Lowering;
 use super::emitter::{UNALIGNED, Words};
 use crate::ir::{Bulk, Const, Record, Routine, Value};
@@ -76,7 +76,10 @@ impl Lowering<'_, '_> {
     /// Takes the operands of [`Routine::TextEqual`].
     pub fn text_equal(&mut self, args: &[Value]) -> clif::Value {
         let Some(bytes) = self.inline_size(args[2], 1) else {
-            return self.call(Destination::Routine(Routine::TextEqual), args)[0];
+            if self.function.is_const(args[2]) || self.prefers_size() || !self.emit.unit.program.is_optimized {
+                return self.call(Destination::Routine(Routine::TextEqual), args)[0];
+            }
+            return self.chunk_equal(args);
         };
         let (ty, offsets) = pieces(bytes);
         let mut pairs = Vec::new();
@@ -99,6 +102,32 @@ impl Lowering<'_, '_> {
         }
         let is_equal = self.emit.ins().icmp(IntCC::Equal, left, right);
         self.emit.ins().uextend(types::I64, is_equal)
+    }
+
+    /// Compares a chunk of each string, which can always be read. Only longer strings need a call, and the code around
+    /// keeps its registers even then.
+    fn chunk_equal(&mut self, args: &[Value]) -> clif::Value {
+        let words = self.words(args);
+        let [left, right] = [words[0], words[1]].map(|text| self.emit.ins().load(types::I8X16, UNALIGNED, text, 0));
+        let alike = self.emit.ins().icmp(IntCC::Equal, left, right);
+        let (alike, one) = (self.emit.ins().vhigh_bits(types::I64, alike), self.emit.int(1));
+        // Adding 1 clears the low ones, so this has a bit for each byte before the first difference, and one more.
+        let carried = self.emit.ins().iadd(alike, one);
+        let prefix = self.emit.ins().bxor(alike, carried);
+        let (short, long, done) =
+            (self.emit.builder.create_block(), self.emit.cold_block(), self.emit.builder.create_block());
+        let chunk = self.emit.int(CHUNK.into());
+        let is_long = self.emit.ins().icmp(IntCC::UnsignedGreaterThan, words[2], chunk);
+        self.emit.ins().brif(is_long, long, &[], short, &[]);
+        self.continue_in(long);
+        let is_equal = self.call_preserving(Destination::Routine(Routine::TextEqual), &words)[0];
+        self.emit.ins().jump(done, &[BlockArg::Value(is_equal)]);
+        self.continue_in(short);
+        let (rest, one) = (self.emit.ins().ushr(prefix, words[2]), self.emit.int(1));
+        let is_equal = self.emit.ins().band(rest, one);
+        self.emit.ins().jump(done, &[BlockArg::Value(is_equal)]);
+        self.continue_in(done);
+        self.emit.builder.append_block_param(done, types::I64)
     }
 
     /// Some bytes of a string literal, as a constant.

@@ -38,6 +38,8 @@ pub struct Lowering<'a, 'b> {
     pub counters: Option<clif::Value>,
     /// Where cold calls pass their arguments and results.
     pub scratch: Option<StackSlot>,
+    /// For temporary strings, by the first that is made in each.
+    pub rooms: FxHashMap<Value, StackSlot>,
     /// The current block is cold.
     pub is_cold: bool,
     /// The current block is cold, and lies in a loop that is not.
@@ -65,6 +67,7 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         has_hotter_code: false,
         counters: None,
         scratch: None,
+        rooms: FxHashMap::default(),
         is_cold: false,
         is_detour: false,
         cfg: &cfg,

@@ -1,7 +1,9 @@
 //! The object's data: literals, tables, globals, the places that may panic, and the `kelvin_program` that points to them.
 
 use super::Unit;
-use super::abi::{ALLOC_STATS, CALLS_C, Data, HAS_EXPORTS, LARGER_FRAMES, ProgramField, Shim, Symbol, USER_PANIC};
+use super::abi::{
+    ALLOC_STATS, CALLS_C, CHUNK, Data, HAS_EXPORTS, LARGER_FRAMES, ProgramField, Shim, Symbol, USER_PANIC,
+};
 use crate::ir::{Const, Fault, Flow, Module, Op, Pos, TableImage};
 use crate::profile::sample_counters;
 
@@ -52,7 +54,10 @@ impl Unit<'_> {
         Some(match data {
             Data::Runs | Data::StackMaps | Data::CodeTable => return None,
             Data::Program => self.program_descriptor(),
-            Data::Text(text) => Contents::constant(decls.texts[text].clone(), 1),
+            Data::Text(text) => {
+                // The runtime may read a chunk at any place in a string, even its end.
+                Contents::constant([&decls.texts[text][..], &[0; CHUNK as usize - 1]].concat(), 1)
+            }
             Data::Table(table) => self.part_of_table(Const::Table(table)),
             Data::Elements(table) => self.part_of_table(Const::Elements(table)),
             Data::Globals => {

@@ -17,6 +17,9 @@ impl Lowering<'_, '_> {
 
     pub fn produce(&mut self, inst: &Inst) -> Words {
         let decls = &self.emit.unit.module.decls;
+        if let Some(results) = self.temporary_text(inst) {
+            return results;
+        }
         let args = &inst.args[..];
         let result = match inst.op {
             Op::Unary(unary) => {

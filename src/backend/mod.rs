@@ -29,6 +29,7 @@ mod spans;
 mod stack_maps;
 mod switch;
 mod target;
+mod temporaries;
 mod vectors;
 mod x86;
 
@@ -50,6 +51,7 @@ use abi::Symbol;
 use compile::Compiled;
 use data::Sites;
 use needs::Needs;
+use temporaries::Temporaries;
 
 /// What the object needs besides the IR.
 #[derive(Clone, Default)]
@@ -102,6 +104,7 @@ struct Unit<'a> {
     effects: Effects,
     needs: Needs,
     sites: Sites,
+    temporaries: Temporaries,
     listing: Option<Listing>,
 }
 
@@ -124,7 +127,9 @@ pub fn emit_listing(module: &Module, target: &Target, program: &Program, listing
 impl<'a> Unit<'a> {
     fn new(module: &'a Module, target: &'a Target, program: &'a Program, listing: Option<Listing>) -> Unit<'a> {
         let (effects, needs) = (Effects::new(module), Needs::new(module, program));
-        Unit { module, target, program, effects, needs, sites: Sites::new(module), listing }
+        let temporaries =
+            if program.is_optimized { Temporaries::new(module, &effects.calls) } else { Temporaries::default() };
+        Unit { module, target, program, effects, needs, sites: Sites::new(module), temporaries, listing }
     }
 
     /// The program's functions, and then the shims that C or those functions call.

@@ -2,7 +2,7 @@
 
 use super::calls::Site;
 use super::typed::{Callee, Expr};
-use super::{Checker, Shape, Ty};
+use super::{Checker, Intrinsic, Shape, Ty};
 use crate::source::Diagnostic;
 use crate::syntax::Name;
 
@@ -13,6 +13,7 @@ pub enum Builtin {
     Int, Float, Byte, ParseInt, ParseFloat, FromBytes,
     Abs, Min, Max, Sqrt, Floor, Ceil, Sin, Cos, Exp, Log, Pow,
     Popcount, LeadingZeros, TrailingZeros, Hash,
+    Intrinsic(Intrinsic),
     Args, ReadLine, ReadFile, WriteFile, Clock, Assert, Exit,
     // Methods, whose receiver is the first argument.
     Len, Push, Pop, Clear, Extend, Reserve, Slice, Bytes, Next, Done, Result,
@@ -75,6 +76,7 @@ impl<'a> Checker<'a> {
         let (params, result): (&[Ty], Ty) = match builtin {
             Print | Println | Eprintln | Str | Panic => return self.call_with_text(builtin, site),
             Int | Float | Byte | Abs | Min | Max | Hash => return self.call_overloaded(builtin, site),
+            Intrinsic(intrinsic) => return self.call_intrinsic(intrinsic, site),
             Fixed => (&[Ty::FLOAT, Ty::INT], Ty::STR),
             ParseInt => (&[Ty::STR], of(Shape::Optional, Ty::INT)),
             ParseFloat => (&[Ty::STR], of(Shape::Optional, Ty::FLOAT)),
@@ -138,7 +140,7 @@ impl<'a> Checker<'a> {
         site.finish(Callee::Builtin(Builtin::Extend), vec![array, addition], Ty::UNIT)
     }
 
-    fn call_with_text(&mut self, builtin: Builtin, site: Site<'a>) -> Expr {
+    pub(super) fn call_with_text(&mut self, builtin: Builtin, site: Site<'a>) -> Expr {
         let args = self.positional(site.args.len(), site, None).unwrap_or_default();
         let args: Vec<Expr> = args.into_iter().map(|arg| self.infer(arg)).collect();
         for arg in &args {

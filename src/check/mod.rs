@@ -15,6 +15,7 @@ mod expr;
 mod globals;
 mod inference;
 mod instances;
+mod intrinsics;
 mod items;
 mod limits;
 mod members;
@@ -37,6 +38,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use builtins::Builtin;
 pub use chains::called_name;
+pub use intrinsics::Intrinsic;
 pub use typed::Program;
 pub use types::{Shape, Ty, Types};
 pub use walk::{Node, walk};

@@ -124,10 +124,13 @@ impl<'a> Checker<'a> {
         match self.find_item(name, |_| true) {
             Some(item) if item.is_type() => Meaning::Type(self.template_of(item, name.span)),
             Some(item) => Meaning::Item(item),
-            None => Builtin::function(self.name(name.name)).map(Meaning::Builtin).unwrap_or_else(|| {
-                self.report(self.unknown_name(name));
-                Meaning::Item(Item::Error)
-            }),
+            None => {
+                let text = self.name(name.name);
+                Builtin::function(text).or_else(|| self.intrinsic(text)).map(Meaning::Builtin).unwrap_or_else(|| {
+                    self.report(self.unknown_name(name));
+                    Meaning::Item(Item::Error)
+                })
+            }
         }
     }
 

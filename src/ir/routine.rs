@@ -26,6 +26,16 @@ spelled! {
         TextCompare "text_compare",
         /// `string -> int`
         TextHash "text_hash",
+        /// `string, needle of 1 to 16 bytes -> where it first starts, or -1`
+        TextFind "text_find",
+        /// `string, byte -> a bit for each of the first 64 bytes that is that one`
+        ByteMask "byte_mask",
+        /// `string -> a bit for each of the first 64 bytes that is a space`
+        SpaceMask "space_mask",
+        /// `string -> how many of its bytes do not continue a UTF-8 code point`
+        CharCount "char_count",
+        /// `string, letter -> first byte of a copy`, with the other case of the 26 letters from that one on
+        FlipCase "flip_case",
         /// `string -> 1 if valid, else 0; the value or 0`
         ParseInt "parse_int",
         /// `string -> 1 if valid, else 0; the value's bits or 0`
@@ -74,8 +84,10 @@ impl Routine {
             TakeText | ReadLine => (&[], &[Ref, Int]),
             Concat => (&[Ref, Int, Ref, Int], &[Ref]),
             TextEqual => (&[Ref, Ref, Int], &[Int]),
-            TextCompare | WriteFile => (&[Ref, Int, Ref, Int], &[Int]),
-            TextHash => (&[Ref, Int], &[Int]),
+            TextCompare | TextFind | WriteFile => (&[Ref, Int, Ref, Int], &[Int]),
+            TextHash | SpaceMask | CharCount => (&[Ref, Int], &[Int]),
+            ByteMask => (&[Ref, Int, Int], &[Int]),
+            FlipCase => (&[Ref, Int, Int], &[Ref]),
             ParseInt | ParseFloat => (&[Ref, Int], &[Int, Int]),
             Flush => (&[], &[]),
             ArgCount => (&[], &[Int]),
@@ -94,7 +106,7 @@ impl Routine {
             WriteInt | WriteFloat | WriteByte | WriteText | WriteFixed | TakeText | ReadLine | ReadFile | WriteFile
             | Clock | Flush => Effect::Acts,
             Concat | TextEqual | TextCompare | TextHash | ParseInt | ParseFloat | ArgCount | Arg | Sin | Cos | Exp
-            | Log | Pow => Effect::Guarded,
+            | Log | Pow | TextFind | ByteMask | SpaceMask | CharCount | FlipCase => Effect::Guarded,
         }
     }
 }

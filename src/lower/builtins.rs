@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::Helper;
 use super::body::Body;
 use crate::check::typed::{BinaryOp, Call};
-use crate::check::{Builtin, Shape, Ty};
+use crate::check::{Builtin, Intrinsic, Shape, Ty};
 use crate::ir::{Binary, Callee, Fault, Flow, Op, Routine, Signature, Sink, Type, Unary, Value, Values};
 
 impl<'p> Body<'_, 'p> {
@@ -14,6 +14,7 @@ impl<'p> Body<'_, 'p> {
             Builtin::Print => self.write_args(call, Sink::Stdout, ""),
             Builtin::Println => self.write_args(call, Sink::Stdout, "\n"),
             Builtin::Eprintln => self.write_args(call, Sink::Stderr, "\n"),
+            Builtin::Intrinsic(Intrinsic::Append) => self.write_args(call, Sink::Scratch, ""),
             Builtin::Str => {
                 self.write_args(call, Sink::Scratch, "");
                 return self.b.runtime(Routine::TakeText, &[]);
@@ -113,6 +114,9 @@ impl<'p> Body<'_, 'p> {
             Builtin::Slice => return self.text_slice(&args[..2], args[2], args[3]),
             Builtin::ParseInt => return self.parse(Routine::ParseInt, args, Type::Int),
             Builtin::ParseFloat => return self.parse(Routine::ParseFloat, args, Type::Float),
+            Builtin::Intrinsic(Intrinsic::FlipCase) => {
+                return smallvec![self.b.runtime(Routine::FlipCase, args)[0], args[1]];
+            }
             Builtin::Fixed => {
                 let sink = self.int(Sink::Scratch as i64);
                 self.b.runtime(Routine::WriteFixed, &[sink, args[0], args[1]]);
@@ -175,6 +179,10 @@ fn routine(builtin: Builtin) -> Option<Routine> {
         Builtin::ReadFile => Routine::ReadFile,
         Builtin::Flush => Routine::Flush,
         Builtin::Clock => Routine::Clock,
+        Builtin::Intrinsic(Intrinsic::TextFind) => Routine::TextFind,
+        Builtin::Intrinsic(Intrinsic::ByteMask) => Routine::ByteMask,
+        Builtin::Intrinsic(Intrinsic::SpaceMask) => Routine::SpaceMask,
+        Builtin::Intrinsic(Intrinsic::CharCount) => Routine::CharCount,
         _ => return None,
     })
 }

@@ -30,6 +30,7 @@ mod profiles;
 mod runtime;
 mod samples;
 mod sampling;
+mod text;
 mod toolchain;
 mod upgrades;
 mod vectors;

@@ -5,7 +5,7 @@ use std::fs;
 use crate::common::{Folder, Ran, entries};
 
 /// Of a program that has printed `/proc/self/status`.
-fn peak_mib(ran: &Ran) -> u64 {
+pub fn peak_mib(ran: &Ran) -> u64 {
     let peak = ran.stdout.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
     peak.expect("the status has a peak").trim().parse::<u64>().unwrap() / 1024
 }
@@ -95,6 +95,62 @@ fn objects_of_every_size_survive_collections() {
     );
     let ran = folder.shell("KELVIN_GC_STRESS=5 kelvin run main.kel --alloc-stats").ok();
     assert!(ran.figure("collections") > 500);
+}
+
+/// The tree takes 32 MiB. Full collections alone would let the heap grow by 40 more.
+#[test]
+fn garbage_beside_a_large_immutable_heap_is_collected_young() {
+    let folder = Folder::with(
+        "struct Tree { left: Tree?, right: Tree? }
+         struct Holder { tree: Tree }
+         fn grow(depth: int) -> Tree { return if depth == 0 { Tree(left: nil, right: nil) } else { Tree(left: grow(depth - 1), right: grow(depth - 1)) }; }
+         fn size(tree: Tree?) -> int { let node = tree else { return 0; }; return 1 + size(node.left) + size(node.right); }
+         var holders: [Holder] = [];
+         fn main() {
+             let big = grow(20);
+             for _ in 0..100 { holders.push(Holder(tree: grow(0))); }
+             for turn in 0..100_000 {
+                 let holder = holders[turn % 100];
+                 assert(turn < 100 || size(holder.tree) == 127);
+                 holder.tree = grow(6);
+             }
+             print(read_file(\"/proc/self/status\")!, size(big));
+         }",
+    );
+    let ran = folder.kelvin("run main.kel --alloc-stats").ok();
+    assert!(ran.stdout.ends_with("2097151") && ran.figure("collections") > 30, "{}", ran.stderr);
+    assert!(peak_mib(&ran) < 60, "{} MiB", peak_mib(&ran));
+}
+
+#[test]
+fn what_dies_old_is_given_back_though_nothing_else_survives() {
+    let folder = Folder::with(
+        "var small = [0];
+         fn churn(times: int) { for i in 0..times { small = [i; 100]; } }
+         fn main() {
+             let large = [1; 6_000_000];
+             churn(100_000);
+             print(large[small[0]]);
+             churn(1_000_000);
+             print(read_file(\"/proc/self/status\")!);
+         }",
+    );
+    let status = folder.kelvin("run main.kel").ok().stdout;
+    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB")).unwrap();
+    assert!(resident.trim().parse::<u64>().unwrap() < 24 * 1024, "{resident} KiB");
+}
+
+#[test]
+fn a_large_array_grows_where_it_is() {
+    let folder = Folder::with(
+        "fn main() {
+             let all: [(int, str)] = [];
+             for i in 0..1_000_000 { all.push((i, \"x\")); }
+             for i in 0..all.len() { assert(all[i] == (i, \"x\")); }
+         }",
+    );
+    let bytes = folder.kelvin("run main.kel --alloc-stats").ok().figure("bytes allocated");
+    assert!((24_000_000..40_000_000).contains(&bytes), "{bytes} bytes");
 }
 
 /// The program reads the control groups of a folder of the test's, in the place of the machine's.

@@ -46,7 +46,7 @@ pub fn generate(seed: u64) -> String {
         body: Body::leaf(),
     };
     generator.program();
-    indent(&with_library(generator.items.join("\n")))
+    indent(&imports_first(&with_library(generator.items.join("\n"))))
 }
 
 struct Generator {
@@ -106,6 +106,14 @@ fn with_library(mut program: String) -> String {
         }
     }
     program
+}
+
+/// Scenarios import what they need, wherever they are and however many.
+fn imports_first(program: &str) -> String {
+    let (mut imports, rest): (Vec<&str>, Vec<&str>) = program.lines().partition(|line| line.starts_with("import "));
+    imports.sort_unstable();
+    imports.dedup();
+    [imports, rest].concat().join("\n")
 }
 
 /// Indents by braces, and drops blank lines.

@@ -18,6 +18,17 @@ pub fn written(result: io::Result<()>) -> Run {
     result.map_err(|error| Stop::WriteFailed(error).into())
 }
 
+fn find(text: &[u8], needle: &[u8]) -> Run<u64> {
+    if !(1..=16).contains(&needle.len()) {
+        return trap(format!("`text_find` cannot seek {} bytes", needle.len()));
+    }
+    Ok(text.windows(needle.len()).position(|part| part == needle).map_or(u64::MAX, |at| at as u64))
+}
+
+fn mask(text: &[u8], test: impl Fn(u8) -> bool) -> u64 {
+    text.iter().zip(0..64).map(|(&byte, index)| u64::from(test(byte)) << index).sum()
+}
+
 impl Machine<'_, '_> {
     pub fn call_routine(&mut self, routine: Routine, step: &Step) -> Run {
         let results = self.routine_results(routine, &step.args)?;
@@ -50,6 +61,17 @@ impl Machine<'_, '_> {
             Routine::TextEqual => one((self.text(args[0], args[2])? == self.text(args[1], args[2])?).into()),
             Routine::TextCompare => one(self.text(args[0], args[1])?.cmp(self.text(args[2], args[3])?) as i64 as u64),
             Routine::TextHash => one(numbers::hash(self.text(args[0], args[1])?)),
+            Routine::TextFind => one(find(self.text(args[0], args[1])?, self.text(args[2], args[3])?)?),
+            Routine::ByteMask => one(mask(self.text(args[0], args[1])?, |byte| byte == int(2) as u8)),
+            Routine::SpaceMask => one(mask(self.text(args[0], args[1])?, |byte| matches!(byte, b' ' | 9..=13))),
+            Routine::CharCount => {
+                one(self.text(args[0], args[1])?.iter().filter(|&byte| byte & 0xc0 != 0x80).count() as u64)
+            }
+            Routine::FlipCase => {
+                let flip = |&byte: &u8| if byte.wrapping_sub(int(2) as u8) < 26 { byte ^ 0x20 } else { byte };
+                let flipped: Vec<u8> = self.text(args[0], args[1])?.iter().map(flip).collect();
+                self.string(&flipped)
+            }
             Routine::ParseInt => parsed(numbers::parse_int(self.text(args[0], args[1])?).map(|int| int as u64)),
             Routine::ParseFloat => parsed(numbers::parse_float(self.text(args[0], args[1])?).map(f64::to_bits)),
             Routine::ArgCount => one(self.host.args.len() as u64),
