@@ -155,6 +155,10 @@ impl Flattener<'_> {
     fn inst(&mut self, inst: &Inst, predicate: Predicate) -> Result<(), Reason> {
         match inst.op {
             Op::Check(Fault::Index) if predicate.is_some() && self.gathers(inst) => {}
+            // The iterations that set nothing would put back what was there, which a table does not allow.
+            Op::Check(Fault::ReadOnly) if predicate.is_some() => {
+                return Err("it sets an element under a condition, in an array that may be a constant table".into());
+            }
             Op::Check(_) => self.leave_if(predicate, inst.args[0], false)?,
             Op::Get(_) | Op::Set(_) | Op::TextByte => self.access(inst, predicate)?,
             Op::Store(_) => return Err("it stores to a field: keep the field in a variable while it runs".into()),
