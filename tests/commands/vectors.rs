@@ -195,7 +195,8 @@ fn each_hot_bounds_check_has_a_verdict() {
 #[test]
 fn vectors_save_instructions_and_presizing_saves_allocations() {
     let folder = trained();
-    let run = |flags: &str| folder.kelvin(&format!("run main.kel --interpret --count --profile-use p {flags} -- 1000")).ok();
+    let run =
+        |flags: &str| folder.kelvin(&format!("run main.kel --interpret --count --profile-use p {flags} -- 1000")).ok();
     let (with, without) = (run(""), run("--disable vectorize,presize"));
     assert_eq!(with.stdout, without.stdout);
     assert!(with.figure("instructions") + 50 * 1000 * 15 < without.figure("instructions"));
@@ -209,7 +210,9 @@ fn optimized_ir_can_be_saved_and_built_again() {
     let folder = trained();
     folder.kelvin("build main.kel --profile-use p --emit ir -o saved.kir").ok();
     let text = folder.text("saved.kir");
-    assert!(["wide text_byte", "wide store", "i16x8 mul", "fill ", "move ", "equal "].iter().all(|op| text.contains(op)));
+    assert!(
+        ["wide text_byte", "wide store", "i16x8 mul", "fill ", "move ", "equal "].iter().all(|op| text.contains(op))
+    );
     let expected = folder.kelvin("run main.kel -O0 -- 777").ok().stdout;
     assert_eq!(folder.kelvin("run saved.kir --verify -- 777").ok().stdout, expected);
 }

@@ -40,11 +40,10 @@ pub fn simplify(code: &mut Code) {
         }
     }
     drop_unreachable(code);
-    let predecessors = code.sole_predecessors();
     let mut order = vec![0];
-    for index in 1..code.blocks.len() {
+    for (index, predecessor) in code.sole_predecessors().into_iter().enumerate().skip(1) {
         let last = order[order.len() - 1];
-        if predecessors[index].is_some() && matches!(code.blocks[last].exit, Exit::Jump(next) if next == index) {
+        if predecessor.is_some() && matches!(code.blocks[last].exit, Exit::Jump(next) if next == index) {
             let (next, joined) = (std::mem::take(&mut code.blocks[index]), &mut code.blocks[last]);
             joined.insts.extend(next.insts);
             (joined.exit, joined.origin) = (next.exit, next.origin);

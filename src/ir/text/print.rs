@@ -107,7 +107,9 @@ pub fn print_constant(module: &Module, constant: Const) -> String {
         Const::Text(text) => spelling::quoted(&module.decls.texts[text]),
         Const::Table(table) => format!("${}", spelling::name(&module.decls.tables[table].name)),
         Const::Elements(table) => format!("*{}", spelling::name(&module.decls.tables[table].name)),
-        Const::Bool(_) | Const::Null | Const::NoCode | Const::Globals | Const::Zeros(_) => unreachable!("these have names"),
+        Const::Bool(_) | Const::Null | Const::NoCode | Const::Globals | Const::Zeros(_) => {
+            unreachable!("these have names")
+        }
     }
 }
 

@@ -58,7 +58,7 @@ fn find_groups(function: &Function, definitions: &Definitions, block: Block, run
     let operands =
         |op, value| definitions.inst(value).filter(|it| it.op == Op::Binary(op)).map(|it| [it.args[0], it.args[1]]);
     let small = |value| function.as_int(value).and_then(|int| i32::try_from(int).ok());
-    let mut found: BTreeMap<(Option<Value>, Value), Vec<(usize, i32)>> = BTreeMap::new();
+    let mut found = BTreeMap::new();
     for at in run {
         let inst = &function.blocks[block].insts[at];
         if let (Op::Check(Fault::Index), &[test, index, length]) = (inst.op, &inst.args[..])
@@ -67,11 +67,12 @@ fn find_groups(function: &Function, definitions: &Definitions, block: Block, run
             let sum = operands(Binary::Add, index).and_then(|[base, offset]| Some((Some(base), small(offset)?)));
             let constant = small(index).filter(|&int| int >= 0).map(|int| (None, int));
             let (base, offset) = constant.or(sum).unwrap_or((Some(index), 0));
-            found.entry((base, length)).or_default().push((at, offset));
+            let group = found.entry((base, length)).or_insert(Group { base, length, checks: Vec::new() });
+            group.checks.push((at, offset));
         }
     }
-    let groups = found.into_iter().map(|((base, length), checks)| Group { base, length, checks });
-    let mut groups: Vec<Group> = groups.filter(|it| it.checks.len() > 1 + usize::from(it.base.is_some())).collect();
+    let mut groups: Vec<Group> =
+        found.into_values().filter(|it| it.checks.len() > 1 + usize::from(it.base.is_some())).collect();
     groups.sort_by_key(|group| group.checks[0].0);
     groups
 }
