@@ -84,14 +84,18 @@ impl Target {
         if !self.is_x86() {
             return Machine::AARCH64;
         }
-        let flags = self.isa.isa_flags();
-        let has = |name| flags.iter().any(|flag| flag.name == name && flag.as_bool() == Some(true));
+        let has = |name| self.has(name);
         Machine {
             popcount_cost: if has("has_popcnt") && has("has_sse42") { 1 } else { Machine::X86_64.popcount_cost },
             has_rounding: has("has_sse41"),
             vectors: if has("has_sse42") { VectorUnit::Sse4 } else { VectorUnit::Sse2 },
             ..Machine::X86_64
         }
+    }
+
+    /// Whether Cranelift's flag of this name is set.
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.isa.isa_flags().iter().any(|flag| flag.name == name && flag.as_bool() == Some(true))
     }
 
     pub fn triple(&self) -> &Triple {

@@ -22,7 +22,13 @@ impl Lowering<'_, '_> {
         };
         if let Some(&result) = inst.results.first() {
             let ty = clif_type(self.function.ty(result));
-            return smallvec![self.emit.ins().load(ty, UNALIGNED, address, offset)];
+            // Cranelift makes a load the second operand of `fadd` and `fmul`, to fold it in. Only AVX can fold an unaligned
+            // one, and without it the swap costs a copy of the other operand. A cast hides the load.
+            let target = self.emit.unit.target;
+            let loaded =
+                if ty == types::F64X2 && target.is_x86() && !target.has("has_avx") { types::I64X2 } else { ty };
+            let vector = self.emit.ins().load(loaded, UNALIGNED, address, offset);
+            return smallvec![self.reinterpret(ty, vector)];
         }
         let vector = self.value(args[args.len() - 1]);
         self.emit.ins().store(UNALIGNED, vector, address, offset);

@@ -142,6 +142,7 @@ fn is_runtime_symbol(name: &str) -> bool {
         include_str!("../../runtime/internal.h"),
         include_str!("../../runtime/heap.h"),
         include_str!("../../runtime/profile.h"),
+        include_str!("../../runtime/text.h"),
     ];
     let mut words = headers.iter().flat_map(|header| header.split(|it: char| !it.is_alphanumeric() && it != '_'));
     name.starts_with("kelvin_") && words.any(|word| word == name)

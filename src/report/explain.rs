@@ -35,7 +35,7 @@ fn entry(verdict: &Verdict) -> String {
     let (subject, place) = match callee {
         Some(callee) => (format!("`{callee}`"), format!(" in `{function}`")),
         None if is_about_function(decision.pass) => (format!("`{function}`"), String::new()),
-        None => (unnamed_subject(decision.pass).into(), format!(" in `{function}`")),
+        None => (unnamed_subject(decision).into(), format!(" in `{function}`")),
     };
     let label = if *basis == Basis::Counted { "count" } else { "estimated count" };
     let count = count.map_or(String::new(), |count| format!(", {label} {}", grouped(count)));

@@ -30,8 +30,9 @@ pub fn is_about_function(pass: &str) -> bool {
 }
 
 /// What a decision about a site is about, if that is no callee.
-pub fn unnamed_subject(pass: &str) -> &'static str {
-    match pass {
+pub fn unnamed_subject(decision: &Decision) -> &'static str {
+    match decision.pass {
+        "vectorize" if decision.outcome == "paired" => "two stores",
         "unroll" | "vectorize" => "a loop",
         "bounds" => "a bounds check",
         "select" => "a branch",

@@ -59,7 +59,7 @@ fn objects_survive_a_collection_under_c_frames() {
         "extern fn through_c(depth: int) -> int;
          export fn descend(depth: int) -> int {
              if depth == 0 { return 0; }
-             let kept = [str(depth), str(2 * depth)];
+             let kept = [str(1_000_000 + depth), str(2 * depth - 1_000_000)];
              return through_c(depth - 1) + parse_int(kept[0])! + parse_int(kept[1])!;
          }
          fn main() { print(\"before \"); println(descend(100)); }",

@@ -165,3 +165,17 @@ fn the_functions_of_real_programs_are_all_optimized() {
         functions.iter().for_each(|code| assert!(!code.contains("mov rsp, rbp"), "{code}"));
     }
 }
+
+#[test]
+fn a_loaded_vector_is_overwritten_or_folded_and_its_factor_is_not_copied() {
+    let folder = Folder::with(
+        "@noinline fn scale(a: [float], by: float) { for i in 0..a.len() { a[i] = by * a[i]; } }
+         fn main() { let a = [1.0; args().len()]; scale(a, float(a.len())); println(a[0]); }",
+    );
+    for (cpu, product, loads) in [("", "mulpd", 2), ("--cpu x86-64-v3", "vmulpd", 0)] {
+        let lines = listing(&folder, &format!("main.kel {X86} {cpu}"), "scale");
+        let body = first_loop(&lines);
+        // Beside those, two stores and three instructions to go round.
+        assert_eq!((count(body, product), body.len()), (2, 2 + loads + 5), "{body:#?}");
+    }
+}

@@ -123,7 +123,7 @@ fn verdict(verdict: &Verdict) -> Value {
         "column": decision.pos.column,
         "func": decision.func.index(),
         "writtenIn": verdict.function,
-        "unnamed": unnamed_subject(decision.pass),
+        "unnamed": unnamed_subject(decision),
         "subject": verdict.callee.as_ref().or(is_about_function(decision.pass).then_some(&verdict.function)),
         "isAboutFunction": is_about_function(decision.pass),
         "applied": decision.applied,

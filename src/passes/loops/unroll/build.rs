@@ -166,7 +166,8 @@ fn iterations_until_counted_exit(function: &Function, of: &Candidate, plan: &Ver
 
 /// The original loop is left with only the last few iterations, and after a search in vectors, with those of one round.
 fn shorten_original(function: &mut Function, of: &Candidate, plan: &Versioning, body: &Body) {
-    let rounds = if function.measured { (f64::from(body.lanes) / 2.0).max(1.0) } else { 1.0 };
+    let most = if body.way_out.is_some() { body.lanes } else { body.factor() };
+    let rounds = if function.measured { (f64::from(most) / 2.0).max(1.0) } else { 1.0 };
     for &block in &of.form.blocks {
         let is_shortened = plan.settled.contains_key(&block) || body.way_out.is_some();
         if let ([a, b], true) = (&mut function.blocks[block].terminator.edges[..], is_shortened) {
