@@ -79,7 +79,8 @@ fn every_operation_gives_what_the_interpreter_does_on_every_cpu() {
     let folder = Folder::new();
     folder.write("main.kir", code);
     let expected = folder.kelvin("run main.kir -O0 --interpret").ok().stdout;
-    assert!(expected.starts_with("0 255 0 255 0 255 0 255 2 255 "), "{expected}");
+    // The first sum, of (0, -1, …, 1, -1, 0, -1) and (0, 0, …, 1, 1, 0, 0).
+    assert!(expected.starts_with("0 255 0 255 0 255 0 255 0 255 0 255 2 0 0 255 \n"), "{expected}");
     let native = machines("vectors").into_iter().map(|machine| (machine.flags, machine.emulator));
     let newer = ["x86-64-v2", "native"].map(|cpu| (format!("--cpu {cpu}"), ""));
     for (flags, emulator) in native.chain(newer.into_iter().filter(|_| cfg!(target_arch = "x86_64"))) {

@@ -135,10 +135,11 @@ impl<'a> Scanner<'a> {
         stores
             .clone()
             .into_iter()
-            .filter_map(move |a| stores.iter().map(|&b| [a, b]).find(|&pair| self.are_alike(pair)))
+            .filter_map(move |a| stores.iter().map(|&b| [a, b]).find(|&pair| self.are_alike(pair, pair)))
     }
 
-    fn are_alike(&self, pair: Pair) -> bool {
+    /// The stores of `root` are in no load's way, since both are done after the rest of their tree.
+    fn are_alike(&self, pair: Pair, root: Pair) -> bool {
         let [a, b] = pair.map(|at| &self.insts[at]);
         let (Some(first), Some(second)) = (Location::accessed_by(a), Location::accessed_by(b)) else {
             return pair[0] != pair[1] && a.op == b.op && Vector::for_floats(a.op).is_some();
@@ -151,7 +152,7 @@ impl<'a> Scanner<'a> {
         };
         is_store == b.results.is_empty()
             && self.facts.are_adjacent(self.function, first, second)
-            && !self.insts[moved + 1..pair[0].max(pair[1])].iter().any(can_tell)
+            && !(moved + 1..pair[0].max(pair[1])).any(|at| !root.contains(&at) && can_tell(&self.insts[at]))
     }
 
     /// The pairs of a tree that pays, its root first, and the instructions that it saves.
@@ -178,7 +179,7 @@ impl<'a> Scanner<'a> {
         while let Some(&user) = tree.get(next).filter(|_| tree.len() < MAX_PAIRS) {
             for pair in operand_lanes(self.insts, user).filter_map(|lanes| self.pair_of(lanes)) {
                 let is_taken = tree.iter().flatten().any(|at| pair.contains(at));
-                if !is_taken && !barred.contains(&pair) && self.are_alike(pair) {
+                if !is_taken && !barred.contains(&pair) && self.are_alike(pair, root) {
                     tree.push(pair);
                 }
             }
