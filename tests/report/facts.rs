@@ -105,9 +105,7 @@ fn assembly_names_its_targets_and_reads_no_table_as_code() {
         let words = texts.iter().flat_map(|text| text.split([' ', '[', ']']));
         let used: BTreeSet<String> = words.filter(|it| it.starts_with(".L")).map(|it| it.replace(':', "")).collect();
         assert!(used.len() > 12 && used.iter().all(|label| texts.contains(&&*format!("{label}:"))), "{texts:#?}");
-        // The first data is the jump table, and code goes on after it.
-        let table = texts.iter().skip_while(|text| !text.starts_with(".long"));
-        let entries = table.take_while(|text| text.starts_with(".long")).count();
+        let entries = texts.iter().filter(|text| text.starts_with(".long .L")).count();
         assert!((12..=13).contains(&entries), "{texts:#?}");
     }
 }
