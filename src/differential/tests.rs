@@ -14,7 +14,8 @@ use super::subject::{STEP_LIMIT, Subject};
 
 #[test]
 fn quick_campaign() {
-    let results = Campaign { seeds: 0..40, threads: 1, most_failures: 1 }.run();
+    // Few runs of 40 seeds make every pass fire. After a change to the generator, find one with `long_campaign`.
+    let results = Campaign { seeds: 390..430, threads: 1, most_failures: 1 }.run();
     results.assert_clean();
     assert!(results.tally.runs["this machine"] >= 40 * 10);
 }
