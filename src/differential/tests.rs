@@ -65,7 +65,7 @@ fn generated_programs_check_and_end_and_mostly_run() {
 /// A change to the generator changes this number. Nothing else may.
 #[test]
 fn a_seed_means_the_same_program_everywhere() {
-    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 11769847897361032473);
+    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 17263983415044375399);
 }
 
 #[test]

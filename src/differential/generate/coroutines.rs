@@ -38,7 +38,7 @@ impl Generator {
         match self.path(&yields.array()) {
             Some(array) if *result == UNIT => format!("each({array})"),
             _ if *result == UNIT && *yields == Type::Int => format!("upto({count})"),
-            _ => format!("repeat({}, {count}, {})", self.expr(yields), self.expr(result)),
+            _ => format!("replay({}, {count}, {})", self.expr(yields), self.expr(result)),
         }
     }
 

@@ -76,14 +76,16 @@ pub(super) fn add_fast_loop(function: &mut Function, of: &Candidate, mut plan: V
         Some(left) => {
             let iterations =
                 if is_mostly_short { LONG_RUN } else { iterations_until_counted_exit(function, of, &plan) - 1.0 };
-            if !is_mostly_short {
-                shorten_original(function, of, &plan, body);
+            // Among several ways out, the last test keeps its old odds, or its share would be counted twice.
+            let mut last_test = function.blocks[of.back.from].terminator.clone();
+            if !is_mostly_short && shorten_original(function, of, &plan, body) == 1 {
+                last_test = function.blocks[of.back.from].terminator.clone();
             }
             let (strip, end, rest) =
                 (function.add_block_like(header), function.add_block(&[]), function.add_block(&[]));
             // The fast loop's last iteration may be the last of all, so its settled test is made after all.
             function.blocks[rest].terminator = match plan.settled.contains_key(&of.back.from) && !body.spares_last {
-                true => function.blocks[of.back.from].terminator.clone(),
+                true => last_test,
                 false => Terminator::jump(back.clone()),
             };
             let most = body.strip.most_rounds.map(|rounds| (rounds / u64::from(body.copies)).min(MAX_STRIP) as i64);
@@ -164,19 +166,24 @@ fn iterations_until_counted_exit(function: &Function, of: &Candidate, plan: &Ver
     of.iterations / if function.measured { share } else { 1.0 }
 }
 
-/// The original loop is left with only the last few iterations, and after a search in vectors, with those of one round.
-fn shorten_original(function: &mut Function, of: &Candidate, plan: &Versioning, body: &Body) {
+/// The original loop is left with only the last few iterations, and after a search in vectors, with those of one round. Its
+/// ways out keep their shares, since some may lead back to the guard. Gives how many they are.
+fn shorten_original(function: &mut Function, of: &Candidate, plan: &Versioning, body: &Body) -> usize {
     let most = if body.way_out.is_some() { body.lanes } else { body.factor() };
     let rounds = if function.measured { (f64::from(most) / 2.0).max(1.0) } else { 1.0 };
-    for &block in &of.form.blocks {
+    let exit_of = |&block: &Block| {
+        let edges = &function.blocks[block].terminator.edges;
+        let exit = edges.iter().position(|edge| !of.form.blocks.contains(&edge.target) && edge.count > 0.0)?;
         let is_shortened = plan.settled.contains_key(&block) || body.way_out.is_some();
-        if let ([a, b], true) = (&mut function.blocks[block].terminator.edges[..], is_shortened) {
-            let (inside, exit) = if of.form.blocks.contains(&a.target) { (a, b) } else { (b, a) };
-            if !of.form.blocks.contains(&exit.target) && exit.count > 0.0 {
-                exit.count = exit.count.max(inside.count / rounds);
-            }
-        }
+        (edges.len() == 2 && is_shortened).then(|| (block, exit, edges[exit].count))
+    };
+    let exits: Vec<(Block, usize, f64)> = of.form.blocks.iter().filter_map(exit_of).collect();
+    let total: f64 = exits.iter().map(|&(.., count)| count).sum();
+    for &(block, exit, count) in &exits {
+        let edges = &mut function.blocks[block].terminator.edges;
+        edges[exit].count = count.max(edges[1 - exit].count / rounds * share(count, total));
     }
+    exits.len()
 }
 
 /// How the fast loop knows when to stop.
