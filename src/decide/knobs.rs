@@ -172,6 +172,8 @@ knobs! {
 
     "inline.savings-multiplier" inline_savings_multiplier: f64 = 8.0,
         "Inline if savings times this reach the hot threshold times the size";
+    "inline.loop-share" inline_loop_share: f64 = 0.05,
+        "With a profile, savings alone inline a callee that loops only if they are this share of its work";
     "inline.size-allowance" inline_size_allowance: u32 = 20,
         "Instructions of a callee that the savings need not pay for";
     "inline.max-size" inline_max_size: u32 = 600,

@@ -39,8 +39,9 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
     let aliases = Aliases::new(function, local.decls, local.effects);
     let speculation = Speculation::new(function, local.decls, cfg.dominators(), local.objects);
     let is_busy = |it: &&Loop| {
-        !local.hotness.prefers_size(function, it.count(function))
-            && it.count(function) > local.knobs.carry_push_iterations * it.entry_edge(function).count
+        let count = it.count(function);
+        (!local.hotness.prefers_size(function, count) || local.hotness.is_hot_by_estimate(function, count))
+            && count > local.knobs.carry_push_iterations * it.entry_edge(function).count
     };
     let plans = loops.iter().filter(is_busy).filter_map(|it| plan(function, &definitions, &aliases, &speculation, it));
     let plans: Vec<Plan> = plans.collect();

@@ -39,6 +39,8 @@ struct Estimate {
     saved: f64,
     /// What is left of the callee's blocks that are not cold.
     size: u32,
+    /// Instructions of its own that each call runs.
+    work: f64,
     /// It hands back a coroutine that it started, which only its caller can elide.
     returns_coroutine: bool,
     returns_object: bool,
@@ -148,7 +150,7 @@ impl<'a> Judge<'a> {
         };
         let key: (Func, Arguments) = (call.callee, call.args.iter().map(known).collect());
         let knows_argument = key.1.iter().any(|&known| known != Known::Nothing);
-        let Estimate { saved, size, returns_coroutine, returns_object } = *(self.estimates.entry(key))
+        let Estimate { saved, size, work, returns_coroutine, returns_object } = *(self.estimates.entry(key))
             .or_insert_with_key(|(callee, args)| {
                 estimate(&self.module.functions[*callee], &self.module.decls, args, self.hotness)
             });
@@ -158,7 +160,10 @@ impl<'a> Judge<'a> {
         let (decision, test) = show_test(decision, saved, multiplier, (threshold, charged.into()), benefit >= cost);
         let is_small = whole_size <= knobs.inline_size_allowance;
         let is_often = self.hotness.is_hot_by_estimate(caller, call.count);
-        let decision = if benefit >= cost {
+        // A callee that spends its time in loops saves little, and its loops would share their registers with the caller.
+        let (gain, least) = (share(saved, work), knobs.inline_loop_share);
+        let is_better_apart = caller.measured && !is_small && work > 2.0 * f64::from(size) && gain < least;
+        let decision = if benefit >= cost && !is_better_apart {
             decision.applied("inlined", test)
         } else if returns_coroutine && call.count > 0.0 && size <= knobs.inline_only_call_size {
             decision.applied("inlined", "it returns a new coroutine, which only its caller can elide")
@@ -168,6 +173,12 @@ impl<'a> Judge<'a> {
             decision.applied("inlined", by_counts("it returns a new object, and is guessed to do so often"))
         } else if is_small && (is_often || !self.hotness.prefers_size(caller, call.count)) {
             decision.applied("inlined", format!("it has {whole_size} ≤ {} instructions", knobs.inline_size_allowance))
+        } else if benefit >= cost {
+            let test = figures::compare_shares(gain, 1, least, false);
+            decision.refused(
+                "not inlined",
+                by_counts(format!("it loops, and {test} of its work would be saved (inline.loop-share)")),
+            )
         } else {
             decision.refused("not inlined", test)
         };
@@ -224,6 +235,7 @@ fn estimate(callee: &Function, decls: &Declarations, args: &[Known], hotness: &H
             saved += ALLOCATION * returned().filter(|inst| inst.op.makes_object()).count() as f64;
         }
         estimate.saved += saved * share(counts[block], callee.entry_count);
+        estimate.work += f64::from(size) * share(counts[block], callee.entry_count);
         // Judged against the callee's entry too, or a callee that is cold throughout would seem to have no size.
         if !hotness.heat(callee, counts[block]).is_cold() || hotness.heat(callee, callee.entry_count).is_cold() {
             estimate.size += size;
