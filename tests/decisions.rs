@@ -214,6 +214,40 @@ fn a_call_is_inlined_where_it_is_hot() {
 }
 
 #[test]
+fn a_callee_that_loops_for_long_keeps_its_own_registers() {
+    let source = format!(
+        "fn work(n: int, rounds: int) -> int {{ var x = n; for _ in 0..rounds {{ {} }} return x; }}
+        @noinline fn left(x: int, rounds: int) -> int {{ return work(x, rounds) + 1; }} // left
+        fn main() {{
+            var (sum, rounds) = (0, arg());
+            for i in 0..20000 {{ sum += left(i, rounds); }}
+            println(work(sum, rounds));
+        }}",
+        filler("x", 12)
+    );
+    let trained = Trained::new(&source, ["1", "40"]);
+    trained.flips("inline", "// left", "", "inline.loop-share");
+    assert_eq!(trained.verdicts("inline", "// left", "--set inline.loop-share=0")[1]["applied"], true);
+}
+
+#[test]
+fn an_array_is_presized_in_a_loop_that_training_missed() {
+    let source = "@noinline fn squares(n: int) -> int {
+            let all: [int] = [];
+            for i in 0..n { all.push(i * i); }
+            return all.len();
+        }
+        fn main() {
+            var (sum, n) = (0, arg());
+            for i in 0..n { sum += squares(n + i); }
+            for i in 0..100000 { sum = sum * 31 + i; }
+            println(sum);
+        }";
+    let [busy, idle] = Trained::new(source, ["300", "0"]).allocations("300");
+    assert!(busy < 700 && idle < 700, "{busy} and {idle} allocations for 300 arrays");
+}
+
+#[test]
 fn a_tight_budget_goes_to_the_best_ratio() {
     let source = format!(
         "fn work(n: int) -> int {{ var x = n; {} return x; }}
