@@ -97,6 +97,18 @@ fn loads_become_operands() {
     }
 }
 
+#[test]
+fn the_fallback_of_a_guess_takes_no_register_from_its_loop() {
+    let folder = Folder::with(include_str!("../harm/other_target.kel"));
+    folder.train("main.kprof", "0 100000");
+    let flags = format!("main.kel {X86} --profile-use main.kprof");
+    let lines = listing(&folder, &flags, "main");
+    assert!(!first_loop(&lines).iter().any(|line| line.contains("rsp")), "{lines:#?}");
+    assert_eq!(lines.iter().filter(|line| line.starts_with("call") && line.contains("[rsp")).count(), 1, "{lines:#?}");
+    // It never ran, so it is optimized for size.
+    assert_eq!(count(&listing(&folder, &flags, "scramble.value"), "push"), 0);
+}
+
 const EARLY_EXIT: &str = "
     @noinline fn get(a: [int], i: int) -> int { return a[i]; }
     @noinline fn show(n: int) -> int { println(n); return n + 1; }

@@ -21,6 +21,8 @@ pub struct Code {
     pub probes: Vec<Instruction>,
     /// Where the constants lie in the original bytes.
     pub pool: Range<u32>,
+    /// The registers that any call through a pointer takes its arguments in.
+    pub indirect_arguments: Locations,
     /// It is optimized for size.
     pub is_small: bool,
     pub effects: Effects,
@@ -141,8 +143,8 @@ impl Inst {
         !self.writes.meets(Locations::PINNED)
     }
 
-    /// Whether it is a call or ends its block. What those read and write is not in their operands, so they are never
-    /// rewritten.
+    /// Whether it is a call or ends its block. What those read and write is not in their operands, so it is not
+    /// rewritten like the others.
     pub fn is_control(&self) -> bool {
         self.x86.flow_control() != FlowControl::Next
     }

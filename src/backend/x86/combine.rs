@@ -129,6 +129,29 @@ pub fn run(code: &mut Code) {
     }
 }
 
+/// `mov r, [m]` and `call r`, as `call [m]`. It comes last, since no other rule rewrites the operands of a call.
+pub fn call_through_memory(code: &mut Code) {
+    for block in &mut code.blocks {
+        for index in 0..block.insts.len() {
+            let call = block.insts[index];
+            let Some(target) = register(&call.x86, 0).filter(|_| call.x86.code() == Call_rm64) else { continue };
+            let (target, earlier) = (Locations::of(target), &block.insts[..index]);
+            let mut nearby = index.saturating_sub(LOOK_AHEAD)..index;
+            let Some(first) = nearby.rfind(|&at| earlier[at].mentions(target)) else { continue };
+            let load = earlier[first];
+            let is_load = load.x86.code() == Mov_r64_rm64 && has_memory(&load.x86) && load.reference == Reference::None;
+            let is_only_use =
+                load.writes == target && call.writes.meets(target) && !code.indirect_arguments.meets(target);
+            if is_load && is_only_use && !earlier[first + 1..].iter().any(|inst| inst.writes.meets(load.reads)) {
+                let (x86, reads) = (Address::of(&load.x86).put_in(call.x86, 0), (call.reads - target) | load.reads);
+                block.insts[index] = Inst { x86, reads, ..call };
+                block.insts[first].erase();
+            }
+        }
+        block.sweep();
+    }
+}
+
 /// The index of the instruction that first reads this one's register, and that register, if this one could run there.
 fn consumer_of(insts: &[Inst], first: usize) -> Option<(usize, Locations)> {
     let producer = &insts[first];

@@ -89,6 +89,7 @@ pub fn decode(compiled: &Compiled, source: &Source) -> Option<Code> {
         frame_size,
         probes,
         pool,
+        indirect_arguments: reader.indirect_arguments,
         is_small: source.is_small,
         effects: reader.effects,
     })

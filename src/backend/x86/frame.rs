@@ -101,14 +101,14 @@ fn spread(code: &Code, predecessors: &[impl AsRef<[usize]>], mut pending: Vec<us
 }
 
 /// Whether some path returns without the save, and the others do not need too many copies of it. The frame must come no
-/// later than any save, so it has no such limit.
+/// later than any save, so it has no such limit. Small code only leaves out a save that no path needs.
 fn is_worth_delaying(code: &Code, predecessors: &[impl AsRef<[usize]>], is_saved: &[bool], register: Register) -> bool {
     let blocks = 0..code.blocks.len();
     let is_spared = blocks.clone().any(|block| matches!(code.blocks[block].exit, Exit::Return) && !is_saved[block]);
     let saves = |&block: &usize| is_saved[block] && predecessors[block].as_ref().iter().any(|&it| !is_saved[it]);
     // The probes of a large frame set the flags, which may be live anywhere but at the entry.
     is_spared
-        && !code.is_small
+        && !(code.is_small && is_saved.contains(&true))
         && code.probes.is_empty()
         && (register == FRAME || blocks.filter(saves).count() <= MAX_SAVES)
 }

@@ -64,6 +64,7 @@ fn improve(code: &mut Code) {
     jumps::rotate_latch_moves(code);
     jumps::copy_returns(code);
     preserve::save_only_live_registers(code);
+    combine::call_through_memory(code);
     flags::join_with_branches(code);
     flags::reuse(code);
 }

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use super::{Loop, MAX_COPIES, is_held};
 use crate::analysis::Definitions;
 use crate::decide::Machine;
-use crate::ir::{Block, Dominators, Function, Home, Inst, Loops, Op, Pos, Value};
+use crate::ir::{Block, BlockData, Cfg, Flow, Function, Home, Inst, Op, Pos, Value};
 
 /// Values, each with the block that defines it.
 type Definers = BTreeMap<Value, Block>;
@@ -78,11 +78,18 @@ impl Loop {
     }
 
     /// Assigns each value to itself on every way out that its definition dominates, but for those that end at once.
-    pub(super) fn copy_out(&self, function: &mut Function, loops: &Loops, dominators: &Dominators, leaving: &Definers) {
+    pub(super) fn copy_out(&self, function: &mut Function, machine: &Machine, cfg: &Cfg, leaving: &Definers) {
+        // A call would draw the value to an argument's register, which the loop's own calls overwrite.
+        let goes_on = |data: &BlockData| {
+            let returns_later =
+                data.terminator.flow == Flow::Return && data.insts.iter().any(|it| machine.is_call(it.op));
+            returns_later || !data.terminator.edges.is_empty()
+        };
+        let (loops, dominators) = (cfg.loops(), cfg.dominators());
         for &block in self.blocks.iter().filter(|_| (1..=MAX_COPIES).contains(&leaving.len())) {
             for edge in 0..function.blocks[block].terminator.edges.len() {
                 let target = function.blocks[block].terminator.edges[edge].target;
-                if !loops.contains(self.blocks[0], target) && !function.blocks[target].terminator.edges.is_empty() {
+                if !loops.contains(self.blocks[0], target) && goes_on(&function.blocks[target]) {
                     let defined = leaving.iter().filter(|(_, home)| dominators.dominates(**home, block));
                     let between = function.split_edge(block, edge);
                     function.blocks[between].insts = defined.map(|(&value, _)| hold(value, value)).collect();

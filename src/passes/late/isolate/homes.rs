@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 use super::{Loop, MAX_COPIES, is_held};
 use crate::decide::{Class, Registers};
@@ -24,7 +25,12 @@ impl Loop {
         let total: f64 = seldom_calls.iter().map(|block| counts[*block] * calls(block) as f64).sum();
         let calls_often = total > local.knobs.isolate_call_share * counts[blocks[0]];
 
-        let from_outside = most_used_from_outside(function, &blocks, counts);
+        // What only a seldom call needs is loaded there, which costs no more than a move from a register would.
+        let is_busy = |block: &&Block| calls_often || calls(block) == 0 || !is_warm(block);
+        let busy_uses: FxHashSet<Value> =
+            blocks.iter().filter(is_busy).flat_map(|&it| function.blocks[it].uses()).collect();
+        let (from_outside, for_calls): (Vec<Value>, Vec<Value>) =
+            most_used_from_outside(function, &blocks, counts).into_iter().partition(|it| busy_uses.contains(it));
         let mut needed = Registers::default();
         from_outside.iter().chain(params).for_each(|&value| needed[Class::of(function.ty(value))] += 1);
         let survives_calls = Class::ALL.into_iter().all(|class| needed[class] <= machine.kept_by_calls[class]);
@@ -40,6 +46,7 @@ impl Loop {
             taken[class] += 1;
             homes.insert(value, if taken[class] <= free[class] { Home::Register } else { Home::Stack });
         }
+        homes.extend(for_calls.into_iter().take(MAX_COPIES).map(|value| (value, Home::Stack)));
         Loop { preheader, blocks, seldom_calls, homes }
     }
 }

@@ -39,9 +39,7 @@ struct Loop {
 }
 
 pub fn run(function: &mut Function, all: &[analysis::Loop], local: &mut Local) -> bool {
-    let cfg = function.cfg();
-    let dominators = cfg.dominators();
-    let (loops, counts) = (cfg.loops(), function.block_counts());
+    let (cfg, counts) = (function.cfg(), function.block_counts());
     let (mut taken, mut chosen) = (EntitySet::new(), Vec::new());
     let has_calls = function.insts().any(|inst| local.machine.is_call(inst.op));
     for it in all.iter().rev() {
@@ -63,7 +61,7 @@ pub fn run(function: &mut Function, all: &[analysis::Loop], local: &mut Local) -
     }
     let leaving = copies::values_used_after(function, &chosen);
     chosen.iter().for_each(|it| it.copy_in(function, local.machine));
-    chosen.iter().for_each(|it| it.copy_out(function, loops, dominators, &leaving[it.blocks[0]]));
+    chosen.iter().for_each(|it| it.copy_out(function, local.machine, &cfg, &leaving[it.blocks[0]]));
     restore_ssa(function);
     // A copy that nothing needs would keep its object alive.
     crate::passes::scalar::dce::run(function, local);
