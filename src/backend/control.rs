@@ -16,7 +16,7 @@ use super::roots::Roots;
 use super::spans::Tags;
 use crate::analysis::{Definitions, Site};
 use crate::ir::{
-    Block, Cfg, Dominators, Edge, Flow, Func, Function, Loops, Op, Place, Storage, Terminator, Type, Value,
+    Binary, Block, Cfg, Dominators, Edge, Flow, Func, Function, Loops, Op, Place, Storage, Terminator, Type, Value,
 };
 
 pub struct Lowering<'a, 'b> {
@@ -26,6 +26,8 @@ pub struct Lowering<'a, 'b> {
     pub values: SecondaryMap<Value, Option<clif::Value>>,
     /// The values that are loaded at each use.
     pub on_stack: FxHashMap<Value, StackSlot>,
+    /// The tests of those for equality that are made again at each use, or the loaded value would stay in a register.
+    pub repeated: FxHashMap<Value, (Binary, Value, Value)>,
     pub addresses: Addresses,
     pub roots: Roots,
     /// The values that are used outside the block that defines them.
@@ -60,6 +62,7 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         function,
         values,
         on_stack: FxHashMap::default(),
+        repeated: FxHashMap::default(),
         addresses: Addresses::new(function),
         roots: Roots::plan(function, &cfg, dominators, &emit.unit.effects),
         shared: shared_values(function),
@@ -192,6 +195,10 @@ impl Lowering<'_, '_> {
             None if self.values[value].is_none() && self.on_stack.contains_key(&value) => {
                 let address = self.emit.ins().stack_addr(clif::types::I64, self.on_stack[&value], 0);
                 self.emit.load(self.function.ty(value).into(), address, 0)
+            }
+            None if self.values[value].is_none() && self.repeated.contains_key(&value) => {
+                let (test, a, b) = self.repeated[&value];
+                self.binary(test, a, b)
             }
             None => self.values[value].expect("a definition is lowered before its uses"),
         }

@@ -38,6 +38,13 @@ impl Lowering<'_, '_> {
                 self.on_stack.insert(inst.results[0], slot);
                 return Words::new();
             }
+            // Not of pointers, which would then live longer.
+            Op::Binary(test @ (Binary::Eq | Binary::Ne))
+                if self.on_stack.contains_key(&args[1]) && self.function.ty(args[1]) != Type::Ref =>
+            {
+                self.repeated.insert(inst.results[0], (test, args[0], args[1]));
+                return Words::new();
+            }
             Op::Binary(binary) => match self.increment(inst) {
                 Some(stepped) => stepped,
                 None => self.binary(binary, args[0], args[1]),
@@ -127,7 +134,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn binary(&mut self, op: Binary, left: Value, right: Value) -> clif::Value {
+    pub fn binary(&mut self, op: Binary, left: Value, right: Value) -> clif::Value {
         let (a, b) = match op {
             // x86-64 wants these in particular registers.
             _ if op.is_division() || matches!(op, Binary::MulHigh | Binary::UMulHigh) => {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Loop, MAX_COPIES, is_held};
 use crate::decide::{Class, Registers};
-use crate::ir::{Block, Function, Home, Value};
+use crate::ir::{Block, Const, Function, Home, Op, Value};
 use crate::passes::Local;
 
 impl Loop {
@@ -55,7 +55,11 @@ impl Loop {
 fn most_used_from_outside(function: &Function, blocks: &[Block], counts: &SecondaryMap<Block, f64>) -> Vec<Value> {
     let mut uses: BTreeMap<Value, f64> = BTreeMap::new();
     for &block in blocks {
-        for used in function.blocks[block].uses().filter(|&used| is_held(function, used)) {
+        // Unlike other constants, a function's address cannot be part of the instruction that compares it.
+        let compared = function.blocks[block].insts.iter().filter(|inst| matches!(inst.op, Op::Binary(_)));
+        let targets = compared.flat_map(|inst| inst.args.iter().copied());
+        let targets = targets.filter(|&it| matches!(function.as_const(it), Some(Const::Func(_))));
+        for used in function.blocks[block].uses().filter(|&used| is_held(function, used)).chain(targets) {
             *uses.entry(used).or_default() += counts[block];
         }
     }
