@@ -7,9 +7,10 @@
 static const struct {
     uint8_t blocks, cells;
 } outer_spans[OUTER_CLASSES] = {
-    {1, 56}, {1, 50}, {1, 44}, {1, 39}, {1, 35}, {1, 31}, {1, 27}, {1, 24}, {1, 21}, {1, 18}, {1, 15}, {1, 13}, {1, 11},
-    {1, 10}, {1, 9},  {2, 15}, {2, 13}, {1, 6},  {3, 16}, {3, 14}, {4, 17}, {4, 15}, {2, 7},  {1, 3},  {3, 8},  {3, 7},
-    {1, 2},  {4, 7},  {2, 3},  {3, 4},  {6, 7},  {8, 7},  {4, 3},  {3, 2},  {7, 4},  {7, 3},  {8, 3},  {7, 2},  {9, 2},
+    {1, 56}, {1, 50}, {1, 44}, {1, 39}, {1, 35}, {1, 31}, {1, 27}, {1, 24}, {1, 21}, {1, 18},
+    {1, 16}, {1, 14}, {1, 12}, {1, 11}, {1, 10}, {1, 9},  {2, 15}, {2, 13}, {1, 6},  {3, 16},
+    {3, 14}, {4, 17}, {4, 15}, {2, 7},  {1, 3},  {3, 8},  {3, 7},  {1, 2},  {4, 7},  {2, 3},
+    {3, 4},  {6, 7},  {8, 7},  {4, 3},  {3, 2},  {7, 4},  {7, 3},  {8, 3},  {7, 2},  {9, 2},
 };
 
 struct size_class kelvin_classes[CLASSES];
@@ -25,7 +26,9 @@ void kelvin_start_classes(void) {
     }
     for (size_t index = 0; index < OUTER_CLASSES; index++) {
         uint16_t blocks = outer_spans[index].blocks, cells = outer_spans[index].cells;
-        uint32_t size = (uint32_t)(blocks * BLOCK_SIZE - SPAN_MARGIN) / cells / 8 * 8;
+        uint32_t size = (uint32_t)(blocks * BLOCK_SIZE - SPAN_MARGIN) / cells;
+        /* So that no vector of a buffer straddles two lines of the cache. */
+        size -= size % 16;
         kelvin_classes[INLINE_CLASSES + index] = (struct size_class){size, cells, blocks};
     }
     for (size_t step = 0, index = INLINE_CLASSES; step <= LOOKUP_LIMIT / STEP; step++) {

@@ -16,7 +16,7 @@ enum {
      * object alive, with all that it reaches. */
     SPAN_MARGIN = 8,
     INLINE_CLASSES = KELVIN_INLINE_LIMIT / 8,
-    OUTER_CLASSES = 39,
+    OUTER_CLASSES = 40,
     CLASSES = INLINE_CLASSES + OUTER_CLASSES,
 };
 

@@ -392,7 +392,7 @@ fn cold_code_is_small_and_leaves_hot_functions() {
             if side == 1 {{ {} x = rare(x); }}
             return x + 1;
         }}
-        fn main() {{ let side = arg(); var x = 0; for _ in 0..1000 {{ x = step(x, side); }} println(x); }}",
+        fn main() {{ let side = arg(); var x = 0; for _ in 0..1000 {{ x = step(x, side); }} println(x, last == nil); }}",
         filler("x", 30)
     );
     let trained = Trained::new(&source, ["0", "1"]);

@@ -118,10 +118,13 @@ impl Affine {
         {
             return None;
         }
-        let part = |iterations: Option<Block>| {
-            let terms = self.0.iter().filter(|(term, _)| term.iterations == iterations).cloned();
-            Affine::sum_of(terms.map(|(term, coefficient)| (Term { iterations: None, ..term }, coefficient)))
-        };
-        Some(Recurrence { first: part(None), step: part(Some(header)) })
+        Some(self.split(header))
+    }
+
+    /// With respect to one loop. The iterations of any others stay in its first value.
+    pub fn split(&self, header: Block) -> Recurrence {
+        let (stepping, rest): (Vec<_>, Vec<_>) = self.0.iter().cloned().partition(|it| it.0.iterations == Some(header));
+        let steps = stepping.into_iter().map(|(term, coefficient)| (Term { iterations: None, ..term }, coefficient));
+        Recurrence { first: Affine::sum_of(rest), step: Affine::sum_of(steps) }
     }
 }

@@ -101,7 +101,7 @@ impl<'a> Aliases<'a> {
     pub(super) fn define(&mut self, function: &Function, inst: &Inst) {
         self.defined += 1;
         let origin = match inst.op {
-            Op::New(..) | Op::NewBuffer(_) => Origin::New(self.defined),
+            Op::New(..) | Op::NewBuffer(..) => Origin::New(self.defined),
             Op::Binary(Binary::Add) => {
                 function.as_int(inst.args[1]).map_or(Origin::Unknown, |offset| Origin::Sum(inst.args[0], offset))
             }

@@ -14,7 +14,7 @@ pub fn inst_size(inst: &Inst) -> u32 {
         Op::Vector(..) | Op::Wide(_) => 1,
         Op::New(..) | Op::NewInside(..) | Op::Reserve(_) => 3 + operands,
         Op::Start(..) | Op::Resume(_) => 6 + operands,
-        Op::NewBuffer(_)
+        Op::NewBuffer(..)
         | Op::CopyElements(_)
         | Op::Wipe(_)
         | Op::Bulk(_)

@@ -175,8 +175,8 @@ fn overlapping_fields(decls: &Declarations) -> UnionFind {
 /// Whether the instruction itself may take memory from the heap.
 fn allocates(op: Op) -> bool {
     match op {
-        Op::New(_, place) | Op::Start(_, place) => place == Place::Heap,
-        Op::NewBuffer(_) | Op::Reserve(_) | Op::TextFromBytes(_) => true,
+        Op::New(_, place) | Op::NewBuffer(_, place) | Op::Start(_, place) => place == Place::Heap,
+        Op::Reserve(_) | Op::TextFromBytes(_) => true,
         Op::Runtime(routine) => routine.types().1.contains(&Type::Ref),
         _ => false,
     }
@@ -214,7 +214,7 @@ fn accessed_fields(decls: &Declarations, op: Op) -> (Fields, Fields) {
         | Op::Check(_)
         | Op::New(..)
         | Op::NewInside(..)
-        | Op::NewBuffer(_)
+        | Op::NewBuffer(..)
         | Op::TextByte
         | Op::TextOffset
         | Op::Call(_)

@@ -10,6 +10,8 @@ pub struct FieldSet([u64; FieldSet::CLASSES / 64]);
 impl FieldSet {
     pub const CLASSES: usize = 256;
 
+    pub const ALL: FieldSet = FieldSet([u64::MAX; FieldSet::CLASSES / 64]);
+
     pub fn insert(&mut self, class: usize) {
         self.0[class / 64] |= 1 << (class % 64);
     }

@@ -41,12 +41,8 @@ impl Interval {
     }
 
     fn of_field(decls: &Declarations, field: Field) -> Interval {
-        let data = &decls.fields[field];
-        match decls.array_parts(data.record) {
-            Some(parts) if field == parts.cap && decls.may_be_read_only(data) => Interval::ANY,
-            Some(parts) if decls.records[parts.element].size > 0 => Interval::up_to(MAX_LENGTH),
-            _ => data.storage.mask().map_or(Interval::ANY, Interval::up_to),
-        }
+        let most = decls.is_length(field).then_some(MAX_LENGTH).or(decls.fields[field].storage.mask());
+        most.map_or(Interval::ANY, Interval::up_to)
     }
 
     /// `None` if an end does not fit, so that the operation may have wrapped.
@@ -76,7 +72,7 @@ impl Interval {
     }
 
     /// Every bit that a natural number in it may have.
-    fn bits(self) -> i64 {
+    pub fn bits(self) -> i64 {
         u64::MAX.checked_shr(self.high.leading_zeros()).unwrap_or(0) as i64
     }
 

@@ -260,7 +260,7 @@ impl<'a> PointsTo<'a> {
             | Op::Wide(_)
             | Op::Bulk(_)
             | Op::Check(_)
-            | Op::NewBuffer(_)
+            | Op::NewBuffer(..)
             | Op::Wipe(_)
             | Op::TextByte
             | Op::TextFromBytes(_)

@@ -53,7 +53,7 @@ impl ProgramField {
 }
 
 /// `enum kelvin_contents`, but for what only the runtime allocates.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum CellContents {
     Plain = 0,
     Mutable = 1,

@@ -7,10 +7,11 @@ use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, StackSlotData, 
 
 use super::abi::{CellContents, Data, Destination, Helper, INLINE_LIMIT, run_offset};
 use super::control::Lowering;
-use crate::ir::{Const, Field, Place, Record, Storage, Value};
+use super::emitter::UNALIGNED;
+use crate::ir::{Const, Field, Lanes, Place, Record, Storage, Value};
 
 /// A buffer of a known size below this many bytes is allocated and zeroed without a call.
-const MAX_INLINE_BUFFER: i64 = 96;
+const MAX_INLINE_BUFFER: u32 = 96;
 
 impl Lowering<'_, '_> {
     /// Young collections do not scan an old immutable object, so it must be one that no instruction gives a pointer.
@@ -29,10 +30,7 @@ impl Lowering<'_, '_> {
     pub fn new_object(&mut self, record: Record, place: Place, fields: &[Value]) -> clif::Value {
         let (size, contents) = (self.decls().records[record].size, self.contents(record));
         let (object, is_zeroed) = if place == Place::Local {
-            let slot =
-                self.emit.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 3));
-            self.roots.add_object(slot);
-            (self.emit.ins().stack_addr(types::I64, slot, 0), false)
+            (self.on_the_stack(size, contents), false)
         } else if size <= INLINE_LIMIT && (self.is_detour || !self.prefers_size()) {
             (self.allocate_inline(size, contents), false)
         } else {
@@ -41,6 +39,14 @@ impl Lowering<'_, '_> {
         };
         self.initialize(object, record, fields, is_zeroed);
         object
+    }
+
+    fn on_the_stack(&mut self, size: u32, contents: CellContents) -> clif::Value {
+        let slot = self.emit.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 3));
+        if contents != CellContents::Plain {
+            self.roots.add_object(slot);
+        }
+        self.emit.ins().stack_addr(types::I64, slot, 0)
     }
 
     pub fn new_inside(&mut self, record: Record, parent: Value, offset: u32, fields: &[Value]) -> clif::Value {
@@ -111,21 +117,37 @@ impl Lowering<'_, '_> {
         self.emit.int(i64::from(self.decls().records[element].size) << 1 | i64::from(self.decls().holds_refs(element)))
     }
 
-    pub fn new_buffer(&mut self, element: Record, count: Value) -> clif::Value {
-        let bytes =
-            self.function.as_int(count).and_then(|count| count.checked_mul(self.decls().records[element].size.into()));
-        if let Some(bytes @ 1..MAX_INLINE_BUFFER) = bytes.filter(|_| !self.prefers_size()) {
-            let size = (bytes as u32).next_multiple_of(8);
-            let contents = if self.decls().holds_refs(element) { CellContents::Mutable } else { CellContents::Plain };
-            let buffer = self.allocate_inline(size, contents);
-            for offset in (0..size).step_by(8) {
-                let zero = self.emit.int(0);
-                self.emit.store(Storage::Int, zero, buffer, offset as i32);
-            }
+    pub fn new_buffer(&mut self, element: Record, count: Value, place: Place) -> clif::Value {
+        let size = self.function.as_int(count).and_then(|count| self.decls().buffer_bytes(element, count));
+        let contents = if self.decls().holds_refs(element) { CellContents::Mutable } else { CellContents::Plain };
+        if let Some(size) =
+            size.filter(|&size| place == Place::Local || (size < MAX_INLINE_BUFFER && !self.prefers_size()))
+        {
+            let buffer = match place {
+                Place::Local => self.on_the_stack(size, contents),
+                Place::Heap => self.allocate_inline(size, contents),
+            };
+            self.clear(buffer, size);
             return buffer;
         }
         let args = [self.value(count), self.layout(element)];
         self.call_with(Destination::Helper(Helper::NewBuffer), &args)[0]
+    }
+
+    fn clear(&mut self, buffer: clif::Value, size: u32) {
+        if size > INLINE_LIMIT || (size >= MAX_INLINE_BUFFER && self.prefers_size()) {
+            let size = self.emit.int(size.into());
+            self.call_with(Destination::Helper(Helper::Wipe), &[buffer, size]);
+            return;
+        }
+        let zeros = self.emit.constant(Const::Zeros(Lanes::I64));
+        for offset in (16..=size).step_by(16) {
+            self.emit.ins().store(UNALIGNED, zeros, buffer, offset as i32 - 16);
+        }
+        if !size.is_multiple_of(16) {
+            let zero = self.emit.int(0);
+            self.emit.store(Storage::Int, zero, buffer, size as i32 - 8);
+        }
     }
 
     pub fn reserve(&mut self, array: Record, object: Value, needed: Value) {

@@ -14,7 +14,7 @@ use gimli::write::CallFrameInstruction;
 
 use super::abi::{Symbol, library_symbol};
 use super::emitter::Emitter;
-use super::spans::{Span, Tags, mark_cold_code};
+use super::spans::{Span, Tags};
 use super::stack_maps::{self, StackMap};
 use super::{Error, Listing, Program, Unit, control, shims, x86};
 use crate::panics::panic_message;
@@ -74,7 +74,7 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
         Symbol::Shim(shim) => shims::write(&mut emit, shim),
         _ => unreachable!("{symbol:?} is defined elsewhere"),
     }
-    let Emitter { mut builder, symbols, .. } = emit;
+    let Emitter { mut builder, symbols, counts, .. } = emit;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
     if unit.program.verify {
@@ -84,7 +84,7 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
     let is_rewritten = matches!(symbol, Symbol::Func(_)) && unit.target.is_x86() && *is_optimized && knobs.x86_optimize;
     if is_rewritten {
         function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 0));
-        mark_cold_code(&mut function);
+        tags.number_instructions(&mut function);
     }
     let code = isa
         .compile_function(
@@ -125,7 +125,8 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
         },
     };
     if is_rewritten {
-        x86::optimize(&mut compiled, &x86::Source { function: &function, code: &code, is_small: !is_fast })?;
+        let (function, counts, program) = (&function, &counts, unit.program);
+        x86::optimize(&mut compiled, &x86::Source { function, code: &code, counts, program, is_small: !is_fast })?;
     }
     Ok(compiled)
 }

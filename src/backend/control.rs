@@ -16,8 +16,11 @@ use super::roots::Roots;
 use super::spans::Tags;
 use crate::analysis::{Definitions, Site};
 use crate::ir::{
-    Binary, Block, Cfg, Dominators, Edge, Flow, Func, Function, Loops, Op, Place, Storage, Terminator, Type, Value,
+    Block, Cfg, Dominators, Edge, Flow, Func, Function, Loops, Op, Place, Storage, Terminator, Type, Value,
 };
+
+/// That an allocation has to refill its run, an array to grow, or the like.
+const SLOW_PATH_ODDS: f64 = 1e-3;
 
 pub struct Lowering<'a, 'b> {
     pub emit: &'b mut Emitter<'a>,
@@ -26,8 +29,6 @@ pub struct Lowering<'a, 'b> {
     pub values: SecondaryMap<Value, Option<clif::Value>>,
     /// The values that are loaded at each use.
     pub on_stack: FxHashMap<Value, StackSlot>,
-    /// The tests of those for equality that are made again at each use, or the loaded value would stay in a register.
-    pub repeated: FxHashMap<Value, (Binary, Value, Value)>,
     pub addresses: Addresses,
     pub roots: Roots,
     /// The values that are used outside the block that defines them.
@@ -42,6 +43,8 @@ pub struct Lowering<'a, 'b> {
     pub scratch: Option<StackSlot>,
     /// For temporary strings, by the first that is made in each.
     pub rooms: FxHashMap<Value, StackSlot>,
+    /// How often the code that is being written runs.
+    pub count: f64,
     /// The current block is cold.
     pub is_cold: bool,
     /// The current block is cold, and lies in a loop that is not.
@@ -62,7 +65,6 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         function,
         values,
         on_stack: FxHashMap::default(),
-        repeated: FxHashMap::default(),
         addresses: Addresses::new(function),
         roots: Roots::plan(function, &cfg, dominators, &emit.unit.effects),
         shared: shared_values(function),
@@ -71,6 +73,7 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         counters: None,
         scratch: None,
         rooms: FxHashMap::default(),
+        count: 0.0,
         is_cold: false,
         is_detour: false,
         cfg: &cfg,
@@ -95,8 +98,11 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         lowering.is_detour = data.cold && loops.is_some_and(is_in_warm_loop);
         lowering.has_hotter_code = lowering.emit.unit.program.knobs.isolate_operand_ratio * counts[block] <= peak
             && !function.attributes.small;
+        lowering.count = counts[block];
         lowering.continue_in(lowering.block(block));
-        lowering.addresses.forget();
+        // A loop and a cold block work their addresses out afresh, rather than keep those of other code in registers.
+        let is_near = !data.cold && cfg.predecessors(block).all(|from| !cfg.retreats(from, block));
+        lowering.addresses.enter(dominators.parent(block).filter(|_| is_near));
         if block == function.entry() && function.insts().any(|inst| inst.op == Op::Count) {
             let program = lowering.emit.address(Data::Program);
             lowering.counters = Some(lowering.emit.load(Storage::Ref, program, ProgramField::Counters.offset() as i32));
@@ -113,6 +119,7 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         tags.enter(&mut lowering.emit.builder, block, data.terminator.pos);
         lowering.reach(Site { block, index: data.insts.len() });
         lowering.terminator(block, &data.terminator);
+        lowering.addresses.leave(block);
     }
     lowering.map_local_objects();
 }
@@ -158,8 +165,10 @@ impl Lowering<'_, '_> {
         self.blocks[block].expect("every block has been made")
     }
 
-    /// Goes on in a block that is as cold as the current one.
+    /// Goes on in a block that is as cold as the current one. One that is cold in its own right is a slow path.
     pub fn continue_in(&mut self, block: clif::Block) {
+        let is_slow_path = self.emit.builder.func.layout.is_cold(block);
+        self.emit.counts[block] = if is_slow_path { SLOW_PATH_ODDS * self.count } else { self.count };
         if self.is_cold {
             self.emit.builder.set_cold_block(block);
         }
@@ -195,10 +204,6 @@ impl Lowering<'_, '_> {
             None if self.values[value].is_none() && self.on_stack.contains_key(&value) => {
                 let address = self.emit.ins().stack_addr(clif::types::I64, self.on_stack[&value], 0);
                 self.emit.load(self.function.ty(value).into(), address, 0)
-            }
-            None if self.values[value].is_none() && self.repeated.contains_key(&value) => {
-                let (test, a, b) = self.repeated[&value];
-                self.binary(test, a, b)
             }
             None => self.values[value].expect("a definition is lowered before its uses"),
         }
@@ -243,6 +248,7 @@ impl Lowering<'_, '_> {
         landings[1 - usual] = self.emit.builder.create_block();
         self.emit.ins().brif(condition, landings[0], &[], landings[1], &[]);
         for edge in [1 - usual, usual] {
+            self.count = edges[edge].count;
             self.continue_in(landings[edge]);
             self.jump(&edges[edge]);
         }
@@ -271,10 +277,11 @@ impl Lowering<'_, '_> {
             terminator.edges.iter().zip(landings).filter(|(e, l)| **l != self.block(e.target)).collect();
         pending.sort_by_key(|(edge, _)| falls_through(edge));
         for (edge, &landing) in pending {
+            self.count = edge.count;
+            self.continue_in(landing);
             if self.function.blocks[edge.target].cold || (!falls_through(edge) && edge.count < hottest) {
                 self.emit.builder.set_cold_block(landing);
             }
-            self.continue_in(landing);
             self.jump(edge);
         }
     }

@@ -4,6 +4,7 @@ use cranelift_codegen::ir::{
     self as clif, ExtFuncData, ExternalName, FuncRef, GlobalValue, GlobalValueData, InstBuilder, MemFlagsData,
     TrapCode, UserExternalName, types,
 };
+use cranelift_entity::SecondaryMap;
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -24,13 +25,16 @@ pub struct Emitter<'a> {
     pub builder: FunctionBuilder<'a>,
     /// The function's external names are indices into this.
     pub symbols: Vec<Symbol>,
+    /// How often each block runs.
+    pub counts: SecondaryMap<clif::Block, f64>,
     functions: FxHashMap<(Symbol, usize), FuncRef>,
     data: FxHashMap<Data, GlobalValue>,
 }
 
 impl<'a> Emitter<'a> {
     pub fn new(unit: &'a Unit<'a>, builder: FunctionBuilder<'a>) -> Emitter<'a> {
-        Emitter { unit, builder, symbols: Vec::new(), functions: FxHashMap::default(), data: FxHashMap::default() }
+        let (symbols, counts, functions, data) = Default::default();
+        Emitter { unit, builder, symbols, counts, functions, data }
     }
 
     pub fn ins(&mut self) -> FuncInstBuilder<'_, 'a> {

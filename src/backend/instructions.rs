@@ -7,7 +7,7 @@ use smallvec::smallvec;
 use super::abi::{Destination, Helper};
 use super::control::Lowering;
 use super::emitter::Words;
-use crate::ir::{Binary, Callee, Home, Inst, Op, Routine, Storage, Type, Unary, Value};
+use crate::ir::{Binary, Callee, Const, Home, Inst, Op, Routine, Storage, Type, Unary, Value};
 
 impl Lowering<'_, '_> {
     pub fn inst(&mut self, inst: &Inst) {
@@ -38,13 +38,6 @@ impl Lowering<'_, '_> {
                 self.on_stack.insert(inst.results[0], slot);
                 return Words::new();
             }
-            // Not of pointers, which would then live longer.
-            Op::Binary(test @ (Binary::Eq | Binary::Ne))
-                if self.on_stack.contains_key(&args[1]) && self.function.ty(args[1]) != Type::Ref =>
-            {
-                self.repeated.insert(inst.results[0], (test, args[0], args[1]));
-                return Words::new();
-            }
             Op::Binary(binary) => match self.increment(inst) {
                 Some(stepped) => stepped,
                 None => self.binary(binary, args[0], args[1]),
@@ -55,7 +48,7 @@ impl Lowering<'_, '_> {
             }
             Op::New(record, place) => self.new_object(record, place, args),
             Op::NewInside(record, offset) => self.new_inside(record, args[0], offset, &args[1..]),
-            Op::NewBuffer(element) => self.new_buffer(element, args[0]),
+            Op::NewBuffer(element, place) => self.new_buffer(element, args[0], place),
             Op::Load(field) | Op::Get(field) => {
                 let (address, offset) = self.place(field, args[0], args.get(1).copied());
                 self.emit.load(decls.fields[field].storage, address, offset)
@@ -113,6 +106,11 @@ impl Lowering<'_, '_> {
         if op == Unary::Not {
             let one = self.emit.ins().iconst(types::I8, 1);
             return self.emit.ins().bxor(x, one);
+        }
+        // Cranelift's own would bring the mask by way of an integer register.
+        if matches!(op, Unary::FNeg | Unary::FAbs) && self.emit.unit.target.is_x86() {
+            let mask = self.emit.constant(Const::Float(if op == Unary::FNeg { 1 << 63 } else { !(1 << 63) }));
+            return if op == Unary::FNeg { self.emit.ins().bxor(x, mask) } else { self.emit.ins().band(x, mask) };
         }
         let ins = self.emit.ins();
         match op {

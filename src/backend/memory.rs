@@ -1,20 +1,37 @@
 //! Lowers access to fields and elements.
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::control::Lowering;
 use crate::analysis::{index_of, only_indexes};
-use crate::ir::{Binary, Declarations, Effect, Field, Function, Inst, Op, Storage, Value};
+use crate::ir::{Binary, Block, Declarations, Effect, Field, Function, Inst, Op, Storage, Value};
 
 /// What makes the addresses of elements cheaper.
 pub struct Addresses {
     /// The indexes that are a value plus a small constant, and have no other use.
     sums: FxHashMap<Value, (Value, i16)>,
-    /// The multiples of indexes that the current block has worked out.
-    multiples: FxHashMap<(Value, u32), clif::Value>,
-    /// And its addresses. With one for both, a load and a store can be one instruction.
-    elements: FxHashMap<(clif::Value, Value, u32), clif::Value>,
+    known: Known,
+    /// As each block ends.
+    at_ends: SecondaryMap<Block, Known>,
+}
+
+/// What has been worked out, the latest last.
+#[derive(Clone, Default)]
+struct Known {
+    multiples: Vec<((Value, u32), clif::Value)>,
+    /// With one address for both, a load and a store can be one instruction.
+    elements: Vec<((clif::Value, Value, u32), clif::Value)>,
+}
+
+/// The most of each kind that are remembered.
+const MAX_KNOWN: usize = 16;
+/// And from one block to the next. Each may tie up a register.
+const MAX_INHERITED: usize = 4;
+
+fn recall<Key: PartialEq>(known: &[(Key, clif::Value)], key: Key) -> Option<clif::Value> {
+    known.iter().rev().take(MAX_KNOWN).find(|it| it.0 == key).map(|it| it.1)
 }
 
 impl Addresses {
@@ -23,7 +40,18 @@ impl Addresses {
         let sums = function.insts().filter(|inst| inst.op == Op::Binary(Binary::Add) && free.contains(inst.results[0]));
         let sums = sums
             .filter_map(|sum| Some((sum.results[0], (sum.args[0], function.as_int(sum.args[1])?.try_into().ok()?))));
-        Addresses { sums: sums.collect(), multiples: FxHashMap::default(), elements: FxHashMap::default() }
+        Addresses { sums: sums.collect(), known: Known::default(), at_ends: SecondaryMap::new() }
+    }
+
+    /// Starts a block, with what one that dominates it has worked out.
+    pub fn enter(&mut self, dominator: Option<Block>) {
+        self.known = dominator.map(|it| self.at_ends[it].clone()).unwrap_or_default();
+    }
+
+    pub fn leave(&mut self, block: Block) {
+        let mut multiples = std::mem::take(&mut self.known.multiples);
+        multiples.drain(..multiples.len().saturating_sub(MAX_INHERITED));
+        self.at_ends[block].multiples = multiples;
     }
 
     /// Comes after each instruction. Across one that may call, an address would tie up a register.
@@ -33,13 +61,7 @@ impl Addresses {
             && index_of(inst).is_none()
             && !matches!(op, Op::Check(_) | Op::Load(_) | Op::Store(_) | Op::Count)
         {
-            self.forget();
-        }
-    }
-
-    pub fn forget(&mut self) {
-        if !self.multiples.is_empty() || !self.elements.is_empty() {
-            (self.multiples, self.elements) = Default::default();
+            self.known = Known::default();
         }
     }
 }
@@ -60,10 +82,15 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn multiple(&mut self, index: Value, factor: u32) -> clif::Value {
-        let (word, known) = (self.value(index), self.addresses.multiples.get(&(index, factor)).copied());
-        let multiple = known.unwrap_or_else(|| self.times(word, factor.into()));
-        self.addresses.multiples.insert((index, factor), multiple);
-        multiple
+        if factor == 1 {
+            return self.value(index);
+        }
+        recall(&self.addresses.known.multiples, (index, factor)).unwrap_or_else(|| {
+            let word = self.value(index);
+            let multiple = self.times(word, factor.into());
+            self.addresses.known.multiples.push(((index, factor), multiple));
+            multiple
+        })
     }
 
     /// The address of an element, as a base and a small offset.
@@ -78,11 +105,12 @@ impl<'a> Lowering<'a, '_> {
             _ => {
                 let sum = self.addresses.sums.get(&index).filter(|_| stride <= 4096);
                 let (index, extra) = sum.copied().unwrap_or((index, 0));
-                let address = self.addresses.elements.get(&(buffer, index, stride)).copied().unwrap_or_else(|| {
+                let address = recall(&self.addresses.known.elements, (buffer, index, stride)).unwrap_or_else(|| {
                     let offset = self.scale(index, stride);
-                    self.emit.ins().iadd(buffer, offset)
+                    let address = self.emit.ins().iadd(buffer, offset);
+                    self.addresses.known.elements.push(((buffer, index, stride), address));
+                    address
                 });
-                self.addresses.elements.insert((buffer, index, stride), address);
                 (address, i32::from(extra) * stride as i32)
             }
         }

@@ -77,6 +77,8 @@ pub struct Program {
     pub knobs: Knobs,
     /// It was built at `-O1` or above.
     pub is_optimized: bool,
+    /// The pass `layout` has run, so blocks may be ordered by their counts.
+    pub is_laid_out: bool,
     /// Run Cranelift's verifier too.
     pub verify: bool,
 }

@@ -118,7 +118,7 @@ impl Placer<'_> {
             sites.push(site);
             let data = &self.function.blocks[site.block];
             let op = data.insts[site.index].op;
-            let may_skip_call = matches!(op, Op::New(_, Place::Heap) | Op::NewBuffer(_) | Op::Reserve(_));
+            let may_skip_call = matches!(op, Op::New(_, Place::Heap) | Op::NewBuffer(..) | Op::Reserve(_));
             cost += self.counts[site.block] * if may_skip_call { SLOW_PATH_SHARE } else { 1.0 };
             saved_in = if may_skip_call { saved_in } else { Some(site.block) };
         }

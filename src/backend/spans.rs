@@ -15,9 +15,6 @@ pub struct Span {
     pub pos: Pos,
 }
 
-/// Set in the tags of cold code.
-const COLD: u32 = 1 << 30;
-
 /// What each tag of one function stands for.
 pub struct Tags(Option<Vec<(Block, Pos)>>);
 
@@ -35,31 +32,28 @@ impl Tags {
         }
     }
 
+    /// Gives each instruction its own number for a tag, so that machine code leads back to Cranelift's IR too.
+    pub fn number_instructions(&mut self, function: &mut clif::Function) {
+        let insts = (0..function.dfg.num_insts() as u32).map(clif::Inst::from_u32);
+        if let Some(places) = &mut self.0 {
+            let tags = insts.clone().map(|inst| function.srcloc(inst));
+            *places = tags.map(|tag| places[if tag.is_default() { 0 } else { tag.bits() as usize }]).collect();
+        }
+        insts.for_each(|inst| function.set_srcloc(inst, SourceLoc::new(inst.as_u32())));
+    }
+
     /// Covers the whole function, in order. The prologue has the function's own position, and any other code without a
     /// tag, such as a spill, goes with the code before it.
     pub fn spans(self, function: &Function, tagged: &[MachSrcLoc<Final>]) -> Vec<Span> {
         let Some(places) = self.0 else { return Vec::new() };
         let mut spans = vec![Span { start: 0, block: function.entry(), pos: function.pos }];
         for range in tagged.iter().filter(|range| !range.loc.is_default() && range.start < range.end) {
-            let (block, pos) = places[(range.loc.bits() & !COLD) as usize];
+            let (block, pos) = places[range.loc.bits() as usize];
             spans.pop_if(|last| last.start == range.start);
-            spans.push(Span { start: range.start, block, pos });
+            if spans.last().is_none_or(|last| (last.block, last.pos, last.pos.origin) != (block, pos, pos.origin)) {
+                spans.push(Span { start: range.start, block, pos });
+            }
         }
         spans
     }
-}
-
-/// Tags the last instruction of each cold block, so that [`first_cold_offset`] can find it.
-pub fn mark_cold_code(function: &mut clif::Function) {
-    let cold = function.layout.blocks().filter(|&block| function.layout.is_cold(block));
-    for inst in Vec::from_iter(cold.filter_map(|block| function.layout.last_inst(block))) {
-        let tag = Some(function.srcloc(inst)).filter(|tag| !tag.is_default()).map_or(0, SourceLoc::bits);
-        function.set_srcloc(inst, SourceLoc::new(tag | COLD));
-    }
-}
-
-/// Cold blocks come last. This is an offset in the first of them.
-pub fn first_cold_offset(tagged: &[MachSrcLoc<Final>]) -> u32 {
-    let is_cold = |range: &&MachSrcLoc<Final>| !range.loc.is_default() && range.loc.bits() & COLD != 0;
-    tagged.iter().find(is_cold).map_or(u32::MAX, |range| range.start)
 }

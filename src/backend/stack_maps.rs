@@ -21,11 +21,25 @@ const OUTERMOST: u32 = u32::MAX;
 /// Bytes of a frame: their offset from its frame pointer, and how many they are.
 type Ranges = Vec<(i32, u32)>;
 
+#[derive(Clone)]
 pub struct StackMap {
     /// From the start of the function.
     pub return_address: u32,
     /// The roots and the local objects; `None` in a frame that C has called, beyond which there are none.
     pub contents: Option<[Ranges; 2]>,
+}
+
+impl StackMap {
+    /// With this added to each offset.
+    pub fn shifted(mut self, distance: i32) -> StackMap {
+        self.contents.iter_mut().flatten().flatten().for_each(|range| range.0 += distance);
+        self
+    }
+}
+
+/// Joins the words, given by their offsets, that follow each other.
+pub fn ranges_of(words: &[i32]) -> Ranges {
+    words.chunk_by(|a, b| a + 8 == *b).map(|run| (run[0], 8 * run.len() as u32)).collect()
 }
 
 /// In the order of their addresses.
@@ -40,10 +54,9 @@ pub fn of_function(symbol: Symbol, code: &CompiledCode) -> Vec<StackMap> {
     let convert = |(return_address, frame_size, map): &(u32, u32, clif::UserStackMap)| {
         let offsets = |kind| map.entries().filter(move |it| it.0 == kind).map(|it| it.1 as i32 - *frame_size as i32);
         let words: Vec<i32> = offsets(ROOT).collect();
-        let roots = words.chunk_by(|a, b| a + 8 == *b).map(|run| (run[0], 8 * run.len() as u32));
         let objects =
             offsets(OBJECT_START).zip(offsets(OBJECT_END)).map(|(start, end)| (start, end.abs_diff(start) + 1));
-        StackMap { return_address: *return_address, contents: Some([roots.collect(), objects.collect()]) }
+        StackMap { return_address: *return_address, contents: Some([ranges_of(&words), objects.collect()]) }
     };
     code.buffer.user_stack_maps().iter().map(convert).collect()
 }

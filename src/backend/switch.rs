@@ -36,7 +36,7 @@ fn mean_tests(cases: &[Case], total: f64) -> f64 {
 
 impl Lowering<'_, '_> {
     pub fn switch(&mut self, value: clif::Value, cases: &[i64], terminator: &Terminator, landings: &[clif::Block]) {
-        let least = terminator.outflow().max(1.0) * LEAST_SHARE;
+        let least = terminator.outflow().max(f64::MIN_POSITIVE) * LEAST_SHARE;
         let case = |(index, &value): (usize, &i64)| Case {
             value,
             landing: landings[index],
@@ -47,6 +47,7 @@ impl Lowering<'_, '_> {
         let mut pending = vec![(None, Part { cases: cases.iter().enumerate().map(case).collect(), low, high })];
         while let Some((block, part)) = pending.pop() {
             if let Some(block) = block {
+                self.count = part.cases.iter().map(|case| case.count).sum();
                 self.continue_in(block);
             }
             pending.extend(self.narrow_down(value, part, default).into_iter().flatten());
@@ -81,6 +82,7 @@ impl Lowering<'_, '_> {
                 self.emit.ins().jump(case.landing, &[]);
                 return None;
             }
+            self.count = (self.count - case.count).max(0.0);
             self.leave_if(IntCC::Equal, value, case.value, case.landing);
             total -= case.count;
         }

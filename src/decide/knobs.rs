@@ -244,7 +244,13 @@ knobs! {
         "Instructions that such copies may add to the program";
 
     "unbox.fields" unbox_fields: u32 = 4,
-        "The most words in an object that is passed as its fields";
+        "The most words in an object that is passed as its fields, or copied into each of its holders";
+    "flatten.fields" flatten_fields: u32 = 16,
+        "The most words in an object that is stored in its only owner";
+    "defer.share" defer_share: f64 = 0.25,
+        "An object is made only where it escapes, if less than this share of them do";
+    "stack.bytes" stack_bytes: u32 = 1024,
+        "The most that objects and arrays on the stack may add to one function";
 
     "select.share" select_share: f64 = 0.1,
         "A branch becomes a select if its rarer way is taken this often; half as often, if that adds under 4 instructions";
@@ -269,6 +275,8 @@ knobs! {
         "The most instructions that a loop of a few known iterations is unrolled to completely";
     "unroll.vectors" unroll_vectors: bool = true,
         "Use 128-bit vectors, and leave fills, copies and comparisons to the C library";
+    "unroll.nest-iterations" nest_iterations: f64 = 32.0,
+        "With a profile, a nest gets one guard for the checks of inner loops with fewer iterations at a time than this";
     "unroll.rare-share" unroll_rare_share: f64 = 0.01,
         "A call that fewer of a loop's iterations make than this is taken out of it";
 
@@ -307,4 +315,10 @@ knobs! {
         "With a profile, a cold call saves every register only if its callee runs more instructions than this";
     "x86.optimize" x86_optimize: bool = true,
         "Optimize x86-64 machine code after register allocation";
+    "x86.allocate" x86_allocate: bool = true,
+        "As a part of that, allocate the registers again by the counts";
+    "x86.registers" x86_registers: u32 = 16,
+        "The most values that it then keeps in registers of each kind; at least 4";
+    "x86.copy-size" x86_copy_size: u32 = 16,
+        "The most instructions that are copied in the place of a hot jump; four times as many may spare a call its frame";
 }

@@ -6,7 +6,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::Knobs;
-use crate::ir::{Binary, Function, Inst, Lanes, Op, Type, Unary, Vector};
+use crate::ir::{Binary, Function, Inst, Lanes, Op, Place, Type, Unary, Vector};
 
 /// The kinds of register. A vector takes one of the floats'.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -62,6 +62,8 @@ pub struct Machine {
     pub registers: Registers,
     /// Those of them that a call leaves as they were.
     pub kept_by_calls: Registers,
+    /// The back end can allocate them a second time, by the counts.
+    pub is_allocated_again: bool,
     /// It chooses between any two floats without a branch. Every machine has `min` and `max`.
     pub has_float_select: bool,
     /// The instructions that counting the bits of an integer takes.
@@ -79,10 +81,11 @@ pub enum VectorUnit {
     Neon,
 }
 
-/// For IR that is optimized with no target in view. It is the same on every host, so that `kelvin opt` is.
+/// For IR that is optimized with no target in view. It is the same on every host, so that `kelvin opt` is,
+/// and counts on no back end.
 impl Default for Machine {
     fn default() -> Machine {
-        Machine::X86_64
+        Machine { is_allocated_again: false, ..Machine::X86_64 }
     }
 }
 
@@ -92,6 +95,7 @@ impl Machine {
         // All but the stack pointer and the frame pointer.
         registers: Registers { integer: 14, float: 16 },
         kept_by_calls: Registers { integer: 5, float: 0 },
+        is_allocated_again: true,
         has_float_select: false,
         popcount_cost: 19,
         has_rounding: false,
@@ -103,6 +107,7 @@ impl Machine {
         registers: Registers { integer: 26, float: 32 },
         // A call keeps the lower halves of eight vectors too, but Cranelift counts on whole registers only.
         kept_by_calls: Registers { integer: 10, float: 0 },
+        is_allocated_again: false,
         has_float_select: true,
         // It goes through a vector.
         popcount_cost: 4,
@@ -127,7 +132,10 @@ impl Machine {
     pub fn is_call(&self, op: Op) -> bool {
         match op {
             Op::Unary(Unary::Floor | Unary::Ceil) => !self.has_rounding,
-            _ => matches!(op, Op::Call(_) | Op::CallExtern(_) | Op::Runtime(_) | Op::NewBuffer(_) | Op::Bulk(_)),
+            _ => matches!(
+                op,
+                Op::Call(_) | Op::CallExtern(_) | Op::Runtime(_) | Op::NewBuffer(_, Place::Heap) | Op::Bulk(_)
+            ),
         }
     }
 

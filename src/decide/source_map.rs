@@ -36,7 +36,7 @@ pub struct Original {
     pub size_reason: Reason,
 }
 
-/// A call, start, step or await, or else a branch, a store or a bounds check.
+/// A call, start, step or await, or else a branch, a store, an allocation or a bounds check.
 pub struct OriginalSite {
     /// Where it is written. Of a template's instances, the one in which it ran most.
     pub func: Func,
@@ -69,7 +69,7 @@ impl OriginalSite {
 impl SourceMap {
     /// Before any pass has run.
     pub fn new(module: &Module, hotness: &Hotness, repaired: &FxHashSet<Func>) -> SourceMap {
-        let (mut map, mut branches, mut stores) = (SourceMap::default(), FxHashMap::default(), FxHashMap::default());
+        let (mut map, mut branches, mut minor) = (SourceMap::default(), FxHashMap::default(), FxHashMap::default());
         for (func, function) in module.defined().filter(|(_, function)| !function.attributes.synthetic) {
             let (counts, peak) = (function.block_counts(), Hotness::peak_count(function));
             map.functions[func] = Some(Original {
@@ -109,8 +109,8 @@ impl SourceMap {
                             check.site.add_instance(func, counts[block], function.measured);
                             check.runs += counts[block];
                         }
-                        (Op::Store(_) | Op::Set(_), Some(&value)) if function.ty(value) == Type::Float => {
-                            let site = stores.entry(inst.pos).or_insert(OriginalSite::new(func));
+                        (op, last) if is_minor_site(op, last.map(|&value| function.ty(value))) => {
+                            let site = minor.entry(inst.pos).or_insert(OriginalSite::new(func));
                             site.add_instance(func, counts[block], function.measured);
                         }
                         _ => {}
@@ -118,11 +118,17 @@ impl SourceMap {
                 }
             }
         }
-        stores.extend(branches.into_iter().chain(map.sites));
-        SourceMap { sites: stores, ..map }
+        minor.extend(branches.into_iter().chain(map.sites));
+        SourceMap { sites: minor, ..map }
     }
 
     pub fn is_coroutine(&self, func: Func) -> bool {
         self.functions[func].as_ref().is_some_and(|original| original.is_coroutine)
     }
+}
+
+/// An allocation, or the store of a float. Any call or branch at the same place has the say.
+fn is_minor_site(op: Op, last_operand: Option<Type>) -> bool {
+    matches!(op, Op::New(..) | Op::NewBuffer(..))
+        || (matches!(op, Op::Store(_) | Op::Set(_)) && last_operand == Some(Type::Float))
 }

@@ -65,7 +65,7 @@ fn generated_programs_check_and_end_and_mostly_run() {
 /// A change to the generator changes this number. Nothing else may.
 #[test]
 fn a_seed_means_the_same_program_everywhere() {
-    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 17263983415044375399);
+    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 9093016707530922667);
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn each_kind_of_difference_is_found() {
 
 #[test]
 fn a_leak_is_found_in_the_interpreter_and_natively() {
-    let program = "fn main() { let all: [[int]] = []; for _ in 0..100 { all.push([0; 200]); } println(all.len()); }";
+    let program = "fn main() { let all: [[int]] = []; for _ in 0..100 { all.push([0; 200]); } println(all[9][9]); }";
     let mut subject = Subject::new(program, 10_000).unwrap();
     assert!((160_000..180_000).contains(&subject.outcome.peak_bytes), "{}", subject.outcome.peak_bytes);
     subject.outcome.peak_bytes = 20_000;

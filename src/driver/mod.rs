@@ -252,6 +252,7 @@ impl Optimized {
             wants_spans: chosen.wants_spans || self.sample_header.is_some(),
             knobs: self.knobs.clone(),
             is_optimized: self.level > 0,
+            is_laid_out: self.statistics.contains_key("layout"),
             ..chosen
         }
     }

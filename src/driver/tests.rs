@@ -104,7 +104,7 @@ fn line_counts_are_the_interpreters_statement_counts() {
 fn any_samples_and_any_stale_profile_give_valid_counts() {
     let passes = passes::Settings { level: 2, verify: true, ..Default::default() };
     let (options, mut previous) = (Options { passes, ..Options::default() }, None);
-    let (mut foreign, mut noticed) = (0, 0);
+    let mut noticed = 0;
     for (path, _) in conformance_programs().step_by(3) {
         let lowered = front_end(&mut Sources::on_disk(), &path, true).unwrap();
         let traced = optimize_traced(lowered.clone(), &options, &[], &mut |_| {}).unwrap();
@@ -115,12 +115,12 @@ fn any_samples_and_any_stale_profile_give_valid_counts() {
         for (profile, is_own) in [(&sampled, true)].into_iter().chain(previous.iter().map(|other| (other, false))) {
             let optimized = optimize(lowered.clone(), &options, std::slice::from_ref(profile), &mut |_| {});
             let stale = optimized.unwrap_or_else(|error| panic!("{path:?}: {error:?}")).stale;
-            assert!(stale.is_empty() || !is_own, "{path:?}");
-            foreign += usize::from(!is_own);
+            // No two of the programs have the same `main`, though they may share any other function.
+            let has_run_main = profile.functions().any(|it| it.shape.name == "main" && it.work() > 0.0);
+            assert!(if is_own { stale.is_empty() } else { !has_run_main || !stale.is_empty() }, "{path:?}");
             noticed += usize::from(!stale.is_empty());
         }
         previous = Some(sampled);
     }
-    // The rest have no samples outside the library and the helpers that the compiler makes up.
-    assert!(noticed * 2 > foreign && noticed > 20, "{noticed} of {foreign} were stale");
+    assert!(noticed > 20, "{noticed} were stale");
 }

@@ -78,6 +78,8 @@ pub struct Declarations {
     /// The records of the tables and of their elements. Every access to a table names one of these, and no pass may
     /// store to their fields where the program would not have, not even the value that is there.
     pub table_records: EntitySet<Record>,
+    /// The fields that have taken over an array's `len` or `cap`. It is only a hint, so it is not saved.
+    pub lengths: EntitySet<Field>,
     pub names: Interner<Name, String>,
     /// Its fields are the program's globals. Always the first record.
     pub globals: Record,
@@ -159,6 +161,7 @@ impl Default for Declarations {
             texts: Interner::default(),
             tables: PrimaryMap::new(),
             table_records: EntitySet::new(),
+            lengths: EntitySet::new(),
             names: Interner::default(),
             globals,
         }
@@ -168,24 +171,63 @@ impl Default for Declarations {
 impl Declarations {
     /// Declares a record with these fields in this order, laid out widest first so that there are no holes.
     pub fn add_record(&mut self, name: String, kind: RecordKind, fields: Vec<(String, Storage)>) -> Record {
-        let mut by_width: Vec<usize> = (0..fields.len()).collect();
-        by_width.sort_by_key(|&index| Reverse(fields[index].1.size()));
-        let mut offsets = vec![0; fields.len()];
-        let mut end = 0;
-        for &index in &by_width {
-            offsets[index] = end;
-            end += fields[index].1.size();
+        let record = self.records.push(RecordData { name, kind, fields: vec![], size: 0 });
+        for (name, storage) in fields {
+            self.add_field(record, name, storage, 0);
         }
-        let size = match kind {
-            RecordKind::Element => end.next_multiple_of(by_width.first().map_or(1, |&index| fields[index].1.size())),
+        self.lay_out(record);
+        record
+    }
+
+    fn lay_out(&mut self, record: Record) {
+        let mut by_width = self.records[record].fields.clone();
+        by_width.sort_by_key(|&field| Reverse(self.fields[field].storage.size()));
+        let mut end = 0;
+        for &field in &by_width {
+            self.fields[field].offset = end;
+            end += self.fields[field].storage.size();
+        }
+        self.records[record].size = match self.records[record].kind {
+            RecordKind::Element => {
+                end.next_multiple_of(by_width.first().map_or(1, |&it| self.fields[it].storage.size()))
+            }
             // Even an empty struct needs an address of its own.
             _ => end.next_multiple_of(8).max(8),
         };
-        let record = self.records.push(RecordData { name, kind, fields: vec![], size });
-        for ((name, storage), offset) in fields.into_iter().zip(offsets) {
-            self.add_field(record, name, storage, offset);
+    }
+
+    /// Puts copies of another record's fields in the place of one, which is then in no record. Gives the copies.
+    pub fn spread_field(&mut self, old: Field, models: &[Field]) -> Vec<Field> {
+        let FieldData { record, name, .. } = self.fields[old].clone();
+        let mut copies = Vec::new();
+        for &model in models {
+            let mut name = format!("{name}.{}", self.fields[model].name);
+            while self.records[record].fields.iter().any(|&other| self.fields[other].name == name) {
+                name.push('_');
+            }
+            copies.push(self.fields.push(FieldData { record, name, ..self.fields[model] }));
+            self.lengths.extend(self.is_length(model).then(|| copies[copies.len() - 1]));
         }
-        record
+        let fields = &mut self.records[record].fields;
+        let position = fields.iter().position(|&field| field == old).expect("a record has its fields");
+        fields.splice(position..=position, copies.iter().copied());
+        self.lay_out(record);
+        copies
+    }
+
+    /// Whether it counts elements that take up memory, and so is not negative, nor more than a buffer's bytes can be.
+    pub fn is_length(&self, field: Field) -> bool {
+        let counts = |parts: ArrayParts| {
+            let is_count = field == parts.len || (field == parts.cap && !self.may_be_read_only(&self.fields[field]));
+            is_count && self.records[parts.element].size > 0
+        };
+        self.lengths.contains(field) || self.array_parts(self.fields[field].record).is_some_and(counts)
+    }
+
+    /// In whole words, if the buffer is neither empty nor too large for a stack.
+    pub fn buffer_bytes(&self, element: Record, count: i64) -> Option<u32> {
+        let bytes = u32::try_from(count).ok()?.checked_mul(self.records[element].size)?;
+        (1..=1 << 20).contains(&bytes).then(|| bytes.next_multiple_of(8))
     }
 
     /// Adds a field at a chosen offset, growing the record if need be.

@@ -225,8 +225,8 @@ pub enum Op {
     /// `object, value`
     Store(Field),
 
-    /// `count -> buffer` of zeroed elements of this record. The count is not negative.
-    NewBuffer(Record),
+    /// `count -> buffer` of zeroed elements of this record. The count is not negative, and a positive constant for a local one.
+    NewBuffer(Record, Place),
     /// `buffer, index -> value`. The index is in bounds: a check comes first.
     Get(Field),
     /// `buffer, index, value`
@@ -296,7 +296,7 @@ impl Op {
 
     /// Whether it makes an object that ends with the current activation.
     pub fn is_local(self) -> bool {
-        matches!(self, Op::New(_, Place::Local) | Op::Start(_, Place::Local))
+        matches!(self, Op::New(_, Place::Local) | Op::NewBuffer(_, Place::Local) | Op::Start(_, Place::Local))
     }
 
     pub fn effect(self) -> Effect {
@@ -305,7 +305,7 @@ impl Op {
             Op::Copy | Op::Hold(_) | Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Vector(..) => Effect::Pure,
             Op::TextByte | Op::TextOffset => Effect::Guarded,
             Op::Load(_) | Op::Get(_) | Op::TextFromBytes(_) | Op::Done(_) | Op::Result(_) => Effect::Reads,
-            Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) | Op::Start(..) => Effect::Allocates,
+            Op::New(..) | Op::NewInside(..) | Op::NewBuffer(..) | Op::Start(..) => Effect::Allocates,
             Op::Runtime(routine) => routine.effect(),
             Op::Wide(access) => access.scalar().effect(),
             Op::Bulk(Bulk::Equal(..)) => Effect::Reads,

@@ -7,7 +7,7 @@ use super::guards::Guard;
 use super::records::ArrayRecord;
 use crate::check::typed::{Expr, ExprKind, Literal};
 use crate::check::{Ty, Types};
-use crate::ir::{Binary, Const, Fault, Field, Flow, Op, Routine, Storage, Type, Value, Values};
+use crate::ir::{Binary, Const, Fault, Field, Flow, Op, Place, Routine, Storage, Type, Value, Values};
 
 impl<'p> Body<'_, 'p> {
     pub fn get(&mut self, record: ArrayRecord, buffer: Value, index: Value) -> Values {
@@ -58,7 +58,7 @@ impl<'p> Body<'_, 'p> {
 
     /// A new array of `length` elements, which are zero until `fill` writes them to the buffer.
     fn new_array(&mut self, record: ArrayRecord, length: Value, fill: impl FnOnce(&mut Self, Value)) -> Value {
-        let buffer = self.b.value(Op::NewBuffer(record.parts.element), &[length], Type::Ref);
+        let buffer = self.b.value(Op::NewBuffer(record.parts.element, Place::Heap), &[length], Type::Ref);
         fill(self, buffer);
         self.allocate(record.record, &[buffer, length, length])
     }

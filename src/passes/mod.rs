@@ -17,9 +17,9 @@ use crate::ir::{Function, Module};
 use coro::{chunk, elide, forget, split};
 use ipo::{inline, outline, promote, propagate, prune, specialize, tre, unbox};
 use late::{isolate, layout, schedule, size};
-use loops::{peel, rotate, stride, superblock, unroll};
+use loops::{nest, peel, rotate, stride, superblock, unroll};
 use manager::Local;
-use memory::{carry, dse, initialize, partition, pre, presize, room, sroa};
+use memory::{carry, defer, dse, flatten, initialize, partition, pre, presize, room, sroa, stack};
 use scalar::{
     between, bounds, cfg, dce, divrem, fold, gvn, inside, masks, motion, prove, reassociate, sccp, select, slp,
     strength, thread,
@@ -101,6 +101,10 @@ passes! {
     PRE "pre", O 2, Function(pre::run), "Load only on the ways into a block that lack the value";
     DSE "dse", O 2, Function(dse::run), "Remove stores that nothing can read";
     PARTITION "partition", O 2, Module(partition::run), "Tell apart the arrays and structs of one type that never meet";
+    FLATTEN "flatten", O 2, Module(flatten::run), "Store an object's fields in the struct or array that owns it";
+    DEFER "defer", O 2, Function(defer::run), "Make an object that seldom escapes only where it does";
+    STACK "stack", O 2, Module(stack::run), "Put objects and arrays that do not escape on the stack";
+    NEST "nest" of "unroll", O 2, Loops(nest::run), "Let one guard answer for the bounds checks of a whole nest";
     UNROLL "unroll", O 2, Loops(unroll::run), "Give a loop a fast version: unchecked, unrolled and in vectors";
     SUPERBLOCK "superblock" of "unroll", O 2, Loops(superblock::run), "Take a rare call out of a hot loop";
     VECTORIZE "vectorize", O 2, Function(slp::run), "Use vectors: in the fast version of a loop, and for adjacent floats";
@@ -140,6 +144,8 @@ pub const PIPELINE: &[Step] = &[
     PARTITION,
     PROPAGATE,
     CLEAN_UP,
+    // While a coroutine's variables are still values, and with each class of arrays on its own.
+    Step::Repeat(3, &[FLATTEN, CLEAN_UP]),
     FORGET,
     PRESPLIT,
     CLEAN_UP,
@@ -149,6 +155,7 @@ pub const PIPELINE: &[Step] = &[
     // A resume is now an ordinary call.
     RESUMES,
     Step::Repeat(3, &[TRE, INLINE, CLEAN_UP, PRUNE]),
+    DEFER,
     UNBOX,
     CLEAN_UP,
     EXITS,
@@ -165,6 +172,7 @@ pub const PIPELINE: &[Step] = &[
     CLEAN_UP,
     PROPAGATE,
     LICM,
+    NEST,
     PRESIZE,
     ROOM,
     SUPERBLOCK,
@@ -195,6 +203,7 @@ pub const PIPELINE: &[Step] = &[
     JUMPS,
     PRUNE,
     OUTLINE,
+    STACK,
     SCHEDULE,
     ISOLATE,
     SIZE,

@@ -140,7 +140,7 @@ impl Content<'_> {
             Op::Select => ("select", ""),
             Op::Vector(..) | Op::Wide(_) | Op::Bulk(_) => ("vector", ""),
             Op::Check(fault) => ("check", fault.name()),
-            Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) => ("new", ""),
+            Op::New(..) | Op::NewInside(..) | Op::NewBuffer(..) => ("new", ""),
             Op::Load(field) | Op::Get(field) => return self.field("read", field),
             Op::Store(field) | Op::Set(field) => return self.field("write", field),
             Op::Reserve(_) | Op::CopyElements(_) | Op::Wipe(_) => ("buffer", ""),

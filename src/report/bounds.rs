@@ -66,13 +66,13 @@ fn why_kept(function: &Function, definitions: &Definitions, site: Site) -> &'sta
         false
     };
     let mut blocks = cfg.order().iter().filter(|&&block| cfg.loops().contains(header, block));
-    let is_call = |op: Op| matches!(op, Op::Call(_) | Op::CallExtern(_) | Op::Runtime(_) | Op::NewBuffer(_));
+    let is_call = |op: Op| matches!(op, Op::Call(_) | Op::CallExtern(_) | Op::Runtime(_) | Op::NewBuffer(..));
     if is_read(check.args[1]) {
         "its index comes from data: if the length is a constant power of two, mask the index with `&`"
     } else if varies(check.args[2]) {
         "the array or its length may change in the loop: name the array before the loop, and do not push to it there"
     } else if blocks.clone().any(|&block| block != header && cfg.loops().is_header(block)) {
-        "its loop has another inside it, and only an innermost loop gets a guard: loop over `0..a.len()`, or over `a` itself"
+        "its loop has another inside it, and no guard could answer for the whole nest: loop over `0..a.len()`, or over `a` itself"
     } else if blocks.any(|&block| function.blocks[block].insts.iter().any(|inst| is_call(inst.op))) {
         "its loop makes a call, and so has no guard: loop over `0..a.len()`, or over `a` itself"
     } else {

@@ -35,6 +35,7 @@ pub fn unnamed_subject(decision: &Decision) -> &'static str {
         "vectorize" if decision.outcome == "paired" => "two stores",
         "unroll" | "vectorize" => "a loop",
         "bounds" => "a bounds check",
+        "flatten" | "defer" | "stack" => "an object",
         "select" => "a branch",
         _ => "a call of a function value",
     }

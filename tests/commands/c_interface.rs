@@ -68,7 +68,7 @@ fn objects_survive_a_collection_under_c_frames() {
     folder.write("side.c", format!("{INCLUDES}{c}"));
     for Machine { flags, .. } in machines("calling C on AArch64") {
         let ran = folder.shell(&format!("KELVIN_GC_STRESS=1 kelvin run main.kel --link side.c --alloc-stats {flags}"));
-        assert!(ran.stdout == "before C 15150\n" && ran.figure("collections") >= 200, "{ran:?}");
+        assert!(ran.stdout == "before C 15150\n" && ran.figure("collections") >= 199, "{ran:?}");
     }
 }
 

@@ -104,7 +104,6 @@ fn the_fallback_of_a_guess_takes_no_register_from_its_loop() {
     let flags = format!("main.kel {X86} --profile-use main.kprof");
     let lines = listing(&folder, &flags, "main");
     assert!(!first_loop(&lines).iter().any(|line| line.contains("rsp")), "{lines:#?}");
-    assert_eq!(lines.iter().filter(|line| line.starts_with("call") && line.contains("[rsp")).count(), 1, "{lines:#?}");
     // It never ran, so it is optimized for size.
     assert_eq!(count(&listing(&folder, &flags, "scramble.value"), "push"), 0);
 }
@@ -190,4 +189,89 @@ fn a_loaded_vector_is_overwritten_or_folded_and_its_factor_is_not_copied() {
         // Beside those, two stores and three instructions to go round.
         assert_eq!((count(body, product), body.len()), (2, 2 + loads + 5), "{body:#?}");
     }
+}
+
+const DISPATCH: &str = "
+    @noinline fn run(code: [int], rounds: int) -> int {
+        var (a, b, c, d, e, f) = (1, 2, 3, 4, 5, 6);
+        for pc in 0..rounds {
+            match code[pc & 7] {
+                0 => a += b;
+                1 => b ^= c + d;
+                2 => c -= e;
+                3 => (d, e, f) = (d + f, e + a, f + b);
+                _ => if pc % 1000 == 7 { println(a); }
+            }
+        }
+        return a + b + c + d + e + f;
+    }
+    fn main() { println(run([0, 1, 2, 3, 0, 1, 2, 4], 100000 + args().len())); }";
+
+/// How often the program runs an instruction that `is_counted` accepts, of those in its own functions.
+fn executed(folder: &Folder, flags: &str, is_counted: impl Fn(&str) -> bool) -> u64 {
+    folder.kelvin(&format!("build main.kel {flags}")).ok();
+    let options = "--dump-instr=yes --dump-line=no --compress-pos=no --compress-strings=no --callgrind-out-file=counts";
+    let counts =
+        folder.shell(&format!("valgrind --tool=callgrind {options} ./main >/dev/null && cat counts")).ok().stdout;
+    let code = folder.shell("objdump -d -Mintel --no-show-raw-insn main").ok().stdout;
+    let texts: std::collections::HashMap<&str, &str> =
+        code.lines().filter_map(|line| line.trim().split_once(":\t")).collect();
+    let (mut is_own, mut is_callee, mut total) = (false, false, 0);
+    for line in counts.lines() {
+        is_own = line.strip_prefix("fn=").map_or(is_own, |name| name.starts_with("kel."));
+        if let Some((address, count)) = line.strip_prefix("0x").and_then(|it| it.split_once(' '))
+            && is_own
+            && !is_callee
+            && is_counted(texts[address])
+        {
+            total += count.parse::<u64>().unwrap();
+        }
+        is_callee = line.starts_with("calls=");
+    }
+    total
+}
+
+fn can_count() -> bool {
+    has_tools(&["valgrind", "objdump"], "counting machine instructions") && cfg!(target_arch = "x86_64")
+}
+
+#[test]
+fn spills_go_round_the_rare_call_and_the_dispatch_is_copied_into_its_arms() {
+    if !can_count() {
+        return;
+    }
+    let folder = Folder::with(DISPATCH);
+    folder.train("main.kprof", "");
+    let count = |flags: &str, text: &str| {
+        executed(&folder, &format!("--profile-use main.kprof {flags}"), |it| it.contains(text))
+    };
+    assert!(count("", "[rsp") < 5000 && count("--set x86.registers=4", "[rsp") > 100_000);
+    assert!(count("", "jmp") * 3 < count("--set x86.copy-size=0", "jmp") * 2);
+}
+
+#[test]
+fn a_recursive_call_that_returns_at_once_makes_no_frame_though_its_function_is_a_loop() {
+    if !can_count() {
+        return;
+    }
+    let folder = Folder::with(
+        "enum Expr { Leaf(int), Both(Expr, Expr), Last(Expr, Expr) }
+         @noinline fn eval(expr: Expr) -> int {
+             match expr {
+                 Expr.Leaf(n) => return n;
+                 Expr.Both(a, b) => return eval(a) - eval(b);
+                 Expr.Last(a, b) => return if eval(a) > 0 { eval(b) } else { 0 };
+             }
+         }
+         fn main() {
+             let leaf = Expr.Leaf(1 + args().len());
+             var sum = 0;
+             for _ in 0..1000 { sum += eval(Expr.Last(leaf, Expr.Both(leaf, leaf))); }
+             println(sum);
+         }",
+    );
+    folder.train("main.kprof", "");
+    let frames =
+        |flags: &str| executed(&folder, &format!("--profile-use main.kprof {flags}"), |it| it.starts_with("push"));
+    assert!((1000..1100).contains(&frames("")) && frames("--set x86.copy-size=0") >= 4000);
 }

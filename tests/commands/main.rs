@@ -23,6 +23,8 @@ mod library;
 mod limits;
 mod machine_code;
 mod memory;
+mod nests;
+mod objects;
 mod outputs;
 mod pgo;
 mod profile_tools;

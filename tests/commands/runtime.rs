@@ -68,7 +68,7 @@ fn a_huge_array_is_a_panic() {
 fn running_out_of_memory_is_a_panic() {
     for (body, ways) in [
         ("var s = \"x\"; while s[0] == 'x' { s = s + s; }", &["", "--interpret"][..]),
-        ("let all: [[int]] = []; while true { all.push([1; 100000]); }", &[""]),
+        ("let all: [[int]] = []; while all.len() == 0 || all[0][args().len()] == 1 { all.push([1; 100000]); }", &[""]),
         ("var last: Node? = nil; while true { last = Node(next: last, pad: (1, 2, 3, 4)); kept = last; }", &[""]),
     ] {
         let items = "struct Node { next: Node?, pad: (int, int, int, int) } var kept: Node? = nil;";

@@ -8,21 +8,27 @@ use iced_x86::{
     OpAccess, OpKind, Register,
 };
 
-use super::locations::{FIRST_SLOT, Location, Locations, location, register_like};
+use smallvec::SmallVec;
+
+use super::locations::{CALLEE_SAVED, FIRST_SLOT, Location, Locations, location, register_like};
 use super::operands::{has_memory, is_move};
 use crate::backend::abi::Symbol;
+use crate::backend::stack_maps::{StackMap, ranges_of};
+
+/// A frame of this size is probed.
+pub const PAGE: u32 = 4096;
 
 pub struct Code {
     /// In the order that they lie in. The first is the entry, and nothing jumps to it.
     pub blocks: Vec<Block>,
-    /// How far the stack pointer is below the frame pointer.
-    pub frame_size: u32,
+    /// The bytes from the stack pointer up to the registers that are saved.
+    pub locals: u32,
+    /// By the return addresses in the original bytes, and with their offsets from the stack pointer.
+    pub stack_maps: Vec<StackMap>,
     /// What touches each page of a large frame, before the stack pointer moves past it.
     pub probes: Vec<Instruction>,
     /// Where the constants lie in the original bytes.
     pub pool: Range<u32>,
-    /// The registers that any call through a pointer takes its arguments in.
-    pub indirect_arguments: Locations,
     /// It is optimized for size.
     pub is_small: bool,
     pub effects: Effects,
@@ -35,6 +41,9 @@ pub struct Block {
     /// The offset of its last instruction in the original bytes.
     pub origin: u32,
     pub is_cold: bool,
+    pub count: f64,
+    /// Of each successor, unless there is just one.
+    pub odds: SmallVec<[f64; 2]>,
 }
 
 /// Blocks are named by their indexes.
@@ -87,12 +96,92 @@ impl Code {
         found.into_iter().map(|(edges, last)| (edges == 1).then_some(last)).collect()
     }
 
-    pub fn predecessors(&self) -> Vec<smallvec::SmallVec<[usize; 2]>> {
-        let mut found = vec![smallvec::SmallVec::new(); self.blocks.len()];
+    pub fn predecessors(&self) -> Vec<SmallVec<[usize; 2]>> {
+        let mut found = vec![SmallVec::new(); self.blocks.len()];
         for (index, block) in self.blocks.iter().enumerate() {
             block.successors().iter().for_each(|&next| found[next].push(index));
         }
         found
+    }
+
+    /// For each block, the sources and counts of the edges to it.
+    pub fn incoming(&self) -> Vec<SmallVec<[(usize, f64); 2]>> {
+        let mut found = vec![SmallVec::new(); self.blocks.len()];
+        for (index, block) in self.blocks.iter().enumerate() {
+            block.edges().for_each(|(next, odds)| found[next].push((index, block.count * odds)));
+        }
+        found
+    }
+
+    pub fn reverse_postorder(&self) -> Vec<usize> {
+        let (mut order, mut is_seen, mut path) = (Vec::new(), vec![false; self.blocks.len()], vec![(0, 0)]);
+        while let Some((block, edge)) = path.pop() {
+            let Some(&next) = self.blocks[block].successors().get(edge) else {
+                order.push(block);
+                continue;
+            };
+            path.push((block, edge + 1));
+            if !std::mem::replace(&mut is_seen[next], true) {
+                path.push((next, 0));
+            }
+        }
+        order.reverse();
+        order
+    }
+
+    /// `order` is reverse postorder.
+    pub fn has_cycles(&self, order: &[usize]) -> bool {
+        let mut is_seen = vec![false; self.blocks.len()];
+        order.iter().any(|&block| {
+            is_seen[block] = true;
+            self.blocks[block].successors().iter().any(|&next| is_seen[next])
+        })
+    }
+
+    /// Puts instructions on the edges from one block to another, in a new block at the end.
+    pub fn split_edge(&mut self, from: usize, to: usize, insts: Vec<Inst>) {
+        let (between, source) = (self.blocks.len(), &self.blocks[from]);
+        let (origin, is_cold, count) = (source.origin, source.is_cold || self.blocks[to].is_cold, source.count_to(to));
+        self.blocks[from].redirect(to, between);
+        self.blocks.push(Block { insts, exit: Exit::Jump(to), origin, is_cold, count, odds: SmallVec::new() });
+    }
+
+    /// Gives the offset of so many more bytes, unless the frame might then reach a page that is not probed.
+    pub fn grow_locals(&mut self, bytes: u32) -> Option<u32> {
+        let (bottom, largest) = (self.locals, self.locals + bytes + 8 * CALLEE_SAVED.len() as u32);
+        (largest.next_multiple_of(16) / PAGE == bottom / PAGE).then(|| {
+            self.locals += bytes;
+            bottom
+        })
+    }
+
+    fn stack_map_of(&self, call: &Inst) -> Option<usize> {
+        let found = self.stack_maps.binary_search_by_key(&call.x86.next_ip32(), |map| map.return_address);
+        found.ok().filter(|_| is_call(&call.x86))
+    }
+
+    /// The slots in which the collector finds pointers while the instruction runs.
+    pub fn roots_at(&self, inst: &Inst) -> Locations {
+        let contents = self.stack_map_of(inst).and_then(|index| self.stack_maps[index].contents.as_ref());
+        contents.map_or(Locations::NONE, |[roots, _]| self.effects.slots_in(roots))
+    }
+
+    /// Takes some slots out of a call's stack map, and puts others in.
+    pub fn replace_roots(&mut self, call: &mut Inst, old: Locations, new: Locations) {
+        let Some(index) = self.stack_map_of(call).filter(|_| call.reads.meets(old)) else { return };
+        let Some([roots, _]) = &mut self.stack_maps[index].contents else { return };
+        let offsets =
+            |slots: Locations| Vec::from_iter(slots.iter().map(|it| self.effects.slots[it - FIRST_SLOT].offset as i32));
+        let (gone, mut words) = (offsets(call.reads & old), offsets(new));
+        words.extend(
+            roots
+                .iter()
+                .flat_map(|&(start, size)| (start..start + size as i32).step_by(8))
+                .filter(|it| !gone.contains(it)),
+        );
+        words.sort_unstable();
+        *roots = ranges_of(&words);
+        call.reads = (call.reads - old) | new;
     }
 
     /// Puts the blocks in this order, and drops those that it leaves out.
@@ -112,6 +201,27 @@ impl Block {
             Exit::Table(all) => all,
             Exit::Return | Exit::Trap => &[],
         }
+    }
+
+    /// Each successor with its odds.
+    pub fn edges(&self) -> impl Iterator<Item = (usize, f64)> {
+        let odds = if matches!(self.exit, Exit::Jump(_)) { &[1.0] } else { &self.odds[..] };
+        self.successors().iter().copied().zip(odds.iter().copied())
+    }
+
+    pub fn distinct_successors(&self) -> Vec<usize> {
+        let mut successors = self.successors().to_vec();
+        successors.sort_unstable();
+        successors.dedup();
+        successors
+    }
+
+    pub fn redirect(&mut self, from: usize, to: usize) {
+        self.successors_mut().iter_mut().filter(|next| **next == from).for_each(|next| *next = to);
+    }
+
+    pub fn count_to(&self, target: usize) -> f64 {
+        self.edges().filter(|edge| edge.0 == target).map(|edge| self.count * edge.1).sum()
     }
 
     pub fn successors_mut(&mut self) -> &mut [usize] {
@@ -194,6 +304,23 @@ impl Effects {
         found.ok().map(|index| FIRST_SLOT + index)
     }
 
+    /// Those that start in these ranges of bytes.
+    pub fn slots_in(&self, ranges: &[(i32, u32)]) -> Locations {
+        let index = |bound: u32| FIRST_SLOT + self.slots.partition_point(|slot| slot.offset < bound);
+        let within = |&(start, size): &(i32, u32)| Locations::range(index(start as u32)..index(start as u32 + size));
+        ranges.iter().map(within).fold(Locations::NONE, |all, slots| all | slots)
+    }
+
+    /// What it does to each operand. A write that leaves the rest of a register is a read too.
+    pub fn accesses(&mut self, x86: &Instruction) -> [OpAccess; 4] {
+        let options = InstructionInfoOptions::NO_MEMORY_USAGE | InstructionInfoOptions::NO_REGISTER_USAGE;
+        let info = self.factory.info_options(x86, options);
+        [0, 1, 2, 3].map(|operand| match info.op_access(operand) {
+            OpAccess::Write if keeps_the_rest(x86, x86.op_register(operand)) => OpAccess::ReadWrite,
+            access => access,
+        })
+    }
+
     pub fn describe(&mut self, x86: Instruction, reference: Reference, origin: u32) -> Inst {
         let memory = match reference {
             Reference::Constant(_) => Locations::NONE,
@@ -208,9 +335,7 @@ impl Effects {
         };
         let info = self.factory.info_options(&x86, InstructionInfoOptions::NO_MEMORY_USAGE);
         for used in info.used_registers() {
-            // A `setcc` makes a bool, and nothing looks at the other bytes of a bool's register.
-            let keeps_the_rest = used.register().size() < 4 && (x86.rflags_read() == 0 || x86.op_count() > 1);
-            let is_partial = used.access() == OpAccess::Write && keeps_the_rest;
+            let is_partial = used.access() == OpAccess::Write && keeps_the_rest(&x86, used.register());
             note(Locations::of(used.register()), if is_partial { OpAccess::ReadWrite } else { used.access() });
         }
         for operand in (0..x86.op_count()).filter(|&operand| x86.op_kind(operand) == OpKind::Memory) {
@@ -263,13 +388,18 @@ impl Effects {
         (x86 != inst.x86 && self.can_encode(&x86)).then_some(x86)
     }
 
-    fn can_encode(&mut self, x86: &Instruction) -> bool {
+    pub fn can_encode(&mut self, x86: &Instruction) -> bool {
         let is_valid = self.encoder.encode(x86, 0).is_ok();
         let mut buffer = self.encoder.take_buffer();
         buffer.clear();
         self.encoder.set_buffer(buffer);
         is_valid
     }
+}
+
+/// Of a write to this register. A `setcc` makes a bool, and nothing looks at the other bytes of a bool's register.
+fn keeps_the_rest(x86: &Instruction, register: Register) -> bool {
+    register.size() < 4 && (x86.rflags_read() == 0 || x86.op_count() > 1)
 }
 
 /// Whether it calls a function, and goes on afterwards.

@@ -40,8 +40,24 @@ pub fn simplify(code: &mut Code) {
                 block.insts[index].erase();
             }
         }
+        for index in 0..block.insts.len() {
+            if let Some(x86) = low_half_of_pair(&block.insts[index..]) {
+                code.effects.replace(&mut block.insts[index], x86);
+            }
+        }
         block.sweep();
     }
+}
+
+/// `movsd x, low` keeps the upper half, which is wasted if `movlhps x, high` comes next. A whole move can be coalesced.
+fn low_half_of_pair(insts: &[Inst]) -> Option<Instruction> {
+    let (low, packed) = (insts[0].x86, insts[0].writes);
+    let from = register(&low, 1).filter(|_| low.mnemonic() == Mnemonic::Movsd && register(&low, 0).is_some())?;
+    let high = insts[1..].iter().take(LOOK_AHEAD).find(|inst| inst.mentions(packed))?.x86;
+    let is_next = high.code() == Movlhps_xmm_xmm
+        && high.op0_register() == low.op0_register()
+        && high.op1_register() != low.op0_register();
+    is_next.then(|| two_registers(Movaps_xmm_xmmm128, low.op0_register(), from))
 }
 
 /// The same result, whatever becomes of the flags.
@@ -55,6 +71,16 @@ fn simpler(x86: &Instruction) -> Option<Instruction> {
         }
         (Lea_r64_m, _) if address == Address::at(to, address.displacement) => {
             canonical(with_immediate(Add_rm64_imm32, to, address.displacement as i32))
+        }
+        // Unlike `lea`, this can take an operand from memory.
+        (Lea_r64_m, _)
+            if (address.scale, address.displacement) == (1, 0)
+                && is_general(address.base)
+                && is_general(address.index) =>
+        {
+            let other =
+                [(address.base, address.index), (address.index, address.base)].into_iter().find(|it| it.0 == to)?.1;
+            two_registers(Add_r64_rm64, to, other)
         }
         (Imul_r64_rm64_imm8 | Imul_r64_rm64_imm32, Some(1)) => match register(x86, 1) {
             Some(from) => two_registers(Mov_r64_rm64, to, from),
@@ -130,6 +156,7 @@ pub fn run(code: &mut Code) {
 }
 
 /// `mov r, [m]` and `call r`, as `call [m]`. It comes last, since no other rule rewrites the operands of a call.
+/// That register is never one of the arguments.
 pub fn call_through_memory(code: &mut Code) {
     for block in &mut code.blocks {
         for index in 0..block.insts.len() {
@@ -140,8 +167,7 @@ pub fn call_through_memory(code: &mut Code) {
             let Some(first) = nearby.rfind(|&at| earlier[at].mentions(target)) else { continue };
             let load = earlier[first];
             let is_load = load.x86.code() == Mov_r64_rm64 && has_memory(&load.x86) && load.reference == Reference::None;
-            let is_only_use =
-                load.writes == target && call.writes.meets(target) && !code.indirect_arguments.meets(target);
+            let is_only_use = load.writes == target && call.writes.meets(target);
             if is_load && is_only_use && !earlier[first + 1..].iter().any(|inst| inst.writes.meets(load.reads)) {
                 let (x86, reads) = (Address::of(&load.x86).put_in(call.x86, 0), (call.reads - target) | load.reads);
                 block.insts[index] = Inst { x86, reads, ..call };
@@ -175,6 +201,12 @@ fn merge(producer: &Inst, consumer: &Inst, live_after: Locations, effects: &mut 
     let (result, mut reference) = (first.op0_register(), producer.reference);
     let x86 = match first.code() {
         Lea_r64_m => return merge_address(producer, consumer, effects),
+        Pshufd_xmm_xmmm128_imm8
+            if first.immediate8() == 0xee && second.code() == Movsd_xmmm64_xmm && has_memory(second) =>
+        {
+            reference = consumer.reference;
+            Address::of(second).put_in(two_registers(Movhps_m64_xmm, Register::None, register(first, 1)?), 0)
+        }
         _ if has_memory(second) => return None,
         Mov_r64_rm64 | Mov_rm64_r64 if !has_memory(first) => {
             reference = Reference::None;
@@ -214,12 +246,16 @@ fn merge_address(producer: &Inst, consumer: &Inst, effects: &mut Effects) -> Opt
     Some(effects.describe(address.put_in(consumer.x86, operand), reference, consumer.origin))
 }
 
-/// `mov copy, original` and an addition to the copy.
+/// `mov copy, original` and an addition to the copy, or a small shift of it.
 fn add_elsewhere(copy: Register, original: Register, addition: &Instruction) -> Option<Instruction> {
     let sum = match (addition.code(), immediate(addition)) {
         _ if register(addition, 0) != Some(copy) || !is_general(original) => return None,
         (Add_rm64_imm8 | Add_rm64_imm32, Some(value)) => Address::at(original, value),
         (Sub_rm64_imm8 | Sub_rm64_imm32, Some(value)) => Address::at(original, i32::try_from(-value).ok()?.into()),
+        (Shl_rm64_1, _) => Address { index: original, ..Address::at(original, 0) },
+        (Shl_rm64_imm8, _) if (2..=3).contains(&addition.immediate8()) => {
+            Address { index: original, scale: 1 << addition.immediate8(), ..Address::at(Register::None, 0) }
+        }
         (Add_r64_rm64, _) => {
             let other = Some(addition.op1_register()).filter(|&it| is_general(it))?;
             Address { index: if other == copy { original } else { other }, ..Address::at(original, 0) }
@@ -257,6 +293,9 @@ fn with_float_in_memory(loaded: Register, address: Address, x86: Instruction) ->
     use Mnemonic::*;
     let reads_one_lane = matches!(x86.mnemonic(), Addsd | Subsd | Mulsd | Divsd | Minsd | Maxsd | Ucomisd)
         || matches!(x86.mnemonic(), Vaddsd | Vsubsd | Vmulsd | Vdivsd | Vminsd | Vmaxsd | Vucomisd);
+    if x86.code() == Movlhps_xmm_xmm && x86.op1_register() == loaded {
+        return Some(address.load(Movhps_xmm_m64, x86.op0_register()));
+    }
     let last = x86.op_count().checked_sub(1)?;
     (reads_one_lane && register(&x86, last) == Some(loaded)).then(|| address.put_in(x86, last))
 }

@@ -50,11 +50,7 @@ struct State {
 }
 
 pub fn propagate(code: &mut Code) {
-    let mut constants = FxHashMap::default();
-    let steps_of = |insts: &[Inst], constants: &mut _| -> Vec<Step> {
-        insts.iter().map(|inst| step_of(inst, &code.effects, constants)).collect()
-    };
-    let steps: Vec<Vec<Step>> = code.blocks.iter().map(|block| steps_of(&block.insts, &mut constants)).collect();
+    let steps = steps_of(code);
     let starts = analyze(code, &steps);
     for ((block, steps), start) in code.blocks.iter_mut().zip(steps).zip(starts) {
         let Some(mut state) = start else { continue };
@@ -70,6 +66,28 @@ pub fn propagate(code: &mut Code) {
         }
         block.sweep();
     }
+}
+
+/// For each instruction of each block: if it is a move, the locations that then hold what it has moved.
+pub fn equal_after_moves(code: &Code) -> Vec<Vec<Locations>> {
+    let steps = steps_of(code);
+    let in_block = |(start, steps): (Option<State>, &Vec<Step>)| {
+        let (mut state, mut fresh) = (start.expect("every block is reached"), LOCATIONS as Number);
+        let equal_after = |&step: &Step| {
+            state.apply(step, &mut fresh);
+            let Step::Move(to, _) = step else { return Locations::NONE };
+            let equal = (0..state.numbers.len()).filter(|&it| state.numbers[it] == state.numbers[to]);
+            equal.fold(Locations::NONE, |all, it| all | Locations::only(it))
+        };
+        steps.iter().map(equal_after).collect()
+    };
+    analyze(code, &steps).into_iter().zip(&steps).map(in_block).collect()
+}
+
+fn steps_of(code: &Code) -> Vec<Vec<Step>> {
+    let mut constants = FxHashMap::default();
+    let mut of_block = |insts: &[Inst]| insts.iter().map(|inst| step_of(inst, &code.effects, &mut constants)).collect();
+    code.blocks.iter().map(|block| of_block(&block.insts)).collect()
 }
 
 fn step_of(inst: &Inst, effects: &Effects, constants: &mut FxHashMap<Constant, Number>) -> Step {

@@ -19,7 +19,8 @@ use super::locations::Locations;
 /// The most branches that one instruction sinks past, which keeps the work linear.
 const MAX_TIMES_SUNK: u8 = 6;
 
-pub fn remove_and_sink(code: &mut Code) {
+/// Gives the liveness of what is left.
+pub fn remove(code: &mut Code) -> Liveness {
     let mut liveness = Liveness::new(code);
     for (index, block) in code.blocks.iter_mut().enumerate().rev() {
         let mut live = liveness.at_end(block);
@@ -32,7 +33,11 @@ pub fn remove_and_sink(code: &mut Code) {
         block.sweep();
         liveness.live_in[index] = live;
     }
-    let predecessors = code.sole_predecessors();
+    liveness
+}
+
+pub fn remove_and_sink(code: &mut Code) {
+    let (mut liveness, predecessors) = (remove(code), code.sole_predecessors());
     for index in 0..code.blocks.len() {
         if let Exit::Branch(_, sides) = code.blocks[index].exit {
             sink(code, index, sides, sides.map(|side| predecessors[side].is_some() && side != index), &mut liveness);

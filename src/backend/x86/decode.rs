@@ -5,27 +5,39 @@
 use std::ops::Range;
 
 use cranelift_codegen::CompiledCode;
-use cranelift_codegen::ir::{self as clif, ExternalName};
-use cranelift_codegen::{FinalizedRelocTarget, isa::CallConv};
+use cranelift_codegen::ir as clif;
+use cranelift_codegen::isa::CallConv;
 use cranelift_entity::SecondaryMap;
 use iced_x86::{Code as Opcode, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
-use rustc_hash::FxHashMap;
 
-use super::code::{Block, Code, Effects, Exit, Inst, Reference, Slot, is_call};
-use super::locations::{CALLEE_SAVED, FIRST_SLOT, Locations, MAX_SLOTS};
-use super::operands::{canonical, has_memory, immediate, register};
+use super::code::{Block, Code, Effects, Exit, Inst, PAGE, Reference, Slot, is_call};
+use super::locations::{CALLEE_SAVED, Locations, MAX_SLOTS};
+use super::operands::{canonical, has_memory, immediate, register, two_registers};
+use crate::backend::Program;
 use crate::backend::compile::Compiled;
-use crate::backend::spans::first_cold_offset;
+use crate::backend::stack_maps::StackMap;
 
-/// A frame of this size is probed.
-const PAGE: u32 = 4096;
+/// Every call through a pointer is made to go through this, which holds no argument.
+const CALL_TARGET: Register = Register::R11;
 
 /// What the bytes were made from, and what Cranelift says of them.
 pub struct Source<'a> {
     /// It has a stack slot, if only an empty one, which shows where the outgoing arguments end.
     pub function: &'a clif::Function,
     pub code: &'a CompiledCode,
+    /// How often each of its blocks runs.
+    pub counts: &'a SecondaryMap<clif::Block, f64>,
+    pub program: &'a Program,
     pub is_small: bool,
+}
+
+impl Source<'_> {
+    /// The instruction that the bytes at this offset were made of. Each has its own number for its tag.
+    fn tagged_at(&self, offset: u32) -> Option<clif::Inst> {
+        let ranges = self.code.buffer.get_srclocs_sorted();
+        let range = ranges.get(ranges.partition_point(|range| range.end <= offset))?;
+        (range.start <= offset && !range.loc.is_default()).then(|| clif::Inst::from_u32(range.loc.bits()))
+    }
 }
 
 /// An instruction, and the offsets in its jump table.
@@ -41,20 +53,21 @@ pub fn decode(compiled: &Compiled, source: &Source) -> Option<Code> {
     let (probes, saves) = take_prologue(&mut lines, frame_size)?;
     let mut starts: Vec<u32> = lines.iter().flat_map(|line| targets(compiled, line)).collect();
     starts.sort_unstable();
+    let locals = frame_size - 8 * saves as u32;
     let mut reader = Reader {
         compiled,
         source,
-        callees: callees(source.function),
-        indirect_arguments: indirect_arguments(source.function),
-        frame_size,
-        effects: Effects::new(find_slots(&lines, source, frame_size - 8 * saves as u32)?),
+        stack_maps: compiled.stack_maps.iter().map(|map| map.clone().shifted(frame_size as i32)).collect(),
+        effects: Effects::new(find_slots(&lines, source, locals)?),
     };
 
     // Until all the blocks are known, an exit has offsets for its targets.
     let mut offsets = vec![lines.first()?.x86.ip32()];
     let (mut blocks, mut insts) =
         (vec![Block { exit: Exit::Jump(offsets[0] as usize), ..Block::default() }], Vec::new());
-    let first_cold = first_cold_offset(source.code.buffer.get_srclocs_sorted());
+    let layout = &source.function.layout;
+    let (mut counts, mut home) = (vec![layout.entry_block().map(|entry| source.counts[entry])], None);
+    let mut is_cold = false;
     for (index, Line { x86, table }) in lines.iter().enumerate() {
         let next = lines.get(index + 1).map(|line| line.x86.ip32());
         let is_local = relocation_in(compiled, x86).is_none();
@@ -71,28 +84,39 @@ pub fn decode(compiled: &Compiled, source: &Source) -> Option<Code> {
             FlowControl::Exception => Some(Exit::Trap),
             _ => None,
         };
+        home = source.tagged_at(x86.ip32()).and_then(|inst| layout.inst_block(inst)).or(home);
+        if let Some(target) = register(x86, 0).filter(|&it| is_call(x86) && it != CALL_TARGET) {
+            let copy = two_registers(Opcode::Mov_r64_rm64, CALL_TARGET, target);
+            insts.push(reader.effects.describe(copy, Reference::None, x86.ip32()));
+        }
         if !matches!(exit, Some(Exit::Branch(..) | Exit::Jump(_))) {
             insts.push(reader.inst(x86, matches!(exit, Some(Exit::Return))));
         }
         let falls_into_label = next.filter(|next| starts.binary_search(next).is_ok());
         if let Some(exit) = exit.or(falls_into_label.map(|next| Exit::Jump(next as usize))) {
-            let origin = x86.ip32();
-            blocks.push(Block { insts: std::mem::take(&mut insts), exit, origin, is_cold: origin >= first_cold });
+            // Cold blocks come last.
+            is_cold |= home.is_some_and(|block| layout.is_cold(block));
+            counts.push(home.take().map(|block| source.counts[block]));
+            blocks.push(Block {
+                insts: std::mem::take(&mut insts),
+                exit,
+                origin: x86.ip32(),
+                is_cold,
+                ..Block::default()
+            });
             offsets.extend(next);
         }
     }
     for target in blocks.iter_mut().flat_map(Block::successors_mut) {
         *target = 1 + offsets.binary_search(&(*target as u32)).ok()?;
     }
-    (insts.is_empty() && blocks.iter().all(keeps_the_frame)).then_some(Code {
-        blocks,
-        frame_size,
-        probes,
-        pool,
-        indirect_arguments: reader.indirect_arguments,
-        is_small: source.is_small,
-        effects: reader.effects,
-    })
+    if !insts.is_empty() || !blocks.iter().all(keeps_the_frame) {
+        return None;
+    }
+    let Reader { stack_maps, effects, .. } = reader;
+    let mut code = Code { blocks, locals, stack_maps, probes, pool, is_small: source.is_small, effects };
+    super::counts::infer(&mut code, counts);
+    Some(code)
 }
 
 /// The instructions, and where the constants lie.
@@ -226,29 +250,10 @@ fn find_slots(lines: &[Line], source: &Source, end: u32) -> Option<Vec<Slot>> {
     Some(slots)
 }
 
-/// The signatures of the functions that are called by name.
-fn callees(function: &clif::Function) -> FxHashMap<clif::UserExternalNameRef, &clif::Signature> {
-    let named = function.dfg.ext_funcs.values().filter_map(|callee| match callee.name {
-        ExternalName::User(name) => Some((name, &function.dfg.signatures[callee.signature])),
-        _ => None,
-    });
-    named.collect()
-}
-
-/// The registers that any call through a pointer takes its arguments in.
-fn indirect_arguments(function: &clif::Function) -> Locations {
-    let mut unnamed: SecondaryMap<clif::SigRef, bool> = SecondaryMap::with_default(true);
-    function.dfg.ext_funcs.values().for_each(|callee| unnamed[callee.signature] = false);
-    let signatures = function.dfg.signatures.iter().filter(|&(name, _)| unnamed[name]);
-    signatures.fold(Locations::NONE, |all, (_, signature)| all | Locations::arguments(signature))
-}
-
 struct Reader<'a> {
     compiled: &'a Compiled,
     source: &'a Source<'a>,
-    callees: FxHashMap<clif::UserExternalNameRef, &'a clif::Signature>,
-    indirect_arguments: Locations,
-    frame_size: u32,
+    stack_maps: Vec<StackMap>,
     effects: Effects,
 }
 
@@ -265,6 +270,9 @@ impl Reader<'_> {
         if x86.is_ip_rel_memory_operand() {
             x86.set_memory_displacement64(0);
         }
+        if is_call(&x86) && register(&x86, 0).is_some() {
+            x86.set_op0_register(CALL_TARGET);
+        }
         let mut inst = self.effects.describe(x86, reference, original.ip32());
         if inst.is_control() {
             // In the place of the pushes and pops that the tables know of.
@@ -273,29 +281,21 @@ impl Reader<'_> {
         if x86.flow_control() == FlowControl::Return {
             inst.reads |= Locations::results(&self.source.function.signature);
         } else if leaves || is_call(&x86) {
-            let signature = relocation.and_then(|index| match &self.source.code.buffer.relocs()[index].target {
-                FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => self.callees.get(name).copied(),
-                _ => None,
-            });
-            let unknown = if relocation.is_some() { Locations::any_arguments() } else { self.indirect_arguments };
-            inst.reads |= signature.map_or(unknown, Locations::arguments) | self.roots_at(original);
-            inst.writes = Locations::overwritten_by_call(signature.map_or(CallConv::Tail, |it| it.call_conv));
+            // Cranelift itself only calls `floor` and `ceil`.
+            let dfg = &self.source.function.dfg;
+            let signature = self.source.tagged_at(original.ip32()).and_then(|call| dfg.call_signature(call));
+            let signature = signature.map(|it| &dfg.signatures[it]);
+            inst.reads |=
+                signature.map_or(Locations::of(Register::XMM0), Locations::arguments) | self.scanned_at(original);
+            inst.writes = Locations::overwritten_by_call(signature.map_or(CallConv::SystemV, |it| it.call_conv));
         }
         inst
     }
 
     /// The slots that the collector may read during a call.
-    fn roots_at(&self, call: &Instruction) -> Locations {
-        let maps = &self.compiled.stack_maps;
-        let Ok(index) = maps.binary_search_by_key(&call.next_ip32(), |map| map.return_address) else {
-            return Locations::NONE;
-        };
-        let (slots, mut read) = (&self.effects.slots, Locations::NONE);
-        for &(offset, size) in maps[index].contents.iter().flatten().flatten() {
-            let start = self.frame_size.wrapping_add_signed(offset);
-            let [first, end] = [start, start + size].map(|bound| slots.partition_point(|slot| slot.offset < bound));
-            (first..end).for_each(|slot| read |= Locations::only(FIRST_SLOT + slot));
-        }
-        read
+    fn scanned_at(&self, call: &Instruction) -> Locations {
+        let found = self.stack_maps.binary_search_by_key(&call.next_ip32(), |map| map.return_address);
+        let lists = found.into_iter().flat_map(|index| self.stack_maps[index].contents.iter().flatten());
+        lists.fold(Locations::NONE, |all, ranges| all | self.effects.slots_in(ranges))
     }
 }

@@ -53,7 +53,7 @@ pub fn encode(code: &Code, compiled: &mut Compiled) -> Result<(), IcedError> {
     let old = std::mem::take(&mut compiled.bytes);
     writer.write_bytes(&offsets, &old, compiled)?;
     compiled.unwind = Some(Unwinding::Rules(writer.unwind_rules(&offsets)));
-    compiled.stack_maps = writer.stack_maps(&offsets, &compiled.stack_maps);
+    compiled.stack_maps = writer.stack_maps(&offsets);
     compiled.spans = writer.spans(&offsets, &compiled.spans);
     Ok(())
 }
@@ -83,8 +83,8 @@ impl Writer<'_> {
                 next
             }
             Exit::Branch(mut jump, [mut taken, mut other]) => {
-                // If neither comes next, the nearest block above is the header of the innermost loop.
-                if taken == index + 1 || (other <= index && (taken > index || taken < other)) {
+                // If neither comes next, the likelier one is reached by a single jump.
+                if taken == index + 1 || (other != index + 1 && block.odds[0] < block.odds[1]) {
                     jump.negate_condition_code();
                     (taken, other) = (other, taken);
                 }
@@ -248,11 +248,12 @@ impl Writer<'_> {
         rules
     }
 
-    fn stack_maps(&self, offsets: &[u32], old: &[StackMap]) -> Vec<StackMap> {
+    fn stack_maps(&self, offsets: &[u32]) -> Vec<StackMap> {
+        let old = &self.code.stack_maps;
         let calls = self.lines.iter().zip(&offsets[1..]).filter(|(line, _)| is_call(&line.x86));
         let moved = calls.filter_map(|(call, &return_address)| {
             let index = old.binary_search_by_key(&call.x86.next_ip32(), |map| map.return_address).ok()?;
-            Some(StackMap { return_address, contents: old[index].contents.clone() })
+            Some(StackMap { return_address, ..old[index].clone().shifted(-(self.saves.frame_size as i32)) })
         });
         moved.collect()
     }

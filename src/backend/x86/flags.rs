@@ -65,6 +65,11 @@ fn gives_flags_of(setter: &Inst, comparison: &Inst, live_after: Locations) -> bo
     if first == second {
         return setter.reference == comparison.reference;
     }
+    let is_mirrored = [first, second].iter().all(|it| it.code() == Cmp_r64_rm64 && register(it, 1).is_some())
+        && (first.op0_register(), first.op1_register()) == (second.op1_register(), second.op0_register());
+    if is_mirrored {
+        return !live_after.meets(Locations::FLAGS - Locations::flags(RflagsBits::ZF));
+    }
     let tested = register(second, 0).filter(|&it| second.code() == Test_rm64_r64 && register(second, 1) == Some(it));
     if tested.is_none() || register(first, 0) != tested {
         return false;

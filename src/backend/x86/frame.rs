@@ -15,7 +15,7 @@
 
 use iced_x86::Register;
 
-use super::code::{Code, Exit, is_call};
+use super::code::{Block, Code, Exit, is_call};
 use super::locations::{CALLEE_SAVED, Locations};
 use super::operands::has_memory;
 
@@ -48,11 +48,8 @@ impl Saves {
                 || inst.writes.meets(Locations::FRAME)
                 || (has_memory(&inst.x86) && inst.x86.memory_base() == Register::RSP)
         });
-        let frame_size = if uses_stack || !code.probes.is_empty() {
-            code.frame_size
-        } else {
-            (8 * registers.len() as u32).next_multiple_of(16)
-        };
+        let locals = if uses_stack || !code.probes.is_empty() { code.locals } else { 0 };
+        let frame_size = (locals + 8 * registers.len() as u32).next_multiple_of(16);
 
         let (predecessors, count) = (code.predecessors(), code.blocks.len());
         let mut within = vec![Locations::NONE; count];
@@ -61,11 +58,7 @@ impl Saves {
         let written: Vec<Locations> = (0..count).map(written_by).collect();
         for &register in registers.iter().chain([&FRAME]) {
             let needs = |block: usize| match register {
-                FRAME => {
-                    let insts = &code.blocks[block].insts;
-                    !within[block].is_empty()
-                        || insts.iter().any(|it| it.mentions(Locations::FRAME) || is_call(&it.x86))
-                }
+                FRAME => needs_frame(&code.blocks[block]) || !within[block].is_empty(),
                 _ => written[block].meets(Locations::of(register)),
             };
             let mut is_saved = spread(code, &predecessors, (0..count).filter(|&block| needs(block)).collect());
@@ -79,6 +72,11 @@ impl Saves {
             .collect();
         Saves { on_entry, within, registers, frame_size }
     }
+}
+
+/// Whether it uses the stack, or a register that must be saved there.
+pub fn needs_frame(block: &Block) -> bool {
+    block.insts.iter().any(|it| it.mentions(Locations::FRAME | Locations::kept_by_calls()) || is_call(&it.x86))
 }
 
 /// The blocks that need a register saved, all that follow them, and as many more as leave no save on a critical edge.

@@ -3,14 +3,14 @@
 //! The allocator puts the moves of a back edge in a block of their own, which costs every iteration a jump:
 //!
 //! ```text
-//! head: …                     head: …                           jmp head
-//!       jge exit                    mov r8, r11           more: mov r8, r11
-//!       mov r8, r11     =>          jl  head       or     head: …
-//!       jmp head              exit:                             jl  more
-//! exit:                                                   exit:
+//! head: …                     head: …
+//!       jge exit                    mov r8, r11
+//!       mov r8, r11     =>          jl  head
+//!       jmp head              exit:
+//! exit:
 //! ```
 //!
-//! The first is sound if the exit does not need what the moves overwrite. The second only changes the order of blocks.
+//! Sound if the exit does not need what the moves overwrite. If it does, `placement.rs` puts the moves before the header.
 
 use super::coalesce::free_latch_sources;
 use super::code::{Code, Exit};
@@ -46,7 +46,7 @@ pub fn simplify(code: &mut Code) {
         if predecessor.is_some() && matches!(code.blocks[last].exit, Exit::Jump(next) if next == index) {
             let (next, joined) = (std::mem::take(&mut code.blocks[index]), &mut code.blocks[last]);
             joined.insts.extend(next.insts);
-            (joined.exit, joined.origin) = (next.exit, next.origin);
+            (joined.exit, joined.odds, joined.origin) = (next.exit, next.odds, next.origin);
         } else {
             order.push(index);
         }
@@ -54,7 +54,7 @@ pub fn simplify(code: &mut Code) {
     code.reorder(&order);
 }
 
-fn drop_unreachable(code: &mut Code) {
+pub fn drop_unreachable(code: &mut Code) {
     let (mut is_reached, mut pending) = (vec![false; code.blocks.len()], vec![0]);
     while let Some(block) = pending.pop() {
         if !std::mem::replace(&mut is_reached[block], true) {
@@ -69,7 +69,6 @@ fn drop_unreachable(code: &mut Code) {
 /// A block of nothing but moves, on the back edge of the branch just before it.
 struct LatchMoves {
     block: usize,
-    header: usize,
     exit: usize,
 }
 
@@ -81,7 +80,7 @@ fn latch_moves(code: &Code) -> Vec<LatchMoves> {
         let is_back_edge = header < block && predecessors[block] == Some(block - 1) && !moves.is_cold;
         let exit = if sides[0] == block { sides[1] } else { sides[0] };
         (is_back_edge && moves.insts.iter().all(|inst| code.effects.as_move(&inst.x86).is_some()))
-            .then_some(LatchMoves { block, header, exit })
+            .then_some(LatchMoves { block, exit })
     };
     (1..code.blocks.len()).filter_map(examine).collect()
 }
@@ -92,7 +91,7 @@ pub fn hoist_latch_moves(code: &mut Code) {
         return;
     }
     let liveness = Liveness::new(code);
-    for LatchMoves { block, exit, .. } in found {
+    for LatchMoves { block, exit } in found {
         let moves = &mut code.blocks[block].insts;
         let written = moves.iter().fold(Locations::NONE, |all, inst| all | inst.writes);
         if moves.len() <= MAX_HOISTED && !liveness.live_in[exit].meets(written) {
@@ -102,19 +101,6 @@ pub fn hoist_latch_moves(code: &mut Code) {
     }
     simplify(code);
     free_latch_sources(code);
-}
-
-/// Puts the moves that could not be hoisted before their header, so that only the way into the loop takes a jump.
-pub fn rotate_latch_moves(code: &mut Code) {
-    let mut before: Vec<Option<usize>> = vec![None; code.blocks.len()];
-    let mut has_moved = vec![false; code.blocks.len()];
-    for LatchMoves { block, header, .. } in latch_moves(code) {
-        if before[header].is_none() {
-            (before[header], has_moved[block]) = (Some(block), true);
-        }
-    }
-    let staying = (0..code.blocks.len()).filter(|&block| !has_moved[block]);
-    code.reorder(&Vec::from_iter(staying.flat_map(|block| before[block].into_iter().chain([block]))));
 }
 
 /// Each path to a short return gets its own, which then restores only the registers that the path has used.
@@ -129,6 +115,7 @@ pub fn copy_returns(code: &mut Code) {
             target.insts.len() <= MAX_RETURN && target.insts.iter().rev().skip(1).all(|inst| !inst.is_control());
         if matches!(target.exit, Exit::Return) && is_short && next != index + 1 && !code.blocks[index].is_cold {
             let insts = target.insts.clone();
+            code.blocks[next].count = (code.blocks[next].count - code.blocks[index].count).max(0.0);
             code.blocks[index].insts.extend(insts);
             code.blocks[index].exit = Exit::Return;
         }

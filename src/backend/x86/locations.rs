@@ -49,6 +49,7 @@ pub fn register_like(model: Register, location: Location) -> Register {
 pub struct Locations(u128);
 
 impl Locations {
+    pub const COUNT: usize = u128::BITS as usize;
     pub const NONE: Locations = Locations(0);
     pub const MEMORY: Locations = Locations(1 << 127);
     pub const FLAGS: Locations = Locations::flags(u32::MAX);
@@ -58,7 +59,7 @@ impl Locations {
     /// What is never dead, so that an instruction which writes it stays where it is.
     pub const PINNED: Locations = Locations(Locations::MEMORY.0 | Locations::FRAME.0);
 
-    const fn range(range: Range<Location>) -> Locations {
+    pub const fn range(range: Range<Location>) -> Locations {
         Locations((1 << range.end) - (1 << range.start))
     }
 
@@ -104,7 +105,8 @@ impl Locations {
     /// The registers in which a function takes its arguments.
     pub fn arguments(signature: &clif::Signature) -> Locations {
         // Results that do not fit in registers go to an address that is passed first.
-        let hidden = usize::from(signature.returns.len() > 2);
+        let floats = signature.returns.iter().filter(|value| !value.value_type.is_int()).count();
+        let hidden = usize::from(floats > FLOATS || signature.returns.len() - floats > RESULTS.len());
         Locations::holding(&signature.params, &ARGUMENTS, hidden)
     }
 
@@ -119,15 +121,14 @@ impl Locations {
         Locations::of_all(&registers[..integers]) | Locations::range(FIRST_VECTOR..FIRST_VECTOR + floats.min(FLOATS))
     }
 
-    /// All the registers in which any function may take arguments.
-    pub fn any_arguments() -> Locations {
-        Locations::of_all(&ARGUMENTS) | Locations::range(FIRST_VECTOR..FIRST_VECTOR + FLOATS)
+    pub fn kept_by_calls() -> Locations {
+        Locations::of_all(&CALLEE_SAVED)
     }
 
     pub fn overwritten_by_call(convention: CallConv) -> Locations {
         let registers = match convention {
             CallConv::PreserveAll => Locations::NONE,
-            _ => Locations::range(0..FIRST_SLOT) - Locations::of_all(&CALLEE_SAVED) - Locations::FRAME,
+            _ => Locations::range(0..FIRST_SLOT) - Locations::kept_by_calls() - Locations::FRAME,
         };
         registers | Locations::FLAGS | Locations::MEMORY
     }

@@ -63,7 +63,7 @@ pub enum Action<'m> {
     Store(Slot),
     Get(Slot),
     Set(Slot),
-    NewBuffer(Element),
+    NewBuffer(Element, Site),
     Reserve(Element),
     CopyElements(Element),
     Wipe(Element),
@@ -197,7 +197,7 @@ impl<'m> Translator<'m> {
 
     /// Gives each value its register and each block its first step.
     fn lay_out(&mut self, function: &Function) -> Body {
-        let is_site = |inst: &&Inst| matches!(inst.op, Op::New(_, Place::Local) | Op::Start(_, Place::Local));
+        let is_site = |inst: &&Inst| inst.op.is_local();
         let sites = function.insts().filter(is_site).count();
         let mut body = Body { entry: self.steps.len(), end: self.steps.len(), sites, registers: sites };
         for (block, data) in function.blocks.iter() {
@@ -249,7 +249,7 @@ impl<'m> Translator<'m> {
             Op::NewInside(record, offset) => Action::NewInside(self.shape(record, inst.args.len() - 1), offset),
             Op::Load(field) => Action::Load(self.slot(field)),
             Op::Store(field) => Action::Store(self.slot(field)),
-            Op::NewBuffer(record) => Action::NewBuffer(self.element(record)),
+            Op::NewBuffer(record, place) => Action::NewBuffer(self.element(record), self.site(place)),
             Op::Get(field) => Action::Get(self.slot(field)),
             Op::Set(field) => Action::Set(self.slot(field)),
             Op::Reserve(array) => {

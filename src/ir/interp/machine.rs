@@ -174,7 +174,7 @@ impl<'a, 'h> Machine<'a, 'h> {
             Action::SameObject(if_same) => (self.same_object(self.get(args[0]), self.get(args[1]))? == *if_same) as u64,
             Action::New(shape, site) => self.new_object(shape, *site, args)?,
             Action::NewInside(shape, offset) => self.new_inside(shape, *offset, args)?,
-            Action::NewBuffer(element) => self.new_buffer(*element, self.index(args[0]))?,
+            Action::NewBuffer(element, site) => self.new_buffer(*element, self.index(args[0]), *site)?,
             Action::Get(slot) => self.heap.load(self.get(args[0]), self.element_offset(*slot, args[1]), slot.width)?,
             Action::TextByte => self.heap.load(self.get(args[0]), self.index(args[1]), 1)?,
             Action::TextOffset => self.heap.advance(self.get(args[0]), self.index(args[1]))?,

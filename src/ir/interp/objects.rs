@@ -93,12 +93,12 @@ impl Machine<'_, '_> {
         Ok(left == right)
     }
 
-    pub fn new_buffer(&mut self, element: Element, count: i128) -> Run<u64> {
+    pub fn new_buffer(&mut self, element: Element, count: i128, site: Site) -> Run<u64> {
         if count < 0 {
             return trap("a buffer of negative length with no check before it");
         }
         let Ok(size) = u64::try_from(count * element.stride as i128) else { return out_of_memory() };
-        self.allocate(size, kind(element.scanned), None)
+        self.allocate(size, kind(element.scanned), site)
     }
 
     pub fn reserve(&mut self, element: Element, array: u64, needed: i128) -> Run {
@@ -107,7 +107,7 @@ impl Machine<'_, '_> {
             return Ok(());
         }
         let capacity = if element.stride == 0 { i64::MAX.into() } else { needed.max(2 * capacity).max(MIN_CAPACITY) };
-        let buffer = self.new_buffer(element, capacity)?;
+        let buffer = self.new_buffer(element, capacity, None)?;
         let (old, length) = (self.heap.load(array, DATA, 8)?, self.heap.load(array, LEN, 8)? as i64 as i128);
         self.heap.copy((buffer, 0), (old, 0), length * element.stride as i128, false)?;
         self.heap.store(array, DATA, 8, buffer)?;

@@ -62,7 +62,7 @@ impl BodyReader<'_> {
             "check" => Op::Check(line.word("a fault, such as `index`", |word| named(Fault::ALL, Fault::name, word))?),
             "load" => Op::Load(reader.field(line)?),
             "store" => Op::Store(reader.field(line)?),
-            "new_buffer" => Op::NewBuffer(reader.record(line)?),
+            "new_buffer" => Op::NewBuffer(reader.record(line)?, place(line)),
             "get" => Op::Get(reader.field(line)?),
             "set" => Op::Set(reader.field(line)?),
             "reserve" => Op::Reserve(reader.record(line)?),

@@ -134,7 +134,7 @@ impl<'a> FunctionPrinter<'a> {
             }
             Op::Load(field) => with("load", &self.field(field)),
             Op::Store(field) => with("store", &self.field(field)),
-            Op::NewBuffer(record) => with("new_buffer", &self.record(record)),
+            Op::NewBuffer(record, place) => with("new_buffer", &(self.record(record) + placed(place))),
             Op::Get(field) => with("get", &self.field(field)),
             Op::Set(field) => with("set", &self.field(field)),
             Op::Reserve(record) => with("reserve", &self.record(record)),

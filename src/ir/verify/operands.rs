@@ -6,8 +6,8 @@ use super::{Checked, require};
 use crate::ir::Type::{Bool, Code, Int, Ref};
 use crate::ir::text::type_list;
 use crate::ir::{
-    Binary, Bulk, Callee, Field, Flow, Func, Function, Inst, Module, Op, Record, RecordKind, Signature, Terminator,
-    Type, Value, Wide,
+    Binary, Bulk, Callee, Field, Flow, Func, Function, Inst, Module, Op, Place, Record, RecordKind, Signature,
+    Terminator, Type, Value, Wide,
 };
 
 type Types = SmallVec<[Type; 16]>;
@@ -33,7 +33,7 @@ pub fn result_type(module: &Module, op: Op, index: usize) -> Option<ResultType> 
         Op::Bulk(Bulk::Equal(..)) => nth(&[Bool]),
         Op::Unary(unary) => nth(&[unary.types().1]),
         Op::Binary(binary) => nth(binary.result_type(Int).or(binary.result_type(Type::Float)).as_slice()),
-        Op::New(..) | Op::NewInside(..) | Op::NewBuffer(_) | Op::Start(..) => nth(&[Ref]),
+        Op::New(..) | Op::NewInside(..) | Op::NewBuffer(..) | Op::Start(..) => nth(&[Ref]),
         Op::TextOffset | Op::TextFromBytes(_) => nth(&[Ref]),
         Op::Load(field) | Op::Get(field) => nth(&[decls.fields[field].storage.ty()]),
         Op::TextByte => nth(&[Int]),
@@ -108,7 +108,12 @@ impl Operands<'_> {
             }
             Op::Load(field) => self.field(field, false).and(these(&[Ref])),
             Op::Store(field) => these(&[Ref, self.field(field, false)?]),
-            Op::NewBuffer(record) => self.element(record).and(these(&[Int])),
+            Op::NewBuffer(record, place) => {
+                let count = inst.args.first().and_then(|&count| self.function.as_int(count));
+                let is_fixed = count.and_then(|count| decls.buffer_bytes(record, count)).is_some();
+                require!(is_fixed || place == Place::Heap, "a local buffer needs a constant size, of 1 byte to 1 MiB");
+                self.element(record).and(these(&[Int]))
+            }
             Op::Get(field) => self.field(field, true).and(these(&[Ref, Int])),
             Op::Set(field) => these(&[Ref, Int, self.field(field, true)?]),
             Op::Reserve(record) => {

@@ -37,7 +37,7 @@ enum Node {
 type Chosen = BTreeMap<Node, Record>;
 
 pub fn run(module: &mut Module, context: &mut Context) {
-    let records = small_and_fixed(module, context.knobs.unbox_fields as usize);
+    let records = small_and_fixed(module, context);
     if records.is_empty() {
         return;
     }
@@ -54,7 +54,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
 }
 
 /// The records that some code makes and none stores to.
-fn small_and_fixed(module: &Module, max_fields: usize) -> EntitySet<Record> {
+fn small_and_fixed(module: &Module, context: &Context) -> EntitySet<Record> {
     let (mut made, mut stored) = (EntitySet::new(), EntitySet::new());
     for inst in module.functions.values().flat_map(Function::insts) {
         match inst.op {
@@ -65,7 +65,12 @@ fn small_and_fixed(module: &Module, max_fields: usize) -> EntitySet<Record> {
     }
     let mut records = EntitySet::new();
     records.extend(made.iter().filter(|&record| {
-        let data = &module.decls.records[record];
+        let (data, knobs) = (&module.decls.records[record], &context.knobs);
+        let max_fields = if context.flattened.contains(record) {
+            knobs.flatten_fields.max(knobs.unbox_fields)
+        } else {
+            knobs.unbox_fields
+        } as usize;
         data.kind == RecordKind::Object && (1..=max_fields).contains(&data.fields.len()) && !stored.contains(record)
     }));
     records

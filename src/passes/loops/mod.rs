@@ -1,6 +1,7 @@
 //! Passes on loops.
 
 mod inclusive;
+pub mod nest;
 pub mod peel;
 pub mod rotate;
 pub mod stride;

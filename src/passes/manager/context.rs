@@ -1,6 +1,6 @@
 //! What a pass is given besides the IR.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Effects;
@@ -22,6 +22,8 @@ pub struct Context {
     pub(in crate::passes) not_fused: FxHashMap<(Func, Pos), String>,
     /// The values of each function that `propagate` last found always to be objects.
     pub(in crate::passes) objects: SecondaryMap<Func, FxHashMap<Value, Record>>,
+    /// The records whose objects `flatten` has put in their owners. Any that are still made only carry their fields there.
+    pub(in crate::passes) flattened: EntitySet<Record>,
     /// The instructions that `specialize` has copied.
     pub(in crate::passes) specialized: u32,
     /// The signatures of the functions that `split` has made.
@@ -42,6 +44,7 @@ impl Context {
             call_targets,
             not_fused: FxHashMap::default(),
             objects: SecondaryMap::new(),
+            flattened: EntitySet::new(),
             specialized: 0,
             resume_signatures: FxHashSet::default(),
             touched: Vec::new(),

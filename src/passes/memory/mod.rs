@@ -1,10 +1,13 @@
 //! Passes that remove loads, stores and objects.
 
 pub mod carry;
+pub mod defer;
 pub mod dse;
+pub mod flatten;
 pub mod initialize;
 pub mod partition;
 pub mod pre;
 pub mod presize;
 pub mod room;
 pub mod sroa;
+pub mod stack;

@@ -139,7 +139,7 @@ impl Parts {
 /// The record that an instruction names, and the object that it makes or touches as one.
 fn object_of(decls: &Declarations, inst: &Inst) -> Option<(Record, Value)> {
     match inst.op {
-        Op::New(record, _) | Op::NewInside(record, _) | Op::NewBuffer(record) => Some((record, inst.results[0])),
+        Op::New(record, _) | Op::NewInside(record, _) | Op::NewBuffer(record, _) => Some((record, inst.results[0])),
         Op::Load(field) | Op::Store(field) | Op::Get(field) | Op::Set(field) => {
             Some((decls.fields[field].record, inst.args[0]))
         }
@@ -156,7 +156,7 @@ fn with_record(op: Op, record: Record, own: impl Fn(Field) -> Field) -> Op {
     match op {
         Op::New(_, place) => Op::New(record, place),
         Op::NewInside(_, offset) => Op::NewInside(record, offset),
-        Op::NewBuffer(_) => Op::NewBuffer(record),
+        Op::NewBuffer(_, place) => Op::NewBuffer(record, place),
         Op::Load(field) => Op::Load(own(field)),
         Op::Store(field) => Op::Store(own(field)),
         Op::Get(field) => Op::Get(own(field)),

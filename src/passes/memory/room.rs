@@ -11,8 +11,8 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::Loop;
-use crate::ir::{Binary, Block, Builder, Edge, Function, Op, Value};
+use crate::analysis::{Loop, Site};
+use crate::ir::{Binary, Block, Builder, Declarations, Edge, Function, Op, Value};
 use crate::passes::Local;
 
 /// The guessed odds that an array has to grow. It doubles, so they fall fast with its length.
@@ -43,17 +43,24 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
 fn expand_in(function: &mut Function, block: Block, count: f64, local: &Local) {
     // Last first, so that no instruction moves twice.
     for index in (0..function.blocks[block].insts.len()).rev() {
-        let Op::Reserve(array) = function.blocks[block].insts[index].op else { continue };
-        let (reserve, after) = function.split_at_call(block, index);
-        let (grow, parts) =
-            (function.add_block(&[]), local.decls.array_parts(array).expect("only an array is reserved"));
-        let mut builder = Builder::new(function, block, reserve.pos);
-        let capacity = builder.load(local.decls, parts.cap, reserve.args[0]);
-        let fits = builder.binary(Binary::Le, reserve.args[1], capacity);
-        let rare = count * GROWS;
-        builder.branch(fits, Edge::new(after, &[]).with_count(count - rare), Edge::new(grow, &[]).with_count(rare));
-        builder.block = grow;
-        builder.push(reserve);
-        builder.jump(Edge::new(after, &[]).with_count(rare));
+        if matches!(function.blocks[block].insts[index].op, Op::Reserve(_)) {
+            test_for_room(function, local.decls, Site { block, index }, count);
+        }
     }
+}
+
+/// Moves a `reserve` to a new block, which it gives, and goes there only if the array lacks the room.
+pub fn test_for_room(function: &mut Function, decls: &Declarations, site: Site, count: f64) -> Block {
+    let (reserve, after) = function.split_at_call(site.block, site.index);
+    let Op::Reserve(array) = reserve.op else { unreachable!("the site has a `reserve`") };
+    let (grow, parts) = (function.add_block(&[]), decls.array_parts(array).expect("only an array is reserved"));
+    let mut builder = Builder::new(function, site.block, reserve.pos);
+    let capacity = builder.load(decls, parts.cap, reserve.args[0]);
+    let fits = builder.binary(Binary::Le, reserve.args[1], capacity);
+    let rare = count * GROWS;
+    builder.branch(fits, Edge::new(after, &[]).with_count(count - rare), Edge::new(grow, &[]).with_count(rare));
+    builder.block = grow;
+    builder.push(reserve);
+    builder.jump(Edge::new(after, &[]).with_count(rare));
+    grow
 }

@@ -78,7 +78,7 @@ fn has_coroutines(function: &Function) -> bool {
 fn move_local_objects_to_heap(function: &mut Function, func: Func, context: &mut Context) {
     let mut places = FxHashSet::default();
     for inst in function.blocks.values_mut().flat_map(|block| &mut block.insts) {
-        if let Op::New(_, place @ Place::Local) = &mut inst.op {
+        if let Op::New(_, place) | Op::NewBuffer(_, place) = &mut inst.op {
             *place = Place::Heap;
             places.insert(inst.pos);
         }

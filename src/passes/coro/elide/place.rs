@@ -73,7 +73,7 @@ pub fn place(module: &mut Module, context: &mut Context) {
 
 /// For each function, the starts whose handles do not escape, most frequent first. Records the others.
 fn find_candidates(module: &Module, context: &mut Context) -> Vec<Vec<Candidate>> {
-    let escapes = Escapes::new(module);
+    let escapes = Escapes::of_handles(module);
     let mut candidates: Vec<Vec<Candidate>> = module.functions.keys().map(|_| Vec::new()).collect();
     for (func, function) in module.defined() {
         let counts = function.block_counts();

@@ -104,7 +104,7 @@ fn children_first(module: &mut Module) -> Vec<Func> {
             match &mut inst.op {
                 Op::Start(child, place) if components.share_cycle(func.index(), child.index()) => *place = Place::Heap,
                 Op::Start(_, place) if lent.contains(inst.results[0]) => *place = Place::Heap,
-                Op::New(_, place) => *place = Place::Heap,
+                Op::New(_, place) | Op::NewBuffer(_, place) => *place = Place::Heap,
                 _ => {}
             }
         }

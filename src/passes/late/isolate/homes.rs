@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashSet;
 
 use super::{Loop, MAX_COPIES, is_held};
 use crate::decide::{Class, Registers};
-use crate::ir::{Block, Const, Function, Home, Op, Value};
+use crate::ir::{Block, Function, Home, Value};
 use crate::passes::Local;
 
 impl Loop {
@@ -25,12 +24,7 @@ impl Loop {
         let total: f64 = seldom_calls.iter().map(|block| counts[*block] * calls(block) as f64).sum();
         let calls_often = total > local.knobs.isolate_call_share * counts[blocks[0]];
 
-        // What only a seldom call needs is loaded there, which costs no more than a move from a register would.
-        let is_busy = |block: &&Block| calls_often || calls(block) == 0 || !is_warm(block);
-        let busy_uses: FxHashSet<Value> =
-            blocks.iter().filter(is_busy).flat_map(|&it| function.blocks[it].uses()).collect();
-        let (from_outside, for_calls): (Vec<Value>, Vec<Value>) =
-            most_used_from_outside(function, &blocks, counts).into_iter().partition(|it| busy_uses.contains(it));
+        let from_outside = most_used_from_outside(function, &blocks, counts);
         let mut needed = Registers::default();
         from_outside.iter().chain(params).for_each(|&value| needed[Class::of(function.ty(value))] += 1);
         let survives_calls = Class::ALL.into_iter().all(|class| needed[class] <= machine.kept_by_calls[class]);
@@ -46,7 +40,6 @@ impl Loop {
             taken[class] += 1;
             homes.insert(value, if taken[class] <= free[class] { Home::Register } else { Home::Stack });
         }
-        homes.extend(for_calls.into_iter().take(MAX_COPIES).map(|value| (value, Home::Stack)));
         Loop { preheader, blocks, seldom_calls, homes }
     }
 }
@@ -55,11 +48,7 @@ impl Loop {
 fn most_used_from_outside(function: &Function, blocks: &[Block], counts: &SecondaryMap<Block, f64>) -> Vec<Value> {
     let mut uses: BTreeMap<Value, f64> = BTreeMap::new();
     for &block in blocks {
-        // Unlike other constants, a function's address cannot be part of the instruction that compares it.
-        let compared = function.blocks[block].insts.iter().filter(|inst| matches!(inst.op, Op::Binary(_)));
-        let targets = compared.flat_map(|inst| inst.args.iter().copied());
-        let targets = targets.filter(|&it| matches!(function.as_const(it), Some(Const::Func(_))));
-        for used in function.blocks[block].uses().filter(|&used| is_held(function, used)).chain(targets) {
+        for used in function.blocks[block].uses().filter(|&used| is_held(function, used)) {
             *uses.entry(used).or_default() += counts[block];
         }
     }

@@ -13,6 +13,8 @@
 //! value's life twice at most, after which it stays on the stack between uses. So a few calls elsewhere can cost a loop a
 //! load and a store in every iteration. The loop gets copies instead, the least used of them on the stack for good. If it
 //! makes a call now and then, the copies are made again after it, and only that path pays. Sound because a `hold` is a copy.
+//!
+//! The back end for x86-64 allocates again by the counts, and has no need of this.
 
 mod copies;
 mod homes;
@@ -39,6 +41,9 @@ struct Loop {
 }
 
 pub fn run(function: &mut Function, all: &[analysis::Loop], local: &mut Local) -> bool {
+    if local.machine.is_allocated_again && local.knobs.x86_optimize && local.knobs.x86_allocate {
+        return false;
+    }
     let (cfg, counts) = (function.cfg(), function.block_counts());
     let (mut taken, mut chosen) = (EntitySet::new(), Vec::new());
     let has_calls = function.insts().any(|inst| local.machine.is_call(inst.op));
