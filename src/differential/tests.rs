@@ -15,7 +15,7 @@ use super::subject::{STEP_LIMIT, Subject};
 #[test]
 fn quick_campaign() {
     // Few runs of 40 seeds make every pass fire. After a change to the generator, find one with `long_campaign`.
-    let results = Campaign { seeds: 390..430, threads: 1, most_failures: 1 }.run();
+    let results = Campaign { seeds: 400..440, threads: 1, most_failures: 1 }.run();
     results.assert_clean();
     assert!(results.tally.runs["this machine"] >= 40 * 10);
 }
