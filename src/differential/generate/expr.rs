@@ -77,7 +77,8 @@ impl Generator {
             Type::Table(element) => self.literal(&element.array()),
             Type::Struct(index) | Type::Value(index, _) => {
                 let fields = self.structs[*index].fields.clone().into_iter().enumerate();
-                let mut given: Vec<_> = fields.map(|(at, field)| format!("f{at}: {}", self.part(ty, &field))).collect();
+                let mut given: Vec<_> =
+                    fields.map(|(at, field)| format!("f{at}: {}", self.part(ty, &field, None))).collect();
                 let first = self.random.below(given.len());
                 given.rotate_left(first);
                 format!("{ty}({})", listed(given))
@@ -85,8 +86,11 @@ impl Generator {
             Type::Enum(index) => {
                 let payloads = self.enums[*index].payloads.clone();
                 let chosen = self.random.below(payloads.len());
-                let chosen = if payloads[chosen].contains(ty) && self.path(ty).is_none() { 0 } else { chosen };
-                variant(ty, chosen, &payloads[chosen].iter().map(|part| self.part(ty, part)).collect::<Vec<_>>())
+                let is_recursive = payloads[chosen].contains(ty);
+                let existing = if is_recursive { self.path(ty) } else { None };
+                let chosen = if is_recursive && existing.is_none() { 0 } else { chosen };
+                let parts = payloads[chosen].iter().map(|part| self.part(ty, part, existing.as_deref()));
+                variant(ty, chosen, &parts.collect::<Vec<_>>())
             }
             Type::Function(param, result) => self.function_value(param, result),
             Type::Coro(yields, result) => self.new_coroutine(yields, result),
@@ -94,9 +98,10 @@ impl Generator {
     }
 
     /// A field or payload. One of the type of its `whole` is an existing value, so that building ends.
-    fn part(&mut self, whole: &Type, part: &Type) -> String {
+    /// The search for one is random and may fail, so a part that cannot be `nil` needs an `existing` one.
+    fn part(&mut self, whole: &Type, part: &Type, existing: Option<&str>) -> String {
         if part == whole || *part == whole.optional() {
-            return self.path(whole).unwrap_or("nil".into());
+            return self.path(whole).unwrap_or(existing.unwrap_or("nil").into());
         }
         self.expected(part)
     }
