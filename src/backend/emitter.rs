@@ -129,7 +129,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// A new value for the same integer, which the register allocator places by itself. Cranelift has no copy, and would
-    /// see through an addition of 0 wherever it builds an address. `x86/combine.rs` makes a move of the multiplication.
+    /// see through an addition of 0 wherever it builds an address. `x86/simplify.rs` makes a move of the multiplication.
     pub fn untie(&mut self, value: clif::Value) -> clif::Value {
         if self.unit.target.is_x86() {
             let one = self.int(1);

@@ -14,7 +14,8 @@
 use iced_x86::{Code as Opcode, Mnemonic};
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, Effects, Inst, Reference};
+use super::code::{Code, Inst, Reference};
+use super::effects::Effects;
 use super::locations::{FIRST_SLOT, FIRST_VECTOR, Location, Locations, MAX_SLOTS, location};
 use super::operands::{copy, is_move, register};
 use crate::backend::abi::Symbol;

@@ -10,7 +10,8 @@ use cranelift_codegen::isa::CallConv;
 use cranelift_entity::SecondaryMap;
 use iced_x86::{Code as Opcode, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
 
-use super::code::{Block, Code, Effects, Exit, Inst, PAGE, Reference, Slot, is_call};
+use super::code::{Block, Code, Exit, Inst, PAGE, Reference, is_call};
+use super::effects::{Effects, Slot};
 use super::locations::{CALLEE_SAVED, Locations, MAX_SLOTS};
 use super::operands::{canonical, has_memory, immediate, register, two_registers};
 use crate::backend::Program;

@@ -28,6 +28,7 @@ mod counts;
 mod dead;
 mod decode;
 mod duplicate;
+mod effects;
 mod encode;
 mod flags;
 mod frame;
@@ -37,6 +38,7 @@ mod locations;
 mod operands;
 mod placement;
 mod preserve;
+mod simplify;
 
 pub use decode::Source;
 
@@ -53,7 +55,7 @@ pub fn optimize(compiled: &mut Compiled, source: &Source) -> Result<(), String> 
 
 fn improve(code: &mut Code, program: &Program) {
     jumps::simplify(code);
-    combine::simplify(code);
+    simplify::run(code);
     if program.knobs.x86_allocate && !code.is_small {
         dead::remove(code);
         allocate::run(code, program.knobs.x86_registers as usize);
@@ -68,11 +70,11 @@ fn improve(code: &mut Code, program: &Program) {
             jumps::hoist_latch_moves(code);
         }
         coalesce::run(code);
-        combine::simplify(code);
+        simplify::run(code);
         combine::run(code);
         jumps::simplify(code);
     }
-    combine::simplify(code);
+    simplify::run(code);
     placement::arrange(code, program.is_laid_out);
     if !code.is_small {
         duplicate::replace_jumps(code, program.knobs.x86_copy_size as usize);

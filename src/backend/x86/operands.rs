@@ -3,7 +3,7 @@
 use iced_x86::Code::{self, *};
 use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 
-use super::locations::{FIRST_VECTOR, Location, register_like};
+use super::locations::{FIRST_VECTOR, Location, Locations, register_like};
 
 /// The encodings of an operation on two 64-bit integers.
 pub struct Arithmetic {
@@ -130,4 +130,9 @@ impl Address {
 /// `code` takes a register or memory, and a constant.
 pub fn with_immediate(code: Code, first: Register, value: i32) -> Instruction {
     Instruction::with2(code, first, value).expect("the constant fits")
+}
+
+/// Whether it is a whole integer register that holds values.
+pub fn is_general(register: Register) -> bool {
+    register.is_gpr64() && !Locations::of(register).meets(Locations::FRAME)
 }

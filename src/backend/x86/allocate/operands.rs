@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Class;
-use crate::backend::x86::code::{Effects, Inst, Reference};
+use crate::backend::x86::code::{Inst, Reference};
+use crate::backend::x86::effects::Effects;
 use crate::backend::x86::locations::{FIRST_VECTOR, Location, Locations, location, register_like};
 use crate::backend::x86::operands::{has_memory, register};
 

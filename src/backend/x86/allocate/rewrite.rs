@@ -6,7 +6,8 @@ use iced_x86::{Code as Opcode, Instruction, Register};
 use super::assign::{Action, Assigned, When};
 use super::operands::{Place, put};
 use super::{Class, Problem, Variable};
-use crate::backend::x86::code::{Code, Exit, Inst, Reference, Slot};
+use crate::backend::x86::code::{Code, Exit, Inst, Reference};
+use crate::backend::x86::effects::Slot;
 use crate::backend::x86::locations::{FIRST_SLOT, Location, Locations, MAX_SLOTS, register_like};
 use crate::backend::x86::operands::{Address, copy, register, two_registers};
 

@@ -18,11 +18,10 @@ const ROUNDS: usize = 3;
 const WORTH_A_TRY: f64 = 0.02;
 /// A variable that has a register at a join may still lose it before its use.
 const ODDS_OF_LASTING: f64 = 0.6;
-/// The most instructions that one operation needs registers for.
+/// No instruction names more than this many.
 const FEWEST_REGISTERS: usize = 4;
 /// A register that calls keep is saved and restored, so a variable gets one only if it saves more loads than this.
 const COST_OF_SAVING: f64 = 2.0;
-
 /// Nor does a block take more of them, unless it runs in this share of the function's calls.
 const WORTH_SAVING: f64 = 0.7;
 

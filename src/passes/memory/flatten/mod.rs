@@ -16,6 +16,7 @@ mod copied;
 mod lifetimes;
 mod owned;
 mod rewrite;
+mod scan;
 mod webs;
 
 use cranelift_entity::EntitySet;

@@ -17,10 +17,8 @@ use crate::decide::Reason;
 use crate::ir::{Declarations, Field, Func, Function, Inst, Module, Op, Rewrite, Value, restore_ssa};
 use crate::passes::Context;
 
-const SHARED: &str = "it is stored in several places";
-
 /// The places that an instruction stores values in.
-pub fn stores(decls: &Declarations, inst: &Inst) -> Vec<(Location, Value)> {
+fn stores(decls: &Declarations, inst: &Inst) -> Vec<(Location, Value)> {
     match inst.op {
         Op::New(record, _) if can_hold(decls, record) => {
             let place = |field| Location { field, base: inst.results[0], index: None };
@@ -100,7 +98,7 @@ pub fn plan(module: &Module, flows: &Flows, copied: &[Plan], max_fields: usize, 
             Some(why) => why.into(),
             None if owner == record => "its type holds itself".into(),
             None if !is_view => "it shares a variable with other objects, or is stored in several places".into(),
-            None if copied_elements.contains(owner) => SHARED.into(),
+            None if copied_elements.contains(owner) => "it is stored in several places".into(),
             None if is_handed_on => "it is passed to a coroutine or a tail call".into(),
             None if fields.len() > max_fields || max_fields == 0 => {
                 format!("it has {} > {max_fields} fields (flatten.fields)", fields.len()).into()
