@@ -207,6 +207,34 @@ fn vectors_save_instructions_and_presizing_saves_allocations() {
 }
 
 #[test]
+fn a_choice_between_floats_stays_in_vectors_with_a_profile() {
+    let folder = Folder::with(
+        "@noinline fn scale(from: [float], to: [float], other: float) {
+            for i in 0..from.len() { to[i] = if from[i] < 0.5 { from[i] * 3.0 } else { from[i] - 0.25 }; }
+            for i in 0..from.len() { to[i] = if to[i] < 0.7 { to[i] * 0.5 } else { other }; }
+        }
+        fn main() {
+            let (from, to) = ([0.0; 100], [0.0; 100]);
+            for i in 0..100 { from[i] = float(i * 37 % 100) / 100.0; }
+            for round in 0..200 { scale(from, to, float(round)); }
+            for x in to { println(x); }
+        }",
+    );
+    folder.train("p", "");
+    let emitted = |flags: &str| {
+        let target = "--target x86_64-unknown-linux-gnu";
+        folder.kelvin(&format!("build main.kel --profile-use p --emit ir -o - {target} {flags}")).ok().stdout
+    };
+    assert!(emitted("--disable vectorize").contains("bits_to_float"));
+    let vectorized = emitted("");
+    assert!(vectorized.contains("f64x2 select") && !vectorized.contains("f64x2 second"), "{vectorized}");
+    assert_eq!(
+        folder.kelvin("run main.kel --profile-use p").ok().stdout,
+        folder.kelvin("run main.kel -O0").ok().stdout
+    );
+}
+
+#[test]
 fn optimized_ir_can_be_saved_and_built_again() {
     let folder = trained();
     folder.kelvin("build main.kel --profile-use p --emit ir -o saved.kir").ok();

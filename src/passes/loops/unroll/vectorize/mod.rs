@@ -16,6 +16,7 @@
 
 mod accumulate;
 mod carried;
+mod choices;
 mod convert;
 mod flatten;
 mod operate;
@@ -88,7 +89,8 @@ pub(super) fn vectorize(
     mut flat: Flat,
     plan: &mut Versioning,
 ) -> Result<Body, Reason> {
-    let split = carried::separate(function, &mut flat)?;
+    let mut split = carried::separate(function, &mut flat)?;
+    choices::restore(function, &flat, &mut split.parallel, &mut plan.guard);
     let widths = Widths::new(function, local.machine, &flat, &split);
     if !widths.has_vectors() {
         return Err(
