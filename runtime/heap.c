@@ -306,6 +306,12 @@ SLOW_PATH void grow_any(struct kelvin_array *array, size_t size, uint64_t layout
 
 void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout) {
     enum { MIN_CAPACITY = 4, MIN_BYTES = 16 };
+    enum { USUAL_SHIFT = 40, SMALL_HEAP_BLOCKS = (12 << 20) / BLOCK_SIZE };
+    if (UNLIKELY(layout >> USUAL_SHIFT)) {
+        /* The usual room is a guess, so it is only given while the heap is small. That bounds what a wrong one wastes. */
+        if (kelvin_heap.top < SMALL_HEAP_BLOCKS) needed = (int64_t)max_size((uint64_t)needed, layout >> USUAL_SHIFT);
+        layout &= ((uint64_t)1 << USUAL_SHIFT) - 1;
+    }
     uint64_t stride = layout >> 1, least = stride == 1 ? MIN_BYTES : MIN_CAPACITY;
     size_t size = buffer_size(max_size(max_size((uint64_t)needed, 2 * (uint64_t)array->cap), least), layout);
     char *cell = size > 0 && size <= SMALL_CELL ? take_cell(size, layout & 1) : NULL, *old = array->data;

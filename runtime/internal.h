@@ -15,6 +15,8 @@
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
+/* AArch64 may sign a return address in the bits above these. */
+#define ADDRESS_MASK (((uintptr_t)1 << 48) - 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }

@@ -51,6 +51,16 @@ struct kelvin_code_table {
     } ranges[];
 };
 
+/* Follows the ranges. While a function runs for one of these calls, its samples go to that call's own counters. */
+struct kelvin_call_table {
+    uint64_t length;
+    struct {
+        uint32_t start, end;     /* of the call, from `code`, in rising order; there is a row for each function that it may reach */
+        uint32_t callee, blocks; /* the counter of that function's first block, and how many it has */
+        uint32_t first;          /* the counter that the call has for that block */
+    } rows[];
+};
+
 /* Bytes of a stack frame. A list of them ends with a size of 0. */
 struct kelvin_range {
     int32_t offset; /* from the frame pointer */
@@ -169,7 +179,8 @@ struct kelvin_array {
 /* Zeroed room for `count` elements, which is not negative but may be far too large. */
 void *kelvin_new_buffer(int64_t count, uint64_t layout);
 
-/* Gives the array a buffer for at least `needed` elements, which is above `cap`. */
+/* Gives the array a buffer for at least `needed` elements, which is above `cap`. Bits 40 and up of `layout` are how many
+ * such an array usually comes to hold, or 0. */
 void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout);
 
 /* As memcpy and memset to 0, but the pointers may be null when `size` is 0. */

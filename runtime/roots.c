@@ -10,9 +10,6 @@ struct frame {
     uintptr_t return_address;
 };
 
-/* AArch64 may sign a return address in the bits above these. */
-#define ADDRESS_MASK (((uintptr_t)1 << 48) - 1)
-
 struct found {
     const struct kelvin_safepoint *safepoint; /* null if the frame has no roots, or is not Kelvin's */
     const struct kelvin_range *lists;

@@ -27,11 +27,21 @@ enum { MOST_SAMPLES_A_TICK = 100 };
 
 /* ---- A tick ---- */
 
-static uintptr_t interrupted_address(const ucontext_t *context) {
+/* Where a thread was interrupted, and what may be its function's return address. */
+struct interrupted {
+    uintptr_t address;
+    const uintptr_t *without_frame, *frame;
+};
+
+static struct interrupted read_context(const ucontext_t *context) {
 #ifdef __x86_64__
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return (struct interrupted){(uintptr_t)registers[REG_RIP], (const uintptr_t *)registers[REG_RSP],
+                                (const uintptr_t *)registers[REG_RBP]};
 #else
-    return (uintptr_t)context->uc_mcontext.pc;
+    const mcontext_t *machine = &context->uc_mcontext;
+    return (struct interrupted){(uintptr_t)machine->pc, (const uintptr_t *)&machine->regs[30],
+                                (const uintptr_t *)machine->regs[29]};
 #endif
 }
 
@@ -45,6 +55,33 @@ static uint32_t counter_at(const struct kelvin_code_table *table, uintptr_t addr
         else high = middle;
     }
     return low ? table->ranges[low - 1].counter : 0;
+}
+
+/* The block's counter in the row of the call that returns to this address, or 0 if that call has no row for it. */
+static uint32_t counter_for_call(const struct kelvin_code_table *table, uint32_t counter, uintptr_t return_address) {
+    const struct kelvin_call_table *calls = (const void *)(table->ranges + table->length);
+    uintptr_t offset = (return_address & ADDRESS_MASK) - 1 - (uintptr_t)table->code;
+    size_t low = 0, high = calls->length;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (calls->rows[middle].end <= offset) low = middle + 1;
+        else high = middle;
+    }
+    for (; low < calls->length && calls->rows[low].start <= offset; low++) {
+        uint32_t block = counter - calls->rows[low].callee;
+        if (block < calls->rows[low].blocks) return calls->rows[low].first + block;
+    }
+    return 0;
+}
+
+/* Nothing says whether the function has made its frame yet, so both places are tried, and only a call that can reach it is
+ * believed. In Kelvin code the frame pointer is always that of some frame. */
+static uint32_t counter_for_sample(const struct kelvin_code_table *table, struct interrupted at) {
+    uint32_t counter = counter_at(table, at.address);
+    if (counter == 0) return 0;
+    uint32_t for_call = counter_for_call(table, counter, *at.without_frame);
+    if (for_call == 0) for_call = counter_for_call(table, counter, at.frame[1]);
+    return for_call ? for_call : counter;
 }
 
 /* Has the kernel make the addition, as `FUTEX_WAKE_OP` does on its way. That is atomic, and on a page that has left the
@@ -77,7 +114,7 @@ static void on_tick(int signal, siginfo_t *info, void *context) {
     for (const struct started_program *started = kelvin_programs; started; started = started->next) {
         const struct kelvin_code_table *table = started->program->code_table;
         if (table && samples <= MOST_SAMPLES_A_TICK)
-            add_samples(started->profile, counter_at(table, interrupted_address(context)), samples);
+            add_samples(started->profile, counter_for_sample(table, read_context(context)), samples);
     }
     kelvin_reading_handlers--;
     errno = error;

@@ -538,20 +538,22 @@ fn size_shrinks_a_program_that_is_mostly_cold() {
     let folder = Folder::with(&std::fs::read_to_string(in_repository("samples/ledger.kel")).unwrap());
     folder.train("train.kprof", "20000");
     let measure = |flags: &str| {
-        folder.kelvin(&format!("build main.kel --profile-use train.kprof --emit obj {flags}")).ok();
+        folder.kelvin(&format!("build main.kel --emit obj {flags}")).ok();
         let sections = folder.shell("size -A main.o").ok().stdout;
         let text = sections
             .lines()
             .find_map(|line| line.strip_prefix(".text")?.split_whitespace().next()?.parse::<f64>().ok());
         let instructions = |entries| {
-            let ran = folder
-                .kelvin(&format!("run main.kel --profile-use train.kprof --interpret --count {flags} -- {entries}"));
-            ran.ok().figure("instructions")
+            folder.kelvin(&format!("run main.kel --interpret --count {flags} -- {entries}")).ok().figure("instructions")
         };
         (text.unwrap(), instructions(4000) - instructions(2000))
     };
-    let ((small, hot_path), (large, hot_path_without)) = (measure(""), measure("--disable size"));
-    assert!(small <= 0.85 * large, "{small} of {large} bytes");
+    let [(small, hot_path), (without, hot_path_without), (plain, _)] =
+        ["--profile-use train.kprof", "--profile-use train.kprof --disable size", ""].map(measure);
+    assert!(
+        small < without && small <= 0.7 * plain,
+        "{small} bytes, {without} without `size`, {plain} without a profile"
+    );
     assert!(hot_path <= hot_path_without, "{hot_path} against {hot_path_without} instructions");
 }
 

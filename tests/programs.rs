@@ -168,14 +168,15 @@ fn main() -> std::process::ExitCode {
     let mut trials: Vec<Trial> = conformance.flat_map(|program| program.trials("conformance", can_emulate)).collect();
     trials.extend(benchmarks.flat_map(|program| program.trials("bench", can_emulate)));
     trials.extend(
-        ["samples/bench", "samples/studied", "samples/untuned"].into_iter().flat_map(|suite| entries(suite, None)).map(
-            |folder| {
+        ["samples/bench", "samples/studied", "samples/untuned", "samples/everyday"]
+            .into_iter()
+            .flat_map(|suite| entries(suite, None))
+            .map(|folder| {
                 Trial::test(format!("bench::{}::pgo", folder.file_name().unwrap().display()), move || {
                     trained_benchmark_is_right(&folder);
                     Ok(())
                 })
-            },
-        ),
+            }),
     );
     trials.push(Trial::test("bench::counts", || {
         benchmark_counts_are_as_committed();

@@ -74,6 +74,14 @@ impl Affine {
         self.0.iter().all(|(term, _)| *term == Term::default()).then(|| self.constant_term())
     }
 
+    /// If it is one value, or its opposite, plus a constant: that value, and what it is when the form equals `result`.
+    pub fn solve(&self, result: i64) -> Option<(Value, i64)> {
+        let variable = self.plus_constant(self.constant_term().wrapping_neg());
+        let [(Term { iterations: None, factors }, sign @ (1 | -1))] = variable.terms() else { return None };
+        let [value] = factors[..] else { return None };
+        Some((value, result.wrapping_sub(self.constant_term()).wrapping_mul(*sign)))
+    }
+
     pub fn is_small(&self) -> bool {
         self.0.len() <= MAX_TERMS
     }

@@ -1,8 +1,11 @@
 //! The form that the passes on loops rely on: each loop is entered by one jump, from its preheader.
 
+use std::cmp::Reverse;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::ir::{Block, Edge, Flow, Function, Incoming, Loops, Pos};
+use super::{Definitions, block_size};
+use crate::ir::{Block, Cfg, Edge, Flow, Function, Incoming, Loops, Pos, Value};
 
 /// Only this many levels of a nest are optimized, counted from the inside, so no block is looked at more often.
 const MAX_HEIGHT: u32 = 6;
@@ -59,6 +62,39 @@ impl Loop {
     /// The back edge, if there is just one.
     pub fn back_edge(&self) -> Option<Incoming> {
         if let [only] = self.back_edges[..] { Some(only) } else { None }
+    }
+
+    pub fn is_latch(&self, block: Block) -> bool {
+        self.back_edges.iter().any(|back| back.from == block)
+    }
+
+    pub fn size(&self, function: &Function) -> u32 {
+        self.blocks.iter().map(|&block| block_size(&function.blocks[block])).sum()
+    }
+
+    pub fn makes_calls(&self, function: &Function) -> bool {
+        self.blocks.iter().any(|&block| function.blocks[block].calls().next().is_some())
+    }
+
+    /// Each such site has one piece of memory, so the loop must not be copied.
+    pub fn has_local_objects(&self, function: &Function) -> bool {
+        self.blocks.iter().flat_map(|&block| &function.blocks[block].insts).any(|inst| inst.op.is_local())
+    }
+
+    /// This loop and those around it, from the inside, as far as they define none of the values. `all` is as [`Loop::all`] has it.
+    pub fn around_without<'a>(
+        &self,
+        all: &'a [Loop],
+        cfg: &Cfg,
+        definitions: &Definitions,
+        values: impl Iterator<Item = Value>,
+    ) -> Vec<&'a Loop> {
+        let homes = Vec::from_iter(values.filter_map(|value| definitions.block(value)));
+        let headers =
+            cfg.loops().around(self.header).take_while(|&it| !homes.iter().any(|&home| cfg.loops().contains(it, home)));
+        let find =
+            |header| all.binary_search_by_key(&Reverse(cfg.rank(header)), |it| Reverse(cfg.rank(it.header))).ok();
+        headers.map_while(find).map(|index| &all[index]).collect()
     }
 
     /// How often the header runs.

@@ -12,6 +12,8 @@ use crate::ir::{Const, Field, Lanes, Place, Record, Storage, Value};
 
 /// A buffer of a known size below this many bytes is allocated and zeroed without a call.
 const MAX_INLINE_BUFFER: u32 = 96;
+/// `USUAL_SHIFT` in `runtime/heap.c`.
+const USUAL_ROOM_SHIFT: u32 = 40;
 
 impl Lowering<'_, '_> {
     /// Young collections do not scan an old immutable object, so it must be one that no instruction gives a pointer.
@@ -113,8 +115,8 @@ impl Lowering<'_, '_> {
     }
 
     /// An element's stride and whether it is scanned, as the runtime takes them.
-    fn layout(&mut self, element: Record) -> clif::Value {
-        self.emit.int(i64::from(self.decls().records[element].size) << 1 | i64::from(self.decls().holds_refs(element)))
+    fn layout(&self, element: Record) -> i64 {
+        i64::from(self.decls().records[element].size) << 1 | i64::from(self.decls().holds_refs(element))
     }
 
     pub fn new_buffer(&mut self, element: Record, count: Value, place: Place) -> clif::Value {
@@ -130,7 +132,7 @@ impl Lowering<'_, '_> {
             self.clear(buffer, size);
             return buffer;
         }
-        let args = [self.value(count), self.layout(element)];
+        let args = [self.value(count), self.emit.int(self.layout(element))];
         self.call_with(Destination::Helper(Helper::NewBuffer), &args)[0]
     }
 
@@ -150,7 +152,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    pub fn reserve(&mut self, array: Record, object: Value, needed: Value) {
+    pub fn reserve(&mut self, array: Record, object: Value, needed: Value, usual: i64) {
         let parts = self.decls().array_parts(array).expect("only an array is reserved");
         let (object, needed) = (self.value(object), self.value(needed));
         let capacity = self.emit.load(Storage::Int, object, self.decls().fields[parts.cap].offset as i32);
@@ -158,7 +160,8 @@ impl Lowering<'_, '_> {
         let fits = self.emit.ins().icmp(IntCC::SignedLessThanOrEqual, needed, capacity);
         self.emit.ins().brif(fits, roomy, &[], full, &[]);
         self.continue_in(full);
-        let (grow, args) = (Destination::Helper(Helper::Grow), [object, needed, self.layout(parts.element)]);
+        let layout = self.emit.int(self.layout(parts.element) | usual << USUAL_ROOM_SHIFT);
+        let (grow, args) = (Destination::Helper(Helper::Grow), [object, needed, layout]);
         _ = if self.prefers_size() { self.call_with(grow, &args) } else { self.call_preserving(grow, &args) };
         self.emit.ins().jump(roomy, &[]);
         self.continue_in(roomy);

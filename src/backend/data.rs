@@ -5,7 +5,7 @@ use super::abi::{
     ALLOC_STATS, CALLS_C, CHUNK, Data, HAS_EXPORTS, LARGER_FRAMES, ProgramField, Shim, Symbol, USER_PANIC,
 };
 use crate::ir::{Const, Fault, Flow, Module, Op, Pos, TableImage};
-use crate::profile::sample_counters;
+use crate::profile::SampleCounters;
 
 /// Every check and `panic` of the module, sorted. A site passes the runtime only its number.
 pub struct Sites(Vec<(Option<Fault>, Pos)>);
@@ -104,7 +104,7 @@ impl Unit<'_> {
 
     fn program_descriptor(&self) -> Contents {
         let (module, program) = (self.module, self.program);
-        let counters = if program.is_sampling { sample_counters(module).1 } else { module.counters };
+        let counters = if program.is_sampling { SampleCounters::new(module).count } else { module.counters };
         let flags = [
             (ALLOC_STATS, program.alloc_stats),
             (CALLS_C, self.needs.calls_c),

@@ -77,7 +77,9 @@ impl Lowering<'_, '_> {
             (Op::Check(fault), [condition, details @ ..]) => self.check(fault, *condition, details, inst.pos),
             (Op::Store(field), &[object, value]) => self.write(field, object, None, value),
             (Op::Set(field), &[buffer, index, value]) => self.write(field, buffer, Some(index), value),
-            (Op::Reserve(array), &[object, needed]) => self.reserve(array, object, needed),
+            (Op::Reserve(array), &[object, needed, ref usual @ ..]) => {
+                self.reserve(array, object, needed, usual.first().and_then(|&it| self.function.as_int(it)).unwrap_or(0))
+            }
             (Op::CopyElements(element), &[to, at, from, start, count]) => {
                 self.copy(element, (to, at), (from, Some(start)), count)
             }

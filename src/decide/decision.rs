@@ -150,7 +150,9 @@ impl Log {
         }
     }
 
-    pub fn into_decisions(self) -> Vec<Decision> {
-        self.applied.into_iter().chain(self.refused.into_values().flatten()).collect()
+    /// `original` gives the function of the source that a copy stands for.
+    pub fn into_decisions(self, original: impl Fn(Func) -> Func) -> Vec<Decision> {
+        let all = self.applied.into_iter().chain(self.refused.into_values().flatten());
+        all.map(|it| Decision { func: original(it.func), callee: it.callee.map(&original), ..it }).collect()
     }
 }

@@ -243,6 +243,32 @@ knobs! {
     "specialize.growth" specialize_growth: u32 = 3000,
         "Instructions that such copies may add to the program";
 
+    "contexts.difference" contexts_difference: f64 = 0.25,
+        "A function is copied for a hot caller if this share of the runs of its hottest code go otherwise there";
+    "contexts.growth" contexts_growth: u32 = 3000,
+        "Instructions that such copies may add to the program";
+
+    "version.share" version_share: f64 = 0.9,
+        "A nest is copied for a trip count or a function value that it has this share of the time";
+    "version.size" version_size: u32 = 400,
+        "The largest nest that is copied for one";
+    "version.growth" version_growth: u32 = 1500,
+        "Instructions that such copies may add to one function";
+
+    "capacity.share" capacity_share: f64 = 0.5,
+        "An array starts with the room that this share of those that grew at one place came to have";
+    "capacity.arrays" capacity_arrays: f64 = 100.0,
+        "The fewest arrays that must have grown there";
+    "capacity.bytes" capacity_bytes: u32 = 1024,
+        "The most room that an array is given on that guess";
+
+    "fields.share" fields_share: f64 = 0.05,
+        "A field is cold if it is used less than this share as often as its struct's hottest";
+    "fields.objects" fields_objects: f64 = 500.0,
+        "The fewest objects of a struct that is split";
+    "fields.uses" fields_uses: f64 = 50.0,
+        "And the fewest uses of its hottest field, for each of them";
+
     "unbox.fields" unbox_fields: u32 = 4,
         "The most words in an object that is passed as its fields, or copied into each of its holders";
     "flatten.fields" flatten_fields: u32 = 16,
@@ -256,6 +282,10 @@ knobs! {
         "A branch becomes a select if its rarer way is taken this often; half as often, if that adds under 4 instructions";
     "select.size" select_size: u32 = 8,
         "The most instructions, selects included, that then run every time";
+    "select.penalty" select_penalty: f64 = 60.0,
+        "What a misprediction costs, in instructions, where the profile has counted them";
+    "select.missed-size" select_missed_size: u32 = 24,
+        "The most instructions that may then run every time";
 
     "unroll.turns" unroll_iterations: f64 = 2.0,
         "The fewest iterations that a measured loop must take at a time to get a fast version";
@@ -263,6 +293,8 @@ knobs! {
         "A measured loop with fewer iterations at a time gets a fast version only if that may pay for its guard";
     "unroll.long-iterations" unroll_long_iterations: f64 = 96.0,
         "A measured loop with this many iterations at a time may take 8 at once, and not 4";
+    "unroll.left-over" unroll_left_over: f64 = 0.25,
+        "Unrolling may leave this share of the iterations to the original loop, by the histogram of its trip counts";
     "unroll.usual-share" unroll_usual_share: f64 = 0.9,
         "The guard settles a branch that the loop does not change, if it goes one way this often";
     "unroll.size" unroll_size: u32 = 300,

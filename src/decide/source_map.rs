@@ -127,8 +127,8 @@ impl SourceMap {
     }
 }
 
-/// An allocation, or the store of a float. Any call or branch at the same place has the say.
+/// An allocation, the growth of an array, or the store of a float. Any call or branch at the same place has the say.
 fn is_minor_site(op: Op, last_operand: Option<Type>) -> bool {
-    matches!(op, Op::New(..) | Op::NewBuffer(..))
+    matches!(op, Op::New(..) | Op::NewBuffer(..) | Op::Reserve(_))
         || (matches!(op, Op::Store(_) | Op::Set(_)) && last_operand == Some(Type::Float))
 }

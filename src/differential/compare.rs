@@ -179,7 +179,7 @@ fn check_interpreted(Case { subject, config }: &Case, module: &Module) -> Result
         Some(difference) => Err(difference),
         None if config.counts == Counts::Instrumented
             && subject.counts_exactly()
-            && outcome.counters != subject.own_counters =>
+            && !subject.has_own_counts(&outcome.counters) =>
         {
             Err("the counters are not those of unoptimized code".into())
         }
@@ -210,9 +210,12 @@ fn run_batch(cases: &[Case], batch: &[(usize, Object)], is_cross: bool) -> Vec<(
 }
 
 fn check_run(Case { subject, config }: &Case, run: &Run) -> Option<String> {
-    let profile = (config.counts == Counts::Instrumented).then(|| subject.profile(&subject.own_counters));
-    let wrong_profile =
-        (run.profile != profile && subject.counts_exactly()).then(|| "the profile is not the interpreter's".into());
+    let is_own = |bytes: &Vec<u8>| {
+        Profile::decode(bytes)
+            .is_ok_and(|it| subject.profile(&it.counters) == *bytes && subject.has_own_counts(&it.counters))
+    };
+    let is_right = run.profile.as_ref().map(is_own) == (config.counts == Counts::Instrumented).then_some(true);
+    let wrong_profile = (!is_right && subject.counts_exactly()).then(|| "the profile is not the interpreter's".into());
     let leak = run.live_bytes.filter(|_| config.frees_promptly()).and_then(|bytes| subject.leak(bytes));
     run.behaviour.difference_from(&subject.expected).or(wrong_profile).or(leak)
 }

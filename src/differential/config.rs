@@ -5,7 +5,7 @@ use super::subject::Subject;
 use crate::decide::Knobs;
 use crate::driver::Options;
 use crate::passes::{self, Settings};
-use crate::profile::{Kind, Profile};
+use crate::profile::{Kind, ProbeKind, Profile, Trips};
 
 pub const AARCH64: &str = "aarch64-unknown-linux-gnu";
 pub const PROFILE_NAME: &str = "main.kprof";
@@ -16,6 +16,7 @@ pub enum Counts {
     /// The build counts, and has no profile.
     Instrumented,
     Own,
+    /// With probes that are made up, as in all that follow.
     OtherInput,
     /// Made up from this seed.
     Random(u64),
@@ -68,6 +69,10 @@ impl Config {
         let cut = random.below(configs.len());
         configs[cut].knobs.push(("chunk.size", random.word("0 64 64 200 200 200 400 400").into()));
         configs[cut].knobs.push(("huge.blocks", random.word("8 5000").into()));
+        // Nor does any make many objects.
+        for config in configs.iter_mut().filter(|_| random.percent(50)) {
+            config.knobs.extend(["fields.objects", "fields.uses", "capacity.arrays"].map(|knob| (knob, "0".into())));
+        }
         configs
     }
 
@@ -116,8 +121,10 @@ impl Config {
         match self.counts {
             Counts::Estimated | Counts::Instrumented => None,
             Counts::Own => Some(subject.profile(&subject.own_counters)),
-            Counts::OtherInput => Some(subject.profile(&subject.other_counters)),
-            Counts::Random(seed) => Some(subject.profile(&random_counters(seed, &subject.own_counters))),
+            Counts::OtherInput => Some(subject.profile(&with_random_probes(subject, &subject.other_counters))),
+            Counts::Random(seed) => {
+                Some(subject.profile(&random_counters(seed, &with_random_probes(subject, &subject.own_counters))))
+            }
             Counts::Sampled(seed) => {
                 let counters = random_counters(seed, &subject.own_counters);
                 Some(Profile { kind: Kind::Sampled { samples: 5000 }, counters, ..own_profile(subject) }.encode())
@@ -168,8 +175,26 @@ fn random_counters(seed: u64, true_counters: &[u64]) -> Vec<u64> {
     true_counters.iter().map(counter).collect()
 }
 
+/// Probes that claim a usual trip count, a rate of misses and a usual room, whatever the program does. The trip counts are small,
+/// so some are true.
+fn with_random_probes(subject: &Subject, counters: &[u64]) -> Vec<u64> {
+    let (mut random, mut counters) = (Random::new(subject.outcome.instructions), counters.to_vec());
+    for (kind, range) in &subject.probes {
+        let own = &mut counters[range.clone()];
+        match kind {
+            ProbeKind::Trips => {
+                own[random.pick(&[1, 2, 3, 3, 4, 4, 5, 6, 8, 16, Trips::LONG_RUNS])] = 1000;
+                own[random.below(Trips::COUNTERS)] += random.pick(&[0, 10, 5000]);
+            }
+            ProbeKind::Misses => own.copy_from_slice(&[1000, random.pick(&[0, 100, 500, 500])]),
+            ProbeKind::Growth => own[..random.pick(&[0, 4, 5, 6, 12])].fill(1000),
+        }
+    }
+    counters
+}
+
 fn own_profile(subject: &Subject) -> Profile {
-    Profile::decode(&subject.profile(&subject.own_counters)).expect("it was just written")
+    Profile::decode(&subject.profile(&with_random_probes(subject, &subject.own_counters))).expect("it was just written")
 }
 
 /// Changes what the profile remembers of the source, which is what an edit looks like to the compiler.

@@ -1,11 +1,12 @@
 //! A program under test, and the judge of what it should do: the interpreter, on IR that no pass has touched.
 
+use std::ops::Range;
 use std::path::Path;
 
 use super::generate::{INPUT, OTHER_INPUT};
 use crate::driver::{self, Error, Lowered};
 use crate::ir::{self, InterpretError, Module, Outcome};
-use crate::profile;
+use crate::profile::{self, ProbeKind};
 use crate::source::Sources;
 
 pub const FILE_NAME: &str = "main.kel";
@@ -52,6 +53,8 @@ pub struct Subject {
     /// The counters after a run with the usual input, and after one with the other.
     pub own_counters: Vec<u64>,
     pub other_counters: Vec<u64>,
+    /// Which of them belong to probes. Only an optimized build counts there.
+    pub probes: Vec<(ProbeKind, Range<usize>)>,
 }
 
 impl Subject {
@@ -66,15 +69,23 @@ impl Subject {
             return Err("it runs out of memory".into());
         }
         let mut counting = lowered.module.clone();
-        let profile_header = profile::encode_header(&profile::instrument(&mut counting));
+        let (layout, _) = profile::instrument(&mut counting);
+        let (profile_header, probes) = (profile::encode_header(&layout), layout.probes());
         let own_counters = run(&counting, INPUT, 4 * step_limit)?.1.counters;
         let other_counters = run(&counting, OTHER_INPUT, 4 * step_limit)?.1.counters;
-        Ok(Subject { lowered, expected, outcome, profile_header, own_counters, other_counters })
+        Ok(Subject { lowered, expected, outcome, profile_header, own_counters, other_counters, probes })
     }
 
     /// The file that one run with these counters leaves.
     pub fn profile(&self, counters: &[u64]) -> Vec<u8> {
         [&self.profile_header[..], &profile::encode_slot(1, counters)].concat()
+    }
+
+    /// Whether these are the counters of the usual input, but for those of probes.
+    pub fn has_own_counts(&self, counters: &[u64]) -> bool {
+        let mut counters = counters.to_vec();
+        self.probes.iter().for_each(|(_, range)| counters[range.clone()].fill(0));
+        counters == self.own_counters
     }
 
     /// Whether every build must end with the same counters. One that follows a tail call may be moved before it, which

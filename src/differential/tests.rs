@@ -14,10 +14,10 @@ use super::subject::{STEP_LIMIT, Subject};
 
 #[test]
 fn quick_campaign() {
-    // Few runs of 40 seeds make every pass fire. After a change to the generator, find one with `long_campaign`.
-    let results = Campaign { seeds: 400..440, threads: 1, most_failures: 1 }.run();
+    // Few runs of 80 seeds make every pass fire. After a change to the generator, find one with `long_campaign`.
+    let results = Campaign { seeds: 200..280, threads: 1, most_failures: 1 }.run();
     results.assert_clean();
-    assert!(results.tally.runs["this machine"] >= 40 * 10);
+    assert!(results.tally.runs["this machine"] >= 80 * 10);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn generated_programs_check_and_end_and_mostly_run() {
 /// A change to the generator changes this number. Nothing else may.
 #[test]
 fn a_seed_means_the_same_program_everywhere() {
-    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 9093016707530922667);
+    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 2831335377541373636);
 }
 
 #[test]

@@ -167,9 +167,12 @@ pub fn optimize(
         ir::verify(&module).map_err(|error| Error::internal("lowering", error.to_string()))?;
     }
     let (profile_header, annotation) = timed(&mut timings, "profile", || {
-        let header = options.instrument.then(|| profile::encode_header(&profile::instrument(&mut module)));
-        let annotation =
-            if profiles.is_empty() { Annotation::default() } else { profile::annotate(&mut module, profiles) };
+        let (header, annotation) = if options.instrument {
+            let (layout, probes) = profile::instrument(&mut module);
+            (Some(profile::encode_header(&layout)), Annotation { probes, ..Annotation::default() })
+        } else {
+            (None, if profiles.is_empty() { Annotation::default() } else { profile::annotate(&mut module, profiles) })
+        };
         estimate_counts(&mut module);
         (header, annotation)
     });
@@ -190,7 +193,7 @@ pub fn run_passes(
     let stale = fits.iter().map(|fit| fit.name.clone()).collect();
     let named = |change| fits.iter().filter(|fit| fit.change == change).map(|fit| fit.name.clone()).collect();
     let (lost, removed) = (named(Change::Rewritten), named(Change::Removed));
-    let Annotation { summary, call_targets, repaired, .. } = annotation;
+    let Annotation { summary, probes, contexts, repaired, .. } = annotation;
     let hotness =
         hotness(summary.as_ref(), options).with_estimates_of(&module, &options.knobs).with_hot_branches_of(&module);
     let source_map = SourceMap::new(&module, &hotness, &repaired);
@@ -198,15 +201,15 @@ pub fn run_passes(
     if summary.is_some_and(|summary| !summary.is_sampled) {
         add_trace_of_estimates(&mut module);
     }
-    let mut context = Context::new(&module, options.knobs.clone(), hotness, call_targets, Gate::new(options.bisect));
-    context.machine = options.machine;
+    let mut context = Context::new(&module, options.knobs.clone(), hotness, probes, Gate::new(options.bisect));
+    (context.machine, context.contexts) = (options.machine, contexts);
     context.knobs.unroll_vectors &= !options.passes.disabled.iter().any(|name| name == "vectorize");
     let mut runner = Runner::new(context, &options.passes, print);
     runner.history = options.keep_history.then(|| History::new(&module, &runner.context));
     runner.run(&mut module, steps)?;
-    let Runner { context: Context { log, gate, .. }, statistics, history, .. } = runner;
+    let Runner { context: Context { log, gate, originals, .. }, statistics, history, .. } = runner;
     let timings = passes::all().filter_map(|pass| Some((pass.name, statistics.get(pass.name)?.time))).collect();
-    let decisions = log.into_decisions();
+    let decisions = log.into_decisions(|func| originals[func].unwrap_or(func));
     Ok(Optimized {
         module,
         profile_header: None,

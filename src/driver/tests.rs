@@ -108,7 +108,7 @@ fn any_samples_and_any_stale_profile_give_valid_counts() {
     for (path, _) in conformance_programs().step_by(3) {
         let lowered = front_end(&mut Sources::on_disk(), &path, true).unwrap();
         let traced = optimize_traced(lowered.clone(), &options, &[], &mut |_| {}).unwrap();
-        let counters = 0..u64::from(profile::sample_counters(&traced.module).1);
+        let counters = 0..u64::from(profile::SampleCounters::new(&traced.module).count);
         let samples: Vec<u64> = counters.map(|counter| (counter * counter % 7).saturating_sub(1).pow(5)).collect();
         let sampled =
             Profile::decode(&[traced.sample_header.unwrap(), profile::encode_slot(1, &samples)].concat()).unwrap();

@@ -228,6 +228,20 @@ impl BlockData {
         })
     }
 
+    /// That of the instruction with this index, or after the last, of the terminator.
+    pub fn pos(&self, index: usize) -> Pos {
+        self.insts.get(index).map_or(self.terminator.pos, |inst| inst.pos)
+    }
+
+    /// Gives another callee to the call, the start or the tail call with this index.
+    pub fn redirect_call(&mut self, index: usize, callee: Func) {
+        match self.insts.get_mut(index).map(|inst| &mut inst.op) {
+            Some(Op::Start(coroutine, _)) => *coroutine = callee,
+            Some(call) => *call = Op::Call(Callee::Direct(callee)),
+            None => self.terminator.flow = Flow::TailCall(Callee::Direct(callee)),
+        }
+    }
+
     /// Puts the arguments of an edge to this block in the place of its parameters, among some values.
     pub fn substitute<'a>(&self, edge: &Edge, values: impl IntoIterator<Item = &'a mut Value>) {
         let args: FxHashMap<Value, Value> = self.params.iter().copied().zip(edge.args.iter().copied()).collect();

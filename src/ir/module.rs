@@ -175,17 +175,18 @@ impl Declarations {
         for (name, storage) in fields {
             self.add_field(record, name, storage, 0);
         }
-        self.lay_out(record);
+        self.lay_out_first(record, &[]);
         record
     }
 
-    fn lay_out(&mut self, record: Record) {
+    /// Gives the record's fields new offsets: those in `first` before the others, and in each group the widest first.
+    pub fn lay_out_first(&mut self, record: Record, first: &[Field]) {
         let mut by_width = self.records[record].fields.clone();
-        by_width.sort_by_key(|&field| Reverse(self.fields[field].storage.size()));
-        let mut end = 0;
+        by_width.sort_by_key(|field| (!first.contains(field), Reverse(self.fields[*field].storage.size())));
+        let mut end = 0u32;
         for &field in &by_width {
-            self.fields[field].offset = end;
-            end += self.fields[field].storage.size();
+            self.fields[field].offset = end.next_multiple_of(self.fields[field].storage.size());
+            end = self.fields[field].bytes().end;
         }
         self.records[record].size = match self.records[record].kind {
             RecordKind::Element => {
@@ -211,7 +212,7 @@ impl Declarations {
         let fields = &mut self.records[record].fields;
         let position = fields.iter().position(|&field| field == old).expect("a record has its fields");
         fields.splice(position..=position, copies.iter().copied());
-        self.lay_out(record);
+        self.lay_out_first(record, &[]);
         copies
     }
 

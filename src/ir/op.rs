@@ -232,7 +232,8 @@ pub enum Op {
     /// `buffer, index, value`
     Set(Field),
     /// `array, needed`. If the array's `cap` is below `needed`, moves its first `len` elements to a larger buffer and
-    /// updates `data` and `cap`. The record is the array's own, not its element's.
+    /// updates `data` and `cap`. The record is the array's own, not its element's. A third operand, a constant, is
+    /// the room that such an array usually comes to need, which it may be given at once.
     Reserve(Record),
     /// `to, to_index, from, from_index, count`. Copies elements of this record between ranges that do not overlap.
     CopyElements(Record),

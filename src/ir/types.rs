@@ -41,6 +41,8 @@ entities! {
     Name "name";
     /// A source file.
     File "file";
+    /// A place at which a profile records more than a count.
+    Probe "probe";
 }
 
 /// The type of an SSA value. A source `byte` is an `Int` from 0 to 255.
@@ -231,6 +233,8 @@ pub struct Pos {
     pub column: u32,
     /// Comparisons and hashes ignore it, so all copies of a site have one position.
     pub origin: Origin,
+    /// They ignore this too. It is not saved, and in most positions it stands for nothing.
+    pub probe: Probe,
 }
 
 impl Pos {
@@ -238,7 +242,12 @@ impl Pos {
     pub const NONE: Pos = Pos::new(File(0), 0, 0);
 
     pub const fn new(file: File, line: u32, column: u32) -> Pos {
-        Pos { file, line, column, origin: Origin::UNKNOWN }
+        Pos { file, line, column, origin: Origin::UNKNOWN, probe: Probe(u32::MAX) }
+    }
+
+    /// For a copy of code that does not behave as training saw.
+    pub fn without_probe(self) -> Pos {
+        Pos { probe: Pos::NONE.probe, ..self }
     }
 
     fn key(self) -> (File, u32, u32) {

@@ -1,6 +1,7 @@
 //! IR to IR. This file is the pipeline table; `manager/` has the loop that runs, verifies, times and prints it.
 
 mod coro;
+mod count;
 mod ipo;
 mod late;
 mod loops;
@@ -15,11 +16,12 @@ pub use manager::{Context, Edit, Failure, History, Role, Row, Runner, Settings, 
 use crate::analysis::Loop;
 use crate::ir::{Function, Module};
 use coro::{chunk, elide, forget, split};
-use ipo::{inline, outline, promote, propagate, prune, specialize, tre, unbox};
+use count::{batch, observe, tally};
+use ipo::{contexts, inline, outline, promote, propagate, prune, specialize, tre, unbox};
 use late::{isolate, layout, schedule, size};
-use loops::{nest, peel, rotate, stride, superblock, unroll};
+use loops::{nest, peel, rotate, stride, superblock, unroll, version};
 use manager::Local;
-use memory::{carry, defer, dse, flatten, initialize, partition, pre, presize, room, sroa, stack};
+use memory::{capacity, carry, defer, dse, fields, flatten, initialize, partition, pre, presize, room, sroa, stack};
 use scalar::{
     between, bounds, cfg, dce, divrem, fold, gvn, inside, masks, motion, prove, reassociate, sccp, select, slp,
     strength, thread,
@@ -74,6 +76,7 @@ passes! {
     RESUMES "resumes" of "promote", O 2, Module(promote::resumes), "Resume the usual coroutines of a type directly";
     PROPAGATE "propagate", O 2, Module(propagate::run), "Propagate constants through calls, fields and globals";
     SPECIALIZE "specialize", O 2, Module(specialize::run), "Copy a function for the function values that it is given";
+    CONTEXTS "contexts", O 2, Module(contexts::run), "Copy a function for a caller that uses it differently";
     FUSE "fuse" of "elide", O 2, Module(elide::fuse), "Merge a coroutine into the code that steps or awaits it";
     FORGET "forget" of "elide", O 2, Function(forget::run), "Drop the pointers that a fused coroutine is done with";
     ELIDE "elide", O 1, Module(elide::place), "Put frames on the stack or inside the awaiting frame";
@@ -104,6 +107,12 @@ passes! {
     FLATTEN "flatten", O 2, Module(flatten::run), "Store an object's fields in the struct or array that owns it";
     DEFER "defer", O 2, Function(defer::run), "Make an object that seldom escapes only where it does";
     STACK "stack", O 2, Module(stack::run), "Put objects and arrays that do not escape on the stack";
+    FIELDS "fields", O 2, Module(fields::run), "Put a struct's hot fields first, and split the cold ones off";
+    CAPACITY "capacity", O 2, Function(capacity::run), "Start an array with the room that it usually comes to need";
+    VERSION "version", O 2, Loops(version::run), "Copy a nest of loops for its usual trip count or function value";
+    OBSERVE "observe", O 2, Module(observe::run), "When counting, also record trip counts, mispredictions and growth";
+    TALLY "tally", O 2, Function(tally::run), "When counting, merge the additions to one counter";
+    BATCH "batch" of "tally", O 2, Loops(batch::run), "When counting, keep a loop's counters in registers";
     NEST "nest" of "unroll", O 2, Loops(nest::run), "Let one guard answer for the bounds checks of a whole nest";
     UNROLL "unroll", O 2, Loops(unroll::run), "Give a loop a fast version: unchecked, unrolled and in vectors";
     SUPERBLOCK "superblock" of "unroll", O 2, Loops(superblock::run), "Take a rare call out of a hot loop";
@@ -132,6 +141,7 @@ const CLEAN_UP: Step = Step::Repeat(12, &[FOLD, CFG, GVN, SROA, DCE, THREAD]);
 const EXPAND: Step = Step::Repeat(24, &[TRE, INLINE, CLEAN_UP, FUSE, CLEAN_UP, PRUNE]);
 
 pub const PIPELINE: &[Step] = &[
+    CONTEXTS,
     PRUNE,
     CLEAN_UP,
     EXPAND,
@@ -159,6 +169,8 @@ pub const PIPELINE: &[Step] = &[
     UNBOX,
     CLEAN_UP,
     EXITS,
+    // Once the objects that need no memory have gone.
+    FIELDS,
     // After the last inlining, whose budgets are for whole functions. What follows works on the pieces, in parallel.
     CHUNK,
     CLEAN_UP,
@@ -172,8 +184,13 @@ pub const PIPELINE: &[Step] = &[
     CLEAN_UP,
     PROPAGATE,
     LICM,
-    NEST,
+    // While the loop is still there: `version` may have it unrolled completely.
     PRESIZE,
+    // Once a bound is loaded outside its nest, and before a guard is spent on checks that a constant settles.
+    VERSION,
+    Step::Repeat(3, &[CLEAN_UP, PEEL]),
+    LICM,
+    NEST,
     ROOM,
     SUPERBLOCK,
     LICM,
@@ -183,8 +200,11 @@ pub const PIPELINE: &[Step] = &[
     DSE,
     // Before the fast versions too, whose exit tests say nothing of ranges.
     STRENGTH,
+    // Before the fast versions, so that they are made of code without probes.
+    OBSERVE,
     UNROLL,
     CLEAN_UP,
+    TALLY,
     BOUNDS,
     STRIDE,
     REASSOCIATE,
@@ -198,10 +218,13 @@ pub const PIPELINE: &[Step] = &[
     INITIALIZE,
     VECTORIZE,
     DCE,
+    // Last, since it turns checks into branches.
+    BATCH,
     SINK,
     // After the last inlining, since a tail call must not outlive a frame on its caller's stack.
     JUMPS,
     PRUNE,
+    CAPACITY,
     OUTLINE,
     STACK,
     SCHEDULE,

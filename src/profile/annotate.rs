@@ -5,37 +5,32 @@
 //! change, and not if it came with another library or another compiler.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
-use rustc_hash::{FxHashMap, FxHashSet};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
+use super::contexts::{CallingContext, Recorded};
+use super::fate::Fate;
 use super::format2::Format2;
 use super::layout::Build;
 use super::matching::{Hashed, Match, file_of};
 use super::names::{is_library, plain_name};
+use super::probes::Probes;
 use super::reconcile::{reconcile_edits, reconcile_samples};
 use super::repair::Repair;
-use super::shape::{FunctionShape, numbered_calls};
+use super::shape::FunctionShape;
 use super::{FunctionCounts, Profile, Summary, arcs, stops};
 use crate::analysis::rebalance;
-use crate::ir::{Block, Func, Module, Pos};
-
-/// For the indirect call at each position.
-pub type CallTargets = FxHashMap<Pos, SiteTargets>;
-
-#[derive(Clone, Default)]
-pub struct SiteTargets {
-    /// How often it reached each function that the program still has.
-    pub reached: Vec<(Func, f64)>,
-    /// With the calls of functions that have gone.
-    pub total: f64,
-}
+use crate::ir::{Func, Module};
 
 #[derive(Default)]
 pub struct Annotation {
     /// Of the functions that matched. `None` if none of those ran, so that the profile says nothing.
     pub summary: Option<Summary>,
-    pub call_targets: CallTargets,
+    pub probes: Probes,
+    /// A context with no calls has what was seen in all.
+    pub contexts: BTreeMap<CallingContext, Recorded>,
     /// The functions whose counts were inferred after an edit, of them or of their callers.
     pub repaired: FxHashSet<Func>,
     /// For each function of each profile, the most work first, and then for each function that is in none.
@@ -90,8 +85,6 @@ impl Annotation {
 
 struct Annotator<'a> {
     module: &'a mut Module,
-    /// For each function that has counts, their sum on each arc.
-    totals: SecondaryMap<Func, Vec<f64>>,
     is_edited: SecondaryMap<Func, bool>,
     /// Some profile has a version of it.
     is_known: SecondaryMap<Func, bool>,
@@ -104,7 +97,6 @@ pub fn annotate(module: &mut Module, profiles: &[Profile]) -> Annotation {
     let (current, older) = (Hashed::new(module, None), OnceCell::new());
     let mut annotator = Annotator {
         module,
-        totals: SecondaryMap::new(),
         is_edited: SecondaryMap::new(),
         is_known: SecondaryMap::new(),
         has_changed: false,
@@ -122,15 +114,16 @@ pub fn annotate(module: &mut Module, profiles: &[Profile]) -> Annotation {
         let matches: Vec<Match> = profile.layout.builds.iter().map(line_up).collect();
         annotator.add(profile, &matches);
     }
-    let Annotator { module, totals, is_edited, is_known, mut has_changed, mut annotation } = annotator;
+    let Annotator { module, is_edited, is_known, mut has_changed, mut annotation } = annotator;
     let shapes = current.shapes;
 
-    let has_run = totals.values().flatten().any(|&count| count > 0.0);
-    for (func, total) in totals.iter().filter(|(_, total)| has_run && !total.is_empty()) {
-        let function = &mut module.functions[func];
+    let has_run = annotation.contexts.values().flat_map(|it| &it.arcs).any(|&count| count > 0.0);
+    for ((func, _), total) in annotation.contexts.iter().filter(|((_, path), _)| has_run && path.is_empty()) {
+        let function = &mut module.functions[*func];
         function.measured = true;
-        arcs::write(function, total.iter().copied());
+        arcs::write(function, total.arcs.iter().copied());
         rebalance(function);
+        annotation.probes.mark_recorded(function, &total.seen);
     }
     for (func, function) in module.defined().filter(|&(func, _)| !is_known[func]) {
         has_changed = true;
@@ -186,16 +179,29 @@ impl Annotator<'_> {
         let targets: Vec<Option<Func>> =
             (0..).zip(&best).map(|(index, &best)| matches[best?.2].funcs.get(&index).copied()).collect();
         let (mut fits, mut library_has_changed) = (Vec::new(), false);
+        let mut fate = Fate { layout, funcs: targets, blocks: vec![Vec::new(); layout.functions.len()] };
+        let mut parts = Vec::new();
         for ((index, counts), best) in (0..).zip(profile.functions()).zip(best) {
             let Some((is_same_source, _, number)) = best else { continue };
-            let (found, func) = (&matches[number], targets[index as usize]);
+            let (found, func) = (&matches[number], fate.funcs[index as usize]);
             let change = if found.ambiguous.contains(&index) { Change::Rewritten } else { Change::Removed };
             let mut fit = Fit::new(counts.shape, change, counts.work());
             if let Some(func) = func {
                 let name = &self.module.functions[func].name;
                 fit.new_name = (plain_name(name) != plain_name(&fit.name)).then(|| name.clone());
-                let blocks = self.add_counts(func, &counts, found, &mut fit);
-                self.add_targets(func, profile, &counts, &blocks, &targets);
+                let in_contexts = counts.shape.contexts.iter().map(|path| (&path[..], counts.in_context(path)));
+                let may_have_run = |it: &(_, FunctionCounts)| it.1.entry > 0 || profile.is_sampled();
+                let all = [(&[][..], counts.clone())].into_iter().chain(in_contexts.filter(may_have_run));
+                for (path, counts) in all {
+                    let Some((arcs, blocks)) =
+                        self.carry_over(func, &counts, found, path.is_empty().then_some(&mut fit))
+                    else {
+                        break;
+                    };
+                    fate.blocks[index as usize] = blocks;
+                    let seen = fate.of_probes(self.module, index, &counts, profile.is_sampled());
+                    parts.push((func, path, Recorded { arcs, seen }));
+                }
             }
             let in_library = is_library(layout.file_of(counts.shape));
             self.has_changed |= fit.change != Change::Unchanged;
@@ -204,14 +210,26 @@ impl Annotator<'_> {
             let is_helper = fit.is_synthetic && (func.is_none() || func != self.module.init);
             fits.push((fit, is_same_source || in_library, is_helper));
         }
+        for (func, path, recorded) in parts {
+            if let Some(path) = fate.of_path(self.module, func, path) {
+                self.annotation.contexts.entry((func, path)).or_default().add(&recorded, 1.0);
+            }
+        }
         for (fit, is_excused, is_helper) in fits {
             let is_excused = is_excused || (is_helper && library_has_changed);
             self.annotation.fits.extend(if is_excused { fit.excused() } else { Some(fit) });
         }
     }
 
-    /// Completes the fit, and says what became of each block.
-    fn add_counts(&mut self, func: Func, old: &FunctionCounts, found: &Match, fit: &mut Fit) -> Vec<Option<usize>> {
+    /// The count of each arc as the function is now, and what became of each block. `None` if it has been rewritten.
+    /// Completes the fit, if there is one.
+    fn carry_over(
+        &mut self,
+        func: Func,
+        old: &FunctionCounts,
+        found: &Match,
+        fit: Option<&mut Fit>,
+    ) -> Option<(Vec<f64>, Vec<Option<usize>>)> {
         self.is_known[func] = true;
         // A call of a renamed function is no edit.
         let function = &self.module.functions[func];
@@ -219,49 +237,23 @@ impl Annotator<'_> {
         let has_renamed = callees.chain(function.addressed_functions()).any(|it| found.old_names.contains_key(&it));
         let as_before = has_renamed.then(|| found.hashed.shape(self.module, func, &found.old_names));
         let new = as_before.as_ref().unwrap_or(&found.hashed.shapes[func]);
-        let (counts, blocks) = if new.is_same(old.shape) {
-            fit.change = if fit.new_name.is_some() { Change::Renamed } else { Change::Unchanged };
-            (fit.blocks.1, fit.work.1) = (fit.blocks.0, fit.work.0);
-            (stops::as_if_finished(old.shape, &old.arcs), (0..new.blocks.len()).map(Some).collect())
-        } else {
-            let repair = Repair::new(old, new);
-            if !repair.is_possible() {
-                fit.change = Change::Rewritten;
-                return vec![None; old.blocks.len()];
+        if new.is_same(old.shape) {
+            if let Some(fit) = fit {
+                fit.change = if fit.new_name.is_some() { Change::Renamed } else { Change::Unchanged };
+                (fit.blocks.1, fit.work.1) = (fit.blocks.0, fit.work.0);
             }
+            return Some((stops::as_if_finished(old.shape, &old.arcs), (0..new.blocks.len()).map(Some).collect()));
+        }
+        let repair = Repair::new(old, new);
+        if !repair.is_possible() {
+            fit?.change = Change::Rewritten;
+            return None;
+        }
+        if let Some(fit) = fit {
             (fit.change, self.is_edited[func]) = (Change::Edited, true);
             fit.blocks.1 = repair.unchanged().count();
             fit.work.1 = repair.unchanged().fold(0.0, |sum, block| sum + old.work_of(block));
-            (repair.counts(&mut self.module.functions[func]), repair.pairing.new_of)
-        };
-        let total = &mut self.totals[func];
-        total.resize(counts.len(), 0.0);
-        total.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
-        blocks
-    }
-
-    /// `blocks` and `funcs` say what became of the old function's blocks and of the profile's functions.
-    fn add_targets(
-        &mut self,
-        func: Func,
-        profile: &Profile,
-        counts: &FunctionCounts,
-        blocks: &[Option<usize>],
-        funcs: &[Option<Func>],
-    ) {
-        for (call, row) in counts.shape.indirect_calls.iter().zip(&counts.targets) {
-            let block = blocks[call.block as usize].map(|block| &self.module.functions[func].blocks[Block::new(block)]);
-            let site = block.and_then(|block| numbered_calls(self.module, block).nth(call.ordinal as usize));
-            let Some((_, pos)) = site else { continue };
-            let SiteTargets { reached, total } = self.annotation.call_targets.entry(pos).or_default();
-            for (&target, &count) in profile.layout.target_sets[call.target_set as usize].iter().zip(*row) {
-                *total += count as f64;
-                let Some(func) = funcs[target as usize].filter(|_| count > 0) else { continue };
-                match reached.iter_mut().find(|(known, _)| *known == func) {
-                    Some((_, sum)) => *sum += count as f64,
-                    None => reached.push((func, count as f64)),
-                }
-            }
         }
+        Some((repair.counts(&mut self.module.functions[func]), repair.pairing.new_of))
     }
 }

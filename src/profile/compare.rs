@@ -7,7 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::names::plain_name;
 use super::pairing::Pairing;
-use super::{FunctionCounts, Profile};
+use super::{FunctionCounts, Probed, Profile};
+
+/// Probes are only samples, so a smaller distance between two may be chance.
+const LEAST_CHANGE: f64 = 0.1;
 
 pub struct Comparison<'a> {
     /// The sum over all blocks of the lesser of their two shares, from 0 to 1.
@@ -15,6 +18,8 @@ pub struct Comparison<'a> {
     /// The two shares of each function and of each line, those that moved the most first.
     pub functions: Vec<(&'a str, [f64; 2])>,
     pub lines: Vec<((&'a str, u32), [f64; 2])>,
+    /// The probes of unchanged functions that saw something else in the second, those that ran most there first.
+    pub probes: Vec<[Probed<'a>; 2]>,
 }
 
 pub fn compare(profiles: [&Profile; 2]) -> Comparison<'_> {
@@ -53,7 +58,19 @@ pub fn compare(profiles: [&Profile; 2]) -> Comparison<'_> {
             *sums = [sums[0] + shares[0], sums[1] + shares[1]];
         }
     }
-    Comparison { overlap: overlap.min(1.0), functions: by_movement(functions), lines: by_movement(lines) }
+    Comparison {
+        overlap: overlap.min(1.0),
+        functions: by_movement(functions),
+        lines: by_movement(lines),
+        probes: changed_probes(profiles),
+    }
+}
+
+fn changed_probes(profiles: [&Profile; 2]) -> Vec<[Probed<'_>; 2]> {
+    let [first, second] = profiles.map(Profile::probed);
+    let mut first: BTreeMap<_, Probed> = first.into_iter().map(|it| (it.key(), it)).collect();
+    let pairs = second.into_iter().filter_map(|it| Some([first.remove(&it.key())?, it]));
+    pairs.filter(|[first, second]| first.seen.distance(&second.seen) >= LEAST_CHANGE).collect()
 }
 
 fn by_movement<K>(shares: impl IntoIterator<Item = (K, [f64; 2])>) -> Vec<(K, [f64; 2])> {

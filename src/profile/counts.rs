@@ -1,6 +1,7 @@
 //! A profile, and the count of every block and edge that its counters imply.
 
 use super::block_work;
+use super::contexts::Call;
 use super::flow_graph::Arc;
 use super::layout::Layout;
 use super::shape::FunctionShape;
@@ -30,6 +31,7 @@ pub struct Profile {
     pub counters: Vec<u64>,
 }
 
+#[derive(Clone)]
 pub struct FunctionCounts<'a> {
     pub shape: &'a FunctionShape,
     pub entry: u64,
@@ -38,12 +40,44 @@ pub struct FunctionCounts<'a> {
     /// For each of the shape's arcs.
     pub arcs: Vec<u64>,
     /// For each counted statement of the shape's stops.
-    statement_counters: &'a [u64],
+    statement_counters: Vec<u64>,
     /// For each of the shape's indirect calls, how often it reached each member of its target set.
-    pub targets: Vec<&'a [u64]>,
+    pub targets: Vec<Vec<u64>>,
+    /// The counters of each of the shape's probes.
+    pub probes: Vec<Vec<u64>>,
+    layout: &'a Layout,
+    /// Those of all its versions.
+    counters: &'a [u64],
 }
 
-impl FunctionCounts<'_> {
+impl<'a> FunctionCounts<'a> {
+    /// The sum of the [versions](FunctionShape::versions) whose numbers are wanted.
+    fn new(layout: &'a Layout, shape: &'a FunctionShape, counters: &'a [u64], wanted: impl Fn(usize) -> bool) -> Self {
+        let mut sums = vec![0u64; layout.counters_of(shape)];
+        for (_, version) in counters.chunks(sums.len().max(1)).enumerate().filter(|it| wanted(it.0)) {
+            sums.iter_mut().zip(version).for_each(|(sum, &count)| *sum = sum.saturating_add(count));
+        }
+        let mut rest = sums.into_iter();
+        let mut take = |count: usize| Vec::from_iter(rest.by_ref().take(count));
+        let arcs = solve(shape, &take(shape.counted_arcs()));
+        let statement_counters = take(shape.counted_statements());
+        let targets = shape.indirect_calls.iter().map(|call| take(layout.row_length(call))).collect();
+        let probes = shape.probes.iter().map(|probe| take(probe.kind.counters())).collect();
+        let (entry, blocks) = (arcs[0], shape.block_counts(&arcs));
+        FunctionCounts { shape, entry, blocks, arcs, statement_counters, targets, probes, layout, counters }
+    }
+
+    /// The part that one version counted. The first is that of the calls which fit no context.
+    pub fn of_version(&self, number: usize) -> FunctionCounts<'a> {
+        FunctionCounts::new(self.layout, self.shape, self.counters, |version| version == number)
+    }
+
+    /// The part that these calls led to, whatever led to them.
+    pub fn in_context(&self, path: &[Call<u32>]) -> FunctionCounts<'a> {
+        let fits = |version: usize| version > 0 && self.shape.contexts[version - 1].starts_with(path);
+        FunctionCounts::new(self.layout, self.shape, self.counters, fits)
+    }
+
     pub fn work_of(&self, block: usize) -> f64 {
         block_work(self.blocks[block] as f64, self.shape.blocks[block].size)
     }
@@ -101,13 +135,9 @@ impl Profile {
 
     pub fn functions(&self) -> impl Iterator<Item = FunctionCounts<'_>> {
         let mut rest = &self.counters[..];
-        let mut take = move |count: usize| rest.split_off(..count).expect("the layout and the counters agree");
         self.layout.functions.iter().map(move |shape| {
-            let arcs = solve(shape, take(shape.counted_arcs()));
-            let statement_counters = take(shape.counted_statements());
-            let blocks = shape.block_counts(&arcs);
-            let targets = shape.indirect_calls.iter().map(|call| take(self.layout.row_length(call))).collect();
-            FunctionCounts { shape, entry: arcs[0], blocks, arcs, statement_counters, targets }
+            let own = rest.split_off(..self.layout.counters_of(shape) * shape.versions());
+            FunctionCounts::new(&self.layout, shape, own.expect("the layout and the counters agree"), |_| true)
         })
     }
 }

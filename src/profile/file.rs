@@ -7,13 +7,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::contexts::Call;
 use super::layout::{Build, Layout};
-use super::sampling::{CodeMap, SAMPLE_NANOSECONDS, Witness};
+use super::probes::ProbeShape;
+use super::sampling::{Arrival, CodeMap, SAMPLE_NANOSECONDS, Witness};
 use super::shape::{BlockShape, FunctionShape, IndirectCall};
 use super::{Kind, Profile};
 
 pub const MAGIC: &[u8; 8] = b"KPROF\r\n\x1a";
-const VERSION: u64 = 3;
+const VERSION: u64 = 4;
 const OLDEST_VERSION: u64 = 2;
 /// The magic, the version, the header's size and the checksum of the rest.
 const PREAMBLE: usize = 32;
@@ -42,14 +44,22 @@ struct CodeBlock {
 
 /// For an instrumented build.
 pub fn encode_header(layout: &Layout) -> Vec<u8> {
-    header_of(&(COUNTS, layout))
+    header_of(&(COUNTS, layout, additions(layout)))
 }
 
 pub fn encode_sample_header(layout: &Layout, map: &CodeMap) -> Vec<u8> {
     let block = |block: &BlockShape| CodeBlock { cost: block.size, successors: block.successors.clone() };
     let code: Vec<Vec<CodeBlock>> =
         map.code.iter().map(|function| function.blocks.iter().map(block).collect()).collect();
-    header_of(&(SAMPLES, layout, code, &map.witnesses))
+    let versions: Vec<&Vec<u32>> = map.witnesses.iter().map(|witness| &witness.versions).collect();
+    header_of(&(SAMPLES, layout, additions(layout), code, &map.witnesses, versions, &map.arrivals))
+}
+
+/// What version 4 has added to each function.
+type Additions = Vec<(Vec<ProbeShape>, Vec<Vec<Call<u32>>>)>;
+
+fn additions(layout: &Layout) -> Additions {
+    layout.functions.iter().map(|function| (function.probes.clone(), function.contexts.clone())).collect()
 }
 
 fn header_of(body: &impl Serialize) -> Vec<u8> {
@@ -68,7 +78,7 @@ impl Profile {
     pub fn encode(&self) -> Vec<u8> {
         let header = match self.kind {
             Kind::Instrumented => encode_header(&self.layout),
-            Kind::Sampled { samples } => header_of(&(ESTIMATES, &self.layout, samples)),
+            Kind::Sampled { samples } => header_of(&(ESTIMATES, &self.layout, additions(&self.layout), samples)),
         };
         [header, encode_slot(self.runs, &self.counters)].concat()
     }
@@ -157,17 +167,31 @@ fn is_consistent(layout: &Layout, meaning: &Meaning) -> bool {
             && function.stops.is_sorted_by(|a, b| a.block < b.block)
             && (function.indirect_calls.iter())
                 .all(|call| within(call.block, blocks) && within(call.target_set, layout.target_sets.len()))
+            && function.probes.iter().all(|probe| within(probe.block, blocks))
+            && (function.contexts.iter())
+                .all(|path| !path.is_empty() && path.iter().all(|call| within(call.caller, layout.functions.len())))
     };
     let map_is_consistent = |map: &CodeMap| {
-        let (counters, blocks) =
-            (map.counter_count(), |at: u32| layout.functions.get(at as usize).map(|it| it.blocks.len()));
-        layout.target_sets.is_empty()
-            && layout.functions.iter().all(|function| !function.counted.contains(&false) && function.stops.is_empty())
+        let counters = map.counter_count();
+        let are_counters = |copies: &[u32]| copies.iter().all(|&copy| within(copy, counters));
+        let shape = |index: u32| layout.functions.get(index as usize);
+        let witness_is_consistent = |witness: &Witness| {
+            shape(witness.function).is_some_and(|shape| {
+                within(witness.block, shape.blocks.len())
+                    && witness.versions.iter().all(|&it| within(it, shape.versions()))
+            }) && are_counters(&witness.copies)
+        };
+        let arrival_is_consistent = |arrival: &Arrival| {
+            shape(arrival.function).is_some_and(|shape| {
+                let call = shape.indirect_calls.get(arrival.call as usize);
+                within(arrival.version, shape.versions())
+                    && call.is_some_and(|it| within(arrival.column, layout.row_length(it)))
+            }) && are_counters(&arrival.copies)
+        };
+        layout.functions.iter().all(|it| !it.counted.contains(&false) && it.stops.is_empty() && it.probes.is_empty())
             && map.code.iter().all(function_is_consistent)
-            && map.witnesses.iter().all(|witness| {
-                within(witness.block, blocks(witness.function).unwrap_or(0))
-                    && witness.copies.iter().all(|&copy| within(copy, counters))
-            })
+            && map.witnesses.iter().all(witness_is_consistent)
+            && map.arrivals.iter().all(arrival_is_consistent)
     };
     let mut named = layout.target_sets.iter().chain(layout.builds.iter().map(|build| &build.functions)).flatten();
     named.all(|&function| within(function, layout.functions.len()))
@@ -184,10 +208,22 @@ fn take<T: DeserializeOwned>(bytes: &mut &[u8]) -> Option<T> {
 
 fn decode_body(mut body: &[u8], version: u64) -> Option<(Layout, Meaning)> {
     let kind: u64 = take(&mut body)?;
-    let layout = if version == 2 { take::<Layout2>(&mut body)?.into() } else { take(&mut body)? };
+    let mut layout: Layout = if version == 2 { take::<Layout2>(&mut body)?.into() } else { take(&mut body)? };
+    if version >= 4 {
+        for (function, added) in layout.functions.iter_mut().zip(take::<Additions>(&mut body)?) {
+            (function.probes, function.contexts) = added;
+        }
+    }
     let meaning = match kind {
         COUNTS => Meaning::Counts(Kind::Instrumented),
-        SAMPLES => Meaning::Samples(code_map(take(&mut body)?, take(&mut body)?)),
+        SAMPLES => {
+            let mut map = code_map(take(&mut body)?, take(&mut body)?);
+            if version >= 4 {
+                map.witnesses.iter_mut().zip(take::<Vec<_>>(&mut body)?).for_each(|(it, added)| it.versions = added);
+                map.arrivals = take(&mut body)?;
+            }
+            Meaning::Samples(map)
+        }
         ESTIMATES => Meaning::Counts(Kind::Sampled { samples: take(&mut body)? }),
         _ => return None,
     };
@@ -200,7 +236,7 @@ fn code_map(code: Vec<Vec<CodeBlock>>, witnesses: Vec<Witness>) -> CodeMap {
         let blocks = blocks.into_iter().map(block).collect();
         FunctionShape { blocks, ..FunctionShape::default() }.with_every_arc_counted()
     };
-    CodeMap { code: code.into_iter().map(function).collect(), witnesses }
+    CodeMap { code: code.into_iter().map(function).collect(), witnesses, arrivals: Vec::new() }
 }
 
 /// A [`Layout`] in version 2, which lacks builds and unreached functions.
@@ -228,7 +264,7 @@ impl From<Layout2> for Layout {
     fn from(Layout2 { files, target_sets, functions }: Layout2) -> Layout {
         let builds = vec![Build { source: None, functions: (0..functions.len() as u32).collect() }];
         let function = |Function2 { name, file, line, synthetic, hash, blocks, counted, indirect_calls }| {
-            FunctionShape { name, file, line, synthetic, hash, blocks, counted, indirect_calls, stops: Vec::new() }
+            FunctionShape { name, file, line, synthetic, hash, blocks, counted, indirect_calls, ..Default::default() }
         };
         let functions = functions.into_iter().map(function).collect();
         Layout { files, target_sets, functions, builds, unreached: Vec::new() }

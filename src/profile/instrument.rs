@@ -14,76 +14,68 @@
 //!
 //! An indirect call leaves the number of its row of counters in a global, and each function that it may reach adds to
 //! its own column. That is exact, and folds to a plain counter where the call is inlined.
+//!
+//! A function is first copied for its [calling contexts](contexts). [Probes](super::probes) are only marked here.
 
 use cranelift_entity::EntityRef;
 
 use super::flow_graph::Arc;
 use super::layout::Layout;
-use super::shape::{FunctionShape, IndirectCall, numbered_calls};
-use super::stops;
-use crate::analysis::{Effects, estimate_branches};
+use super::probes::{ProbeShape, Probes};
+use super::shape::FunctionShape;
+use super::{contexts, stops};
+use crate::analysis::{Effects, estimate_branches, estimate_counts};
 use crate::ir::{
     Binary, Block, BlockData, Callee, Const, Field, Flow, Func, Function, Inst, Module, Op, Pos, Storage, Type,
 };
 
-/// Rows take calls × targets counters. Past this many in all, further calls share the spare row.
-const MAX_TARGET_COUNTERS: usize = 1 << 18;
-
-pub fn instrument(module: &mut Module) -> Layout {
-    let funcs: Vec<Func> = module.defined().map(|(func, _)| func).collect();
-    let layout = plan(module, &funcs);
+pub fn instrument(module: &mut Module) -> (Layout, Probes) {
+    let (funcs, effects): (Vec<Func>, _) = (module.defined().map(|(func, _)| func).collect(), Effects::new(module));
+    estimate_counts(module);
+    let contexts = contexts::choose(module, &effects.calls);
+    let mut layout = Layout::new(module, &effects.calls, &contexts);
+    funcs.iter().zip(&mut layout.functions).for_each(|(&func, shape)| plan(module, &effects, func, shape));
+    let (copies, _) = contexts::copy_functions(module, &contexts);
 
     module.counters = layout.counter_count() as u32;
     let row = module.decls.add_global("profile.row".into(), Storage::Int);
-    let spare_row = layout.spare_row();
-    let mut first = 0;
+    let (spare_row, mut probes, mut first) = (layout.spare_row(), Probes::default(), 0);
     for (&func, shape) in funcs.iter().zip(&layout.functions) {
-        let function = &mut module.functions[func];
-        let first_statement = count_arcs(function, shape, first);
-        let first_row = count_statements(function, shape, first_statement);
-        name_rows(function, shape, &layout, row, first_row, spare_row);
-        first += layout.counters_of(shape);
+        let in_contexts = contexts.iter().filter(|context| context.0 == func).map(|context| copies[context]);
+        for version in std::iter::once(func).chain(in_contexts) {
+            let (function, end) = (&mut module.functions[version], first + layout.counters_of(shape));
+            mark_probes(function, shape, &mut probes, end - shape.probe_counters());
+            let first_statement = count_arcs(function, shape, first);
+            let first_row = count_statements(function, shape, first_statement);
+            name_rows(function, shape, &layout, row, first_row, spare_row);
+            first = end;
+        }
     }
     for targets in &layout.target_sets {
         for (column, &target) in targets.iter().enumerate() {
             count_column(&mut module.functions[funcs[target as usize]], row, column);
         }
     }
-    layout
+    (layout, probes)
 }
 
-fn plan(module: &mut Module, funcs: &[Func]) -> Layout {
-    let effects = Effects::new(module);
-    let calls = &effects.calls;
-    let index_of = |func: Func| funcs.binary_search(&func).expect("a target is defined") as u32;
-    let target_sets = module.decls.signatures.iter().map(|(sig, _)| calls.targets(sig).map(index_of).collect());
-    let mut layout = Layout { target_sets: target_sets.collect(), ..Layout::of(module) };
-    let mut target_counters = 0;
-    for &func in funcs {
-        estimate_branches(&mut module.functions[func], |_| false);
-        let function = &module.functions[func];
-        let mut shape = FunctionShape::new(module, function);
-        let is_start = [module.main, module.init].contains(&Some(func)) && !calls.is_in_cycle(func);
-        let cfg = function.cfg();
-        let runs_once = |block| is_start && cfg.loops().around(block).next().is_none();
-        shape.stops = stops::find(function, &effects, runs_once);
-        shape.counted = outside_spanning_tree(function, &shape);
-        for (block, data) in &function.blocks {
-            for (ordinal, (callee, _)) in (0..).zip(numbered_calls(module, data)) {
-                let Callee::Indirect(sig) = callee else { continue };
-                target_counters += calls.targets(sig).len();
-                if target_counters <= MAX_TARGET_COUNTERS {
-                    shape.indirect_calls.push(IndirectCall {
-                        block: block.as_u32(),
-                        ordinal,
-                        target_set: sig.as_u32(),
-                    });
-                }
-            }
-        }
-        layout.functions.push(shape);
+fn plan(module: &mut Module, effects: &Effects, func: Func, shape: &mut FunctionShape) {
+    estimate_branches(&mut module.functions[func], |_| false);
+    let function = &module.functions[func];
+    let is_start = [module.main, module.init].contains(&Some(func)) && !effects.calls.is_in_cycle(func);
+    let cfg = function.cfg();
+    let runs_once = |block| is_start && cfg.loops().around(block).next().is_none();
+    shape.stops = stops::find(function, effects, runs_once);
+    shape.counted = outside_spanning_tree(function, shape);
+    shape.probes = ProbeShape::all(function);
+}
+
+fn mark_probes(function: &mut Function, shape: &FunctionShape, probes: &mut Probes, mut counter: usize) {
+    for probe in &shape.probes {
+        let place = probe.place_in(function, Block::new(probe.block as usize)).expect("the code is as it was");
+        probes.mark_to_record(function, place, probe.kind, counter);
+        counter += probe.kind.counters();
     }
-    layout
 }
 
 /// Kruskal's method, heaviest arc first.

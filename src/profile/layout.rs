@@ -3,11 +3,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::shape::{FunctionShape, IndirectCall};
-use crate::ir::{Module, Unreached};
+use super::contexts::{Call, CallingContext};
+use super::shape::{FunctionShape, IndirectCall, numbered_calls};
+use crate::analysis::CallGraph;
+use crate::ir::{Callee, Func, Module, Unreached};
 
-/// The meaning of a build's counters. They are numbered function by function: first its counted arcs, then its
-/// counted statements, then a row for each of its indirect calls. A spare row, as long as the longest, ends the list.
+/// Rows take calls × targets counters. Past this many in all, further calls share the spare row.
+const MAX_TARGET_COUNTERS: usize = 1 << 18;
+
+/// The meaning of a build's counters. They are numbered function by function, and in each [version by
+/// version](FunctionShape::versions): first the counted arcs, then the counted statements, then a row for each indirect call,
+/// then the probes. A spare row, as long as the longest, ends the list.
 #[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
     /// Relative to the root file's folder.
@@ -29,14 +35,33 @@ pub struct Build {
 }
 
 impl Layout {
-    /// With no functions yet. They must be added in the module's order.
-    pub fn of(module: &Module) -> Layout {
-        let functions = (0..module.defined().count() as u32).collect();
+    /// Of freshly lowered code, with no arc counted yet. Its functions are the module's defined ones, in order.
+    pub fn new(module: &Module, calls: &CallGraph, contexts: &[CallingContext]) -> Layout {
+        let funcs: Vec<Func> = module.defined().map(|(func, _)| func).collect();
+        let index_of = |func: Func| funcs.binary_search(&func).expect("what is called is defined") as u32;
+        let mut functions: Vec<FunctionShape> = module.defined().map(|it| FunctionShape::new(module, it.1)).collect();
+        for (func, path) in contexts {
+            let path: Vec<Call<u32>> = path.iter().map(|call| call.with_caller(index_of(call.caller))).collect();
+            functions[index_of(*func) as usize].contexts.push(path);
+        }
+        let mut target_counters = 0;
+        for (shape, (_, function)) in functions.iter_mut().zip(module.defined()) {
+            for (block, data) in &function.blocks {
+                for (ordinal, (_, callee, _)) in (0..).zip(numbered_calls(module, data)) {
+                    let Callee::Indirect(sig) = callee else { continue };
+                    target_counters += calls.targets(sig).len() * shape.versions();
+                    let call = IndirectCall { block: block.as_u32(), ordinal, target_set: sig.as_u32() };
+                    shape.indirect_calls.extend((target_counters <= MAX_TARGET_COUNTERS).then_some(call));
+                }
+            }
+        }
+        let target_sets = module.decls.signatures.iter().map(|(sig, _)| calls.targets(sig).map(index_of).collect());
         Layout {
             files: module.decls.files.values().map(|file| file.stable_name.clone()).collect(),
-            builds: vec![Build { source: Some(module.source.hash), functions }],
+            target_sets: target_sets.collect(),
+            functions,
+            builds: vec![Build { source: Some(module.source.hash), functions: (0..funcs.len() as u32).collect() }],
             unreached: module.source.unreached.clone(),
-            ..Layout::default()
         }
     }
 
@@ -48,17 +73,32 @@ impl Layout {
         self.target_sets[call.target_set as usize].len()
     }
 
+    /// In each of its versions.
     pub fn counters_of(&self, function: &FunctionShape) -> usize {
         let rows: usize = function.indirect_calls.iter().map(|call| self.row_length(call)).sum();
-        function.counted_arcs() + function.counted_statements() + rows
+        function.counted_arcs() + function.counted_statements() + rows + function.probe_counters()
     }
 
     /// Where the calls that have no row of their own count their targets.
     pub fn spare_row(&self) -> usize {
-        self.functions.iter().map(|function| self.counters_of(function)).sum()
+        self.functions.iter().map(|function| self.counters_of(function) * function.versions()).sum()
     }
 
     pub fn counter_count(&self) -> usize {
         self.spare_row() + self.target_sets.iter().map(Vec::len).max().unwrap_or(0)
+    }
+
+    /// The kind and the counters of every probe. They are only samples, so no two builds need agree on them.
+    #[cfg(test)]
+    pub fn probes(&self) -> Vec<(super::ProbeKind, std::ops::Range<usize>)> {
+        let (mut probes, mut end) = (Vec::new(), 0);
+        for function in self.functions.iter().flat_map(|function| vec![function; function.versions()]) {
+            end += self.counters_of(function) - function.probe_counters();
+            for probe in &function.probes {
+                probes.push((probe.kind, end..end + probe.kind.counters()));
+                end += probe.kind.counters();
+            }
+        }
+        probes
     }
 }

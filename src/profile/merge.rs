@@ -7,8 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::contexts::Call;
 use super::layout::{Build, Layout};
 use super::names::{is_library, plain_name};
+use super::probes::ProbeShape;
 use super::shape::{FunctionShape, IndirectCall, Stop};
 use super::{FunctionCounts, Kind, Profile};
 use crate::ir::Unreached;
@@ -108,13 +110,21 @@ struct Union {
 
 struct Summed {
     shape: FunctionShape,
+    may_stop: BTreeSet<u32>,
+    /// By their contexts. The first has no calls.
+    versions: BTreeMap<Vec<Call<u32>>, Version>,
+}
+
+#[derive(Default)]
+struct Version {
     arcs: Vec<u64>,
     blocks: Vec<u64>,
     /// For each block, the count of each statement.
     statements: Vec<Vec<u64>>,
-    may_stop: BTreeSet<u32>,
     /// For each indirect call, by its block and ordinal, how often it reached each function.
     targets: BTreeMap<(u32, u32), BTreeMap<u32, u64>>,
+    /// By their places, without their lines.
+    probes: BTreeMap<ProbeShape, Vec<u64>>,
 }
 
 impl Union {
@@ -128,14 +138,12 @@ impl Union {
         self.unreached.extend(layout.unreached.iter().cloned());
         for (counts, &number) in profile.functions().zip(&numbers) {
             let summed = &mut self.functions[number as usize];
-            summed.add(&counts, factor);
-            for (call, row) in counts.shape.indirect_calls.iter().zip(&counts.targets) {
-                let sums = summed.targets.entry((call.block, call.ordinal)).or_default();
-                let reached = layout.target_sets[call.target_set as usize].iter().zip(*row).filter(|it| *it.1 > 0);
-                for (&target, &count) in reached {
-                    let sum = sums.entry(numbers[target as usize]).or_default();
-                    *sum = sum.saturating_add(scaled(count, factor));
-                }
+            summed.add_shape(counts.shape);
+            let renumbered = |call: &Call<u32>| call.with_caller(numbers[call.caller as usize]);
+            let paths = counts.shape.contexts.iter().map(|path| path.iter().map(renumbered).collect());
+            for (version, path) in std::iter::once(Vec::new()).chain(paths).enumerate() {
+                let target = |set: u32, column: usize| numbers[layout.target_sets[set as usize][column] as usize];
+                summed.versions.entry(path).or_default().add(&counts.of_version(version), factor, target);
             }
         }
     }
@@ -146,15 +154,10 @@ impl Union {
         let earlier = *seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
         let (number, is_new) = self.keys.insert_full((key, earlier));
         if is_new {
-            let bare = FunctionShape { file, indirect_calls: Vec::new(), stops: Vec::new(), ..shape.clone() };
-            self.functions.push(Summed {
-                shape: bare.with_every_arc_counted(),
-                arcs: vec![0; shape.counted.len()],
-                blocks: vec![0; shape.blocks.len()],
-                statements: shape.blocks.iter().map(|block| vec![0; block.statements.len()]).collect(),
-                may_stop: BTreeSet::new(),
-                targets: BTreeMap::new(),
-            });
+            let (indirect_calls, stops, probes, contexts) = Default::default();
+            let shape = FunctionShape { file, indirect_calls, stops, probes, contexts, ..shape.clone() };
+            let (may_stop, versions) = Default::default();
+            self.functions.push(Summed { shape: shape.with_every_arc_counted(), may_stop, versions });
         }
         number as u32
     }
@@ -163,19 +166,21 @@ impl Union {
         let (files, builds) = (Vec::from_iter(self.files), Vec::from_iter(self.builds));
         let mut layout = Layout { files, builds, unreached: Vec::from_iter(self.unreached), ..Layout::default() };
         let mut counters = Vec::new();
-        for Summed { mut shape, arcs, statements, may_stop, targets, .. } in self.functions {
-            counters.extend(arcs);
+        for Summed { mut shape, may_stop, versions } in self.functions {
             for block in may_stop {
-                let counts = &statements[block as usize];
-                let first_after = counts.len() as u32;
+                let first_after = shape.blocks[block as usize].statements.len() as u32;
                 shape.stops.push(Stop { block, counted: (0..first_after).collect(), first_after });
-                counters.extend(counts);
             }
-            for ((block, ordinal), reached) in targets {
+            let mut reached: BTreeMap<(u32, u32), BTreeSet<u32>> = BTreeMap::new();
+            for (&call, targets) in versions.values().flat_map(|version| &version.targets) {
+                reached.entry(call).or_default().extend(targets.keys());
+            }
+            for ((block, ordinal), targets) in reached {
                 shape.indirect_calls.push(IndirectCall { block, ordinal, target_set: layout.target_sets.len() as u32 });
-                layout.target_sets.push(reached.keys().copied().collect());
-                counters.extend(reached.values());
+                layout.target_sets.push(Vec::from_iter(targets));
             }
+            versions.values().for_each(|version| version.write(&shape, &layout, &mut counters));
+            shape.contexts = versions.into_keys().skip(1).collect();
             layout.functions.push(shape);
         }
         counters.resize(layout.counter_count(), 0);
@@ -184,12 +189,30 @@ impl Union {
 }
 
 impl Summed {
-    fn add(&mut self, counts: &FunctionCounts, factor: f64) {
+    /// An older format has fewer lines, and no probes.
+    fn add_shape(&mut self, other: &FunctionShape) {
+        for (own, block) in self.shape.blocks.iter_mut().zip(&other.blocks) {
+            if block.statements.len() > own.statements.len() {
+                own.statements.clone_from(&block.statements);
+            }
+        }
+        if self.shape.probes.is_empty() {
+            self.shape.probes.clone_from(&other.probes);
+        }
+        self.may_stop.extend(other.stops.iter().map(|stop| stop.block));
+    }
+}
+
+impl Version {
+    /// `target` gives the number in the sum of a member of a target set.
+    fn add(&mut self, counts: &FunctionCounts, factor: f64, target: impl Fn(u32, usize) -> u32) {
+        self.arcs.resize(counts.arcs.len(), 0);
+        self.blocks.resize(counts.blocks.len(), 0);
+        self.statements.resize(counts.blocks.len(), Vec::new());
         for (block, started) in counts.statements().into_iter().enumerate() {
             let sums = &mut self.statements[block];
-            // Format 2 has fewer lines, and one count for all those of a block.
+            // Format 2 has one count for all the lines of a block.
             if started.len() > sums.len() {
-                self.shape.blocks[block].statements.clone_from(&counts.shape.blocks[block].statements);
                 *sums = vec![self.blocks[block]; started.len()];
             }
             let started = if started.len() == sums.len() { started } else { vec![counts.blocks[block]; sums.len()] };
@@ -197,7 +220,34 @@ impl Summed {
         }
         add(&mut self.arcs, &counts.arcs, factor);
         add(&mut self.blocks, &counts.blocks, factor);
-        self.may_stop.extend(counts.shape.stops.iter().map(|stop| stop.block));
+        for (call, row) in counts.shape.indirect_calls.iter().zip(&counts.targets) {
+            let sums = self.targets.entry((call.block, call.ordinal)).or_default();
+            for (column, &count) in row.iter().enumerate().filter(|it| *it.1 > 0) {
+                let sum = sums.entry(target(call.target_set, column)).or_default();
+                *sum = sum.saturating_add(scaled(count, factor));
+            }
+        }
+        for (&probe, counters) in counts.shape.probes.iter().zip(&counts.probes) {
+            let sums = self.probes.entry(probe.without_line()).or_insert_with(|| vec![0; counters.len()]);
+            add(sums, counters, factor);
+        }
+    }
+
+    fn write(&self, shape: &FunctionShape, layout: &Layout, counters: &mut Vec<u64>) {
+        counters.extend(&self.arcs);
+        for stop in &shape.stops {
+            let (block, lines) = (stop.block as usize, stop.counted.len());
+            let own = Some(self.statements[block].clone()).filter(|own| own.len() == lines);
+            counters.extend(own.unwrap_or_else(|| vec![self.blocks[block]; lines]));
+        }
+        for call in &shape.indirect_calls {
+            let count = |target| self.targets.get(&(call.block, call.ordinal))?.get(target).copied();
+            counters.extend(layout.target_sets[call.target_set as usize].iter().map(|it| count(it).unwrap_or(0)));
+        }
+        for &probe in &shape.probes {
+            let own = self.probes.get(&probe.without_line()).cloned();
+            counters.extend(own.unwrap_or_else(|| vec![0; probe.kind.counters()]));
+        }
     }
 }
 

@@ -3,10 +3,12 @@
 //! `docs/profiles.md` describes the workflow, and `docs/profile-format.md` the file.
 
 mod annotate;
-mod arcs;
+pub mod arcs;
 mod compare;
+mod contexts;
 mod counterparts;
 mod counts;
+mod fate;
 mod file;
 mod flow_graph;
 mod format2;
@@ -22,6 +24,7 @@ mod min_cost;
 mod names;
 mod pairing;
 mod perf;
+mod probes;
 mod reconcile;
 mod renames;
 mod repair;
@@ -31,16 +34,21 @@ mod stops;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod trips;
 
-pub use annotate::{Annotation, CallTargets, Change, Fit, annotate};
+pub use annotate::{Annotation, Change, Fit, annotate};
 pub use compare::{Comparison, compare};
+pub use contexts::{Call, CallingContext, Recorded, copy_functions, direct_calls};
 pub use counts::{FunctionCounts, Kind, Profile};
 pub use file::{MAGIC, encode_header, encode_sample_header, encode_slot, is_only_training};
 pub use instrument::instrument;
+pub use layout::Layout;
 pub use lines::Lines;
 pub use loop_counts::keep_loop_counts;
 pub use merge::{Sum, merge, normalized};
 pub use names::is_library;
 pub use perf::{Executable, ImportError, Imported, SAMPLE_SECTION, import_perf};
-pub use sampling::{Unoptimized, sample_counters};
+pub use probes::{CallTargets, Growth, LARGEST_GROWTH, ProbeKind, Probed, Probes, Seen, distance};
+pub use sampling::{SampleCounters, Unoptimized};
 pub use summary::{Summary, block_work};
+pub use trips::Trips;

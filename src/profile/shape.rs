@@ -4,7 +4,9 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::contexts::Call;
 use super::hashes::{Spelling, block_shapes, function_hash, is_guard};
+use super::probes::ProbeShape;
 use crate::ir::{BlockData, Callee, Function, Module, Op, Pos};
 
 #[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
@@ -21,6 +23,12 @@ pub struct FunctionShape {
     pub indirect_calls: Vec<IndirectCall>,
     /// In the order of the blocks.
     pub stops: Vec<Stop>,
+    /// The file has these two apart, after all that older versions have.
+    #[serde(skip)]
+    pub probes: Vec<ProbeShape>,
+    /// The [calling contexts](super::contexts) that have counters of their own.
+    #[serde(skip)]
+    pub contexts: Vec<Vec<Call<u32>>>,
 }
 
 /// A block in which a run may end. Its statements are numbered from 0.
@@ -55,9 +63,10 @@ pub struct IndirectCall {
     pub target_set: u32,
 }
 
-/// The block's calls that profiles number, which leaves out those of guards.
-pub fn numbered_calls<'a>(module: &'a Module, block: &'a BlockData) -> impl Iterator<Item = (Callee, Pos)> {
-    block.calls().map(|(_, callee, _, pos)| (callee, pos)).filter(|&(callee, _)| !is_guard(module, Op::Call(callee)))
+/// The index, callee and position of the block's calls that profiles number, which leaves out those of guards.
+pub fn numbered_calls<'a>(module: &'a Module, block: &'a BlockData) -> impl Iterator<Item = (usize, Callee, Pos)> {
+    let calls = block.calls().map(|(index, callee, _, pos)| (index, callee, pos));
+    calls.filter(|&(_, callee, _)| !is_guard(module, Op::Call(callee)))
 }
 
 impl FunctionShape {
@@ -75,9 +84,7 @@ impl FunctionShape {
             synthetic: function.attributes.synthetic,
             hash: function_hash(module, function, &blocks),
             blocks,
-            counted: Vec::new(),
-            indirect_calls: Vec::new(),
-            stops: Vec::new(),
+            ..FunctionShape::default()
         }
     }
 
@@ -87,6 +94,15 @@ impl FunctionShape {
 
     pub fn counted_statements(&self) -> usize {
         self.stops.iter().map(|stop| stop.counted.len()).sum()
+    }
+
+    pub fn probe_counters(&self) -> usize {
+        self.probes.iter().map(|probe| probe.kind.counters()).sum()
+    }
+
+    /// How many sets of counters it has: one for each context, after one for all other calls.
+    pub fn versions(&self) -> usize {
+        1 + self.contexts.len()
     }
 
     pub fn with_every_arc_counted(self) -> FunctionShape {

@@ -3,9 +3,11 @@
 use proptest::collection::{btree_map, btree_set, vec};
 use proptest::prelude::*;
 
+use super::contexts::Call;
 use super::infer::{Evidence, infer};
 use super::layout::{Build, Layout};
 use super::min_cost::Seen;
+use super::probes::{ProbeKind, ProbeShape};
 use super::shape::{BlockShape, FunctionShape, IndirectCall, Stop};
 use super::{Kind, Profile, Sum, compare, encode_header, encode_slot, normalized};
 
@@ -41,10 +43,26 @@ fn function() -> impl Strategy<Value = FunctionShape> {
     };
     let body = (1..8u32)
         .prop_flat_map(move |blocks| (vec(block(blocks), blocks as usize), vec(call(blocks), 0..3), stops(blocks)));
-    (any::<(String, u32, u32, bool, u64, u64)>(), body).prop_map(
-        |((name, file, line, synthetic, hash, bits), (blocks, indirect_calls, stops))| {
-            let shape =
-                FunctionShape { name, file, line, synthetic, hash, blocks, counted: vec![], indirect_calls, stops };
+    let kind = prop::sample::select(&[ProbeKind::Trips, ProbeKind::Misses, ProbeKind::Growth][..]);
+    let probe =
+        (0..2u32, kind, any::<u32>()).prop_map(|(ordinal, kind, line)| ProbeShape { block: 0, ordinal, kind, line });
+    let path = vec((0..9u32, 0..2u32).prop_map(|(block, ordinal)| Call { caller: 0, block, ordinal }), 1..4);
+    (any::<(String, u32, u32, bool, u64, u64)>(), body, vec(probe, 0..3), vec(path, 0..3)).prop_map(
+        |((name, file, line, synthetic, hash, bits), (blocks, indirect_calls, stops), probes, contexts)| {
+            let counted = Vec::new();
+            let shape = FunctionShape {
+                name,
+                file,
+                line,
+                synthetic,
+                hash,
+                blocks,
+                counted,
+                indirect_calls,
+                stops,
+                probes,
+                contexts,
+            };
             FunctionShape { counted: (0..shape.arcs().count()).map(|arc| bits >> arc & 1 == 1).collect(), ..shape }
         },
     )
@@ -131,8 +149,9 @@ fn a_changed_byte_of_a_sampled_profile_is_refused_or_harmless() {
 
 #[test]
 fn a_saved_header_is_written_again_as_the_same_bytes() {
-    let saved = include_bytes!("../../tests/fixtures/upgrade/v3.kprof");
+    let saved = include_bytes!("../../tests/fixtures/upgrade/v4.kprof");
     let layout = Profile::decode(saved).unwrap().layout;
     assert!(layout.functions.iter().any(|it| !it.stops.is_empty()) && !layout.target_sets.is_empty());
+    assert!(layout.functions.iter().any(|it| !it.probes.is_empty() && !it.contexts.is_empty()));
     assert!(saved.starts_with(&encode_header(&layout)));
 }

@@ -26,7 +26,7 @@ impl Caveats<'_> {
             let step = match (decision.pass, decision.outcome) {
                 ("inline", _) => "inlining",
                 ("elide", "fused") => "fusion",
-                ("specialize", _) => "specializing",
+                ("specialize" | "contexts", _) => "specializing",
                 ("promote", "promoted") if source_map.is_coroutine(callee) => {
                     caveats.divided.insert(decision.pos);
                     continue;
@@ -68,6 +68,8 @@ impl Caveats<'_> {
             && match decision.pass {
                 // A frame is the same for any number of starts.
                 "split" => false,
+                // The first pass sees the code as it was written.
+                "contexts" => false,
                 pass if is_about_function(pass) => home.is_defined(),
                 _ => is_part && decision.func == func,
             };

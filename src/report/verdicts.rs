@@ -33,9 +33,10 @@ pub fn is_about_function(pass: &str) -> bool {
 pub fn unnamed_subject(decision: &Decision) -> &'static str {
     match decision.pass {
         "vectorize" if decision.outcome == "paired" => "two stores",
-        "unroll" | "vectorize" => "a loop",
+        "unroll" | "vectorize" | "version" => "a loop",
+        "capacity" => "an array",
         "bounds" => "a bounds check",
-        "flatten" | "defer" | "stack" => "an object",
+        "flatten" | "defer" | "stack" | "fields" => "an object",
         "select" => "a branch",
         _ => "a call of a function value",
     }
@@ -50,7 +51,7 @@ pub fn verdicts(optimized: &Optimized) -> Vec<Verdict> {
     let mut copies: BTreeMap<(Pos, &str, Option<Func>), Vec<&Decision>> = BTreeMap::new();
     for decision in decisions.iter().chain(&inferred) {
         let is_made_up = decision.callee.is_some_and(|callee| module.functions[callee].attributes.synthetic);
-        if !is_made_up || decision.pass == "promote" {
+        if !is_made_up || matches!(decision.pass, "promote" | "version") {
             let func = is_about_function(decision.pass).then_some(decision.func);
             copies.entry((decision.pos, decision.pass, func)).or_default().push(decision);
         }

@@ -32,13 +32,15 @@ fn code_that_training_missed_is_still_fused_and_inlined() {
 #[test]
 fn a_site_is_judged_by_the_work_that_it_opens_up() {
     assert_within(1.05, "rare_yields", "100000", "100000");
+    assert_within(1.05, "rare_last_stage", "100000", "100000");
     assert_within(1.05, "short_known_loop", "500", "500");
 }
 
 #[test]
 fn a_loop_is_judged_by_more_than_its_mean() {
     assert_within(1.15, "mixed_loop_lengths", "10 4000", "10 4000");
-    let verdict = trained("loop_of_few_turns", "8").verdict("--profile-use main.kprof", "unroll", "0..out.len()");
+    let flags = "--profile-use main.kprof --disable version";
+    let verdict = trained("loop_of_few_turns", "8").verdict(flags, "unroll", "0..out.len()");
     assert_eq!(verdict["outcome"], "vectorized");
 }
 

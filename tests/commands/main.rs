@@ -27,6 +27,7 @@ mod nests;
 mod objects;
 mod outputs;
 mod pgo;
+mod probes;
 mod profile_tools;
 mod profiles;
 mod runtime;

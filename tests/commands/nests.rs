@@ -26,8 +26,9 @@ const NESTS: &str = "
 fn the_checks_of_short_inner_loops_go() {
     let folder = Folder::with(NESTS);
     folder.train("main.kprof", "120 3");
-    let verdicts =
-        |flags: &str| folder.kelvin(&format!("explain main.kel --profile-use main.kprof {flags}")).ok().stdout;
+    let verdicts = |flags: &str| {
+        folder.kelvin(&format!("explain main.kel --profile-use main.kprof --disable version {flags}")).ok().stdout
+    };
     assert_eq!(verdicts("--pass unroll").matches("one guard for its whole nest").count(), 2);
     let kept = |flags| ["flat", "columns"].map(|name| verdicts(flags).matches(&format!("kept in `{name}`")).count());
     assert_eq!((kept("--pass bounds"), kept("--pass bounds --disable nest")), ([0, 0], [1, 1]));

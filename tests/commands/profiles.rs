@@ -55,7 +55,8 @@ fn every_way_to_run_writes_the_same_file() {
         folder.read(name)
     };
     let native = written("native", "");
-    assert_eq!(written("unoptimized", "-O0"), native);
+    // Only `-O2` has probes.
+    assert_eq!(written("unoptimized", "-O0"), written("unobserved", "--disable observe"));
     assert_eq!(written("interpreted", "--interpret"), native);
     if has_aarch64("comparing the profiles of two targets") {
         assert_eq!(written("arm", &format!("--target {AARCH64}")), native);
@@ -112,7 +113,7 @@ fn a_bad_profile_is_an_error_that_names_it() {
         (with_byte(40, !good[40]), "is damaged"),
         (with_byte(good.len() - 1, 0xbc), "is damaged"),
         (with_byte(8, 1), "has format version 1"),
-        (with_byte(8, 4), "has format version 4"),
+        (with_byte(8, 5), "has format version 5"),
         (SQUARES.into(), "is not a Kelvin profile"),
     ] {
         folder.write("bad", bytes);

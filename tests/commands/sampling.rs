@@ -1,10 +1,13 @@
 //! Sampled profiles, from the runtime's timer and from perf.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::common::{Folder, has_tools, in_repository};
 use crate::guest::HEADERS;
-use crate::profiles::{entry, line_count, show};
+use crate::probes::{QUERIES, with_arguments};
+use crate::profiles::{entry, function, line_count, show};
 use crate::{machines, quoted};
 
 /// At -O2, `mix` is inlined into `stream`, and that is fused into `main`. `chain` stays a split coroutine.
@@ -239,5 +242,26 @@ fn version_2_profiles_of_each_kind_still_open_and_match_their_source() {
             folder.kelvin(&format!("run {} {flags} -- 4", quoted(&fixture("steps.kel")))).ok().stdout,
             "12 done\n"
         );
+    }
+}
+
+#[test]
+fn a_sample_knows_the_call_that_it_returns_to() {
+    // Without inlining only one call is known, so the two that tell the contexts apart are inlined.
+    let source = QUERIES.replace("@noinline fn", "@inline fn");
+    for machine in machines("sampled call stacks on AArch64") {
+        let folder = with_arguments(&source);
+        folder.kelvin(&format!("build main.kel --profile-sample {}", machine.flags)).ok();
+        let has_enough = |_: &u64| {
+            folder.shell(&format!("{} ./main 1000000 0", machine.emulator)).ok();
+            show(&folder, "main.kprof")["samples"].as_u64() >= Some(400)
+        };
+        (1..100).find(has_enough).expect("the timer ticks");
+        let profile = show(&folder, "main.kprof");
+        let contexts = function(&profile, "run")["contexts"].as_array().unwrap();
+        let targets = Vec::from_iter(contexts.iter().map(|it| it["indirect_calls"][0].as_array().unwrap()));
+        let names = BTreeSet::from_iter(targets.iter().copied().flatten().map(|it| it["name"].to_string()));
+        assert!(targets.iter().all(|it| it.len() == 1) && names.len() == 4, "{contexts:?}");
+        assert_eq!(folder.verdict("--profile-use main.kprof", "promote", "// target")["share"], 1);
     }
 }

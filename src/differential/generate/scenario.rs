@@ -18,7 +18,7 @@ use super::body::{Body, Callable, Form};
 use super::scalars::{ACCUMULATING, COMPARING};
 use super::types::{Type, UNIT};
 
-const FILES: [&str; 12] = [
+const FILES: [&str; 13] = [
     include_str!("scenarios/bits.txt"),
     include_str!("scenarios/calls.txt"),
     include_str!("scenarios/coroutines.txt"),
@@ -28,6 +28,7 @@ const FILES: [&str; 12] = [
     include_str!("scenarios/memory.txt"),
     include_str!("scenarios/nests.txt"),
     include_str!("scenarios/owners.txt"),
+    include_str!("scenarios/profiles.txt"),
     include_str!("scenarios/vectors.txt"),
     include_str!("scenarios/values.txt"),
     include_str!("scenarios/text.txt"),

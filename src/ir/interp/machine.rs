@@ -209,7 +209,10 @@ impl<'a, 'h> Machine<'a, 'h> {
             }
             Action::Wide(access, slot) => self.access_wide(*access, *slot, step),
             Action::Bulk(bulk, slot) => self.run_bulk(*bulk, *slot, step),
-            Action::Reserve(element) => self.reserve(*element, self.get(args[0]), self.index(args[1])),
+            Action::Reserve(element) => {
+                let usual = args.get(2).map_or(0, |&usual| self.index(usual));
+                self.reserve(*element, self.get(args[0]), self.index(args[1]), usual)
+            }
             Action::CopyElements(element) => self.copy_elements(*element, args),
             Action::Wipe(element) => self.wipe(*element, args),
             Action::TextToBytes => {

@@ -101,12 +101,13 @@ impl Machine<'_, '_> {
         self.allocate(size, kind(element.scanned), site)
     }
 
-    pub fn reserve(&mut self, element: Element, array: u64, needed: i128) -> Run {
+    pub fn reserve(&mut self, element: Element, array: u64, needed: i128, usual: i128) -> Run {
         let capacity = self.heap.load(array, CAP, 8)? as i64 as i128;
         if needed <= capacity {
             return Ok(());
         }
-        let capacity = if element.stride == 0 { i64::MAX.into() } else { needed.max(2 * capacity).max(MIN_CAPACITY) };
+        let capacity =
+            if element.stride == 0 { i64::MAX.into() } else { needed.max(2 * capacity).max(usual).max(MIN_CAPACITY) };
         let buffer = self.new_buffer(element, capacity, None)?;
         let (old, length) = (self.heap.load(array, DATA, 8)?, self.heap.load(array, LEN, 8)? as i64 as i128);
         self.heap.copy((buffer, 0), (old, 0), length * element.stride as i128, false)?;

@@ -118,7 +118,10 @@ impl Operands<'_> {
             Op::Set(field) => these(&[Ref, Int, self.field(field, true)?]),
             Op::Reserve(record) => {
                 require!(decls.array_parts(record).is_some(), "the record is not an array");
-                these(&[Ref, Int])
+                let Some(&usual) = inst.args.get(2) else { return these(&[Ref, Int]) };
+                let is_small = self.function.as_int(usual).is_some_and(|usual| (0..=1 << 16).contains(&usual));
+                require!(is_small, "the usual room must be a constant from 0 to 65536");
+                these(&[Ref, Int, Int])
             }
             Op::CopyElements(record) => self.element(record).and(these(&[Ref, Int, Ref, Int, Int])),
             Op::Wipe(record) => self.element(record).and(these(&[Ref, Int])),

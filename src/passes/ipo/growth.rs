@@ -34,9 +34,13 @@ impl Budget {
         Budget { program_left, grown, first_stack, copied, unrolled }
     }
 
-    /// Whether the function's code is already in some caller, so that inlining its last call would not just move it.
+    /// Whether the function's code is already somewhere else, so that inlining its last call would not just move it.
     pub fn has_copied(&self, func: Func) -> bool {
         self.copied.contains(func)
+    }
+
+    pub fn note_copied(&mut self, func: Func) {
+        self.copied.insert(func);
     }
 
     /// The stack that a function in a call cycle may still gain.
@@ -132,7 +136,7 @@ impl<'a> Round<'a> {
     pub fn admit(&mut self, context: &mut Context, copy: Transfer) {
         context.budget.program_left -= self.program_growth(copy);
         context.budget.grown[copy.caller] += copy.growth;
-        context.budget.copied.insert(copy.callee);
+        context.budget.note_copied(copy.callee);
         context.touch(copy.caller);
         self.takers.insert(copy.caller);
         if copy.callee != copy.caller {

@@ -1,5 +1,6 @@
 //! Interprocedural optimization: passes that look across calls.
 
+pub mod contexts;
 pub mod growth;
 pub mod inline;
 pub mod outline;

@@ -106,8 +106,8 @@ fn plan(
         let decision = Decision { callee: Some(only), ..decision };
         return (decision.applied("called directly", "no other function value has its signature"), plan);
     }
-    let own_targets = context.call_targets.get(&decision.pos);
-    let Targets { usual: targets, total } = match own_targets {
+    let own_targets = context.probes.seen(decision.pos).and_then(|seen| seen.targets());
+    let Targets { usual: targets, total } = match &own_targets {
         Some(site) => {
             let still_targets = site.reached.iter().copied().filter(|&(target, _)| calls.is_target(sig, target));
             Targets { total: site.total, ..Targets::new(still_targets, knobs) }

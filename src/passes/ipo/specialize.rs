@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use crate::analysis::{Site, function_size, scale_counts, use_counts};
 use crate::decide::{Decision, Heat, Hotness, by_counts};
-use crate::ir::{BlockData, Callee, Const, Flow, Func, Function, Module, Op, Pos, Replacements, Value};
+use crate::ir::{BlockData, Callee, Const, Func, Function, Module, Pos, Replacements, Value};
 use crate::passes::Context;
 use crate::passes::utils::share;
 
@@ -51,7 +51,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
         scale_counts(&mut module.functions[original], (1.0 - share).max(1e-12));
         context.touch(copy);
         for call in calls {
-            redirect(&mut module.functions[call.caller].blocks[call.site.block], call.site.index, copy);
+            module.functions[call.caller].blocks[call.site.block].redirect_call(call.site.index, copy);
             context.touch(call.caller);
         }
     }
@@ -126,14 +126,7 @@ fn bind(copy: &mut Function, (original, passed): &Pattern, own_name: Func) {
         let calls = copy.blocks[block].calls();
         let same = calls.filter(|call| call.1 == Callee::Direct(*original) && functions_among(copy, call.2) == *passed);
         for index in same.map(|call| call.0).collect::<Vec<_>>() {
-            redirect(&mut copy.blocks[block], index, own_name);
+            copy.blocks[block].redirect_call(index, own_name);
         }
-    }
-}
-
-fn redirect(block: &mut BlockData, index: usize, callee: Func) {
-    match block.insts.get_mut(index) {
-        Some(inst) => inst.op = Op::Call(Callee::Direct(callee)),
-        None => block.terminator.flow = Flow::TailCall(Callee::Direct(callee)),
     }
 }

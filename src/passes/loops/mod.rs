@@ -7,3 +7,4 @@ pub mod rotate;
 pub mod stride;
 pub mod superblock;
 pub mod unroll;
+pub mod version;

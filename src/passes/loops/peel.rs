@@ -22,9 +22,7 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
     let (mut chosen, mut growth_left) = (Vec::new(), local.knobs.unroll_growth);
     for it in loops.iter().filter(|it| it.is_innermost) {
         let count = it.count(function);
-        let contents = || it.blocks.iter().map(|&block| &function.blocks[block]);
-        let is_plain =
-            contents().all(|data| data.calls().next().is_none() && !data.insts.iter().any(|it| it.op.is_local()));
+        let is_plain = !it.makes_calls(function) && !it.has_local_objects(function);
         if !is_plain || !local.hotness.is_worth_growing(function, count, local.knobs) {
             continue;
         }
@@ -32,7 +30,7 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
         // The last copy goes no further than the test that ends it.
         let reached = it.blocks.iter().filter(|&&block| cfg.rank(block) <= cfg.rank(last));
         let last_size: u32 = reached.map(|&block| block_size(&function.blocks[block])).sum();
-        let total = rounds * contents().map(block_size).sum::<u32>() + last_size;
+        let total = rounds * it.size(function) + last_size;
         let limit = local.knobs.peel_size;
         if total <= limit && total <= growth_left {
             growth_left -= total;

@@ -11,7 +11,7 @@
 //! The rare path finishes its iteration in a copy, and enters the loop afresh. What only that path changed, such as the buffer
 //! of an array that grows, is then invariant, and the loop can have a fast version. Sound because blocks are only copied.
 
-use crate::analysis::{Loop, block_size};
+use crate::analysis::Loop;
 use crate::ir::{Block, Edge, Function, Op, Terminator, restore_ssa};
 use crate::passes::Local;
 use crate::passes::utils::Region;
@@ -31,14 +31,14 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
         };
         let rare: Vec<Block> =
             it.blocks.iter().copied().filter(|&block| calls(block) || always_pushes(block)).collect();
-        let size: u32 = it.blocks.iter().map(|&block| block_size(&function.blocks[block])).sum();
+        let size = it.size(function);
         if !rare.is_empty()
             && rare.iter().map(|&block| counts[block]).sum::<f64>() < knobs.unroll_rare_share * count
             && !rare.contains(&it.header)
             && count > knobs.carry_push_iterations * counts[it.preheader]
             && size <= knobs.unroll_size.min(growth_left)
             && local.hotness.is_worth_growing(function, count, knobs)
-            && !it.blocks.iter().any(|&block| has(block, &Op::is_local))
+            && !it.has_local_objects(function)
         {
             divert(function, it, &rare);
             (changed, growth_left) = (true, growth_left - size);

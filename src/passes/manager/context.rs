@@ -1,5 +1,7 @@
 //! What a pass is given besides the IR.
 
+use std::collections::BTreeMap;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -7,7 +9,7 @@ use crate::analysis::Effects;
 use crate::decide::{Decision, Gate, Hotness, Knobs, Log, Machine};
 use crate::ir::{Declarations, Func, Module, Pos, Record, Sig, Value};
 use crate::passes::ipo::growth::Budget;
-use crate::profile::CallTargets;
+use crate::profile::{CallingContext, Probes, Recorded};
 
 /// For a pass over the whole module, and what such passes keep from one run to the next.
 pub struct Context {
@@ -16,7 +18,11 @@ pub struct Context {
     pub hotness: Hotness,
     pub gate: Gate,
     pub log: Log,
-    pub call_targets: CallTargets,
+    pub probes: Probes,
+    /// What the profile holds of each. The first pass takes them, while the code is as it was lowered.
+    pub contexts: BTreeMap<CallingContext, Recorded>,
+    /// What each function that was copied for a context is a copy of.
+    pub originals: SecondaryMap<Func, Option<Func>>,
     pub(in crate::passes) budget: Budget,
     /// Why fusion passed over a site, for the verdict on its frame.
     pub(in crate::passes) not_fused: FxHashMap<(Func, Pos), String>,
@@ -33,7 +39,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(module: &Module, knobs: Knobs, hotness: Hotness, call_targets: CallTargets, gate: Gate) -> Context {
+    pub fn new(module: &Module, knobs: Knobs, hotness: Hotness, probes: Probes, gate: Gate) -> Context {
         Context {
             budget: Budget::new(module, &knobs),
             knobs,
@@ -41,7 +47,9 @@ impl Context {
             hotness,
             gate,
             log: Log::default(),
-            call_targets,
+            probes,
+            contexts: BTreeMap::new(),
+            originals: SecondaryMap::new(),
             not_fused: FxHashMap::default(),
             objects: SecondaryMap::new(),
             flattened: EntitySet::new(),
@@ -81,6 +89,7 @@ pub struct Local<'a> {
     pub knobs: &'a Knobs,
     pub machine: &'a Machine,
     pub hotness: &'a Hotness,
+    pub probes: &'a Probes,
     /// Values that are never null, and the record of each.
     pub objects: &'a FxHashMap<Value, Record>,
     pub decisions: Vec<Decision>,

@@ -17,9 +17,9 @@ const REDIRECTING: [&str; 5] = ["fold", "sccp", "cfg", "gvn", "thread"];
 
 /// A bit for each line of the table of passes.
 #[derive(Clone, Copy, Default)]
-pub struct PassSet(u64);
+pub struct PassSet(u128);
 
-const _: () = assert!(EVERY_PASS.len() <= u64::BITS as usize);
+const _: () = assert!(EVERY_PASS.len() <= u128::BITS as usize);
 
 impl PassSet {
     pub fn of(pass: &Pass) -> PassSet {

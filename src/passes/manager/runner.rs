@@ -149,7 +149,7 @@ impl<'a> Runner<'a> {
 
     fn run_on_functions(&mut self, module: &mut Module, steps: &[Step]) -> Result<Vec<Func>, Failure> {
         let (start, pipeline) = (Instant::now(), FunctionPipeline::new(steps, self.settings));
-        let Context { knobs, machine, hotness, gate, log, objects, .. } = &mut self.context;
+        let Context { knobs, machine, hotness, probes, gate, log, objects, .. } = &mut self.context;
         pipeline.passes.iter().for_each(|pass| _ = self.statistics.entry(pass.name).or_default());
         if module.defined().all(|(func, _)| self.done[func].contains(pipeline.set)) {
             return Ok(Vec::new());
@@ -168,8 +168,17 @@ impl<'a> Runner<'a> {
             }
         }
         let run_one = |outcome: Result<Outcome, Failure>, (func, function): (Func, &mut Function)| {
-            let local =
-                Local { func, decls, effects, knobs, machine, hotness, objects: &objects[func], decisions: Vec::new() };
+            let local = Local {
+                func,
+                decls,
+                effects,
+                knobs,
+                machine,
+                hotness,
+                probes,
+                objects: &objects[func],
+                decisions: Vec::new(),
+            };
             pipeline.run(function, local, done[func], outcome?)
         };
         let outcomes: Vec<_> = in_parallel(work).fold(|| Ok(Outcome::new(&pipeline)), run_one).collect();

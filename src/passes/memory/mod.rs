@@ -1,8 +1,10 @@
 //! Passes that remove loads, stores and objects.
 
+pub mod capacity;
 pub mod carry;
 pub mod defer;
 pub mod dse;
+pub mod fields;
 pub mod flatten;
 pub mod initialize;
 pub mod partition;

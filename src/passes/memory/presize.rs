@@ -17,7 +17,7 @@ use crate::analysis::{
 };
 use crate::ir::{Binary, Builder, Flow, Function, Op, Pos, Record, Value};
 use crate::passes::Local;
-use crate::passes::utils::affine_code;
+use crate::passes::utils::write_trip_count;
 
 /// A loop that is to panic early may have any trip count, so no more bytes than this are reserved for it.
 const MAX_BYTES: i64 = 1 << 25;
@@ -94,14 +94,8 @@ fn plan<'a>(
 }
 
 fn reserve_before(function: &mut Function, local: &Local, Plan { of, passes, tests_last, pushes }: &Plan) {
-    let [left, right, gap, speed] = [&passes.first[0], &passes.first[1], &passes.gap, &passes.speed].map(|form| {
-        let (insts, value) = affine_code(function, form);
-        function.blocks[of.preheader].insts.extend(insts);
-        value
-    });
     let mut builder = Builder::new(function, of.preheader, Pos::NONE);
-    let (goes_round, zero) = (builder.binary(passes.op, left, right), builder.function.int(0));
-    let rounds = builder.binary(Binary::UDiv, gap, speed);
+    let ((goes_round, rounds), zero) = (write_trip_count(&mut builder, passes), builder.function.int(0));
     for (&(array, record), &each) in pushes {
         let parts = local.decls.array_parts(record).expect("only an array is reserved");
         let most = MAX_BYTES / i64::from(local.decls.records[parts.element].size.max(1)) / each;

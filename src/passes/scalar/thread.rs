@@ -122,11 +122,10 @@ fn decided_path(function: &Function, loops: &Loops, mut facts: PathFacts, start:
     path
 }
 
-/// Threading an edge from outside a loop into its middle would peel the loop, or give it a second way in.
+/// Threading an edge from outside a loop past its header would peel the loop, or give it a second way in.
 fn keeps_loops_whole(function: &Function, loops: &Loops, start: Incoming, path: &Path) -> bool {
     let end = function.edge(path[path.len() - 1]).target;
-    let enters_midway =
-        |header: Block| header != end && loops.contains(header, end) && !loops.contains(header, start.from);
+    let enters_midway = |header: Block| loops.contains(header, end) && !loops.contains(header, start.from);
     !path.iter().any(|step| loops.is_header(step.from) && enters_midway(step.from))
 }
 

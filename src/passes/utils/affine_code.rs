@@ -1,7 +1,7 @@
 //! Turns an affine form back into instructions.
 
-use crate::analysis::Affine;
-use crate::ir::{Binary, Function, Inst, Op, Pos, Type, Value};
+use crate::analysis::{Affine, TripCount};
+use crate::ir::{Binary, Builder, Function, Inst, Op, Pos, Type, Value};
 
 /// The instructions that compute a form without iterations, and the value that then has it.
 pub fn affine_code(function: &mut Function, form: &Affine) -> (Vec<Inst>, Value) {
@@ -30,4 +30,14 @@ pub fn affine_code(function: &mut Function, form: &Affine) -> (Vec<Inst>, Value)
         _ => sum.unwrap_or(constant),
     };
     (insts, value)
+}
+
+/// Writes, at the end of the builder's block, whether a test passes at all and how many more times it then does.
+pub fn write_trip_count(code: &mut Builder, passes: &TripCount) -> (Value, Value) {
+    let [left, right, gap, speed] = [&passes.first[0], &passes.first[1], &passes.gap, &passes.speed].map(|form| {
+        let (insts, value) = affine_code(code.function, form);
+        insts.into_iter().for_each(|inst| code.push(inst));
+        value
+    });
+    (code.binary(passes.op, left, right), code.binary(Binary::UDiv, gap, speed))
 }

@@ -50,7 +50,7 @@ fn files(page: &Page, lines: Lines<File>) -> Value {
             arms.into_iter().map(|(to, count)| json!({"line": to.line, "count": number(count)})).collect();
         notes[pos.file].branches.push(json!({"line": pos.line, "column": pos.column, "arms": arms}));
     }
-    for (pos, targets) in page.history.call_targets.iter().collect::<BTreeMap<_, _>>() {
+    for (pos, targets) in &page.history.call_targets {
         let target = |&(func, count)| json!({"name": module.functions[func].source_name(), "count": number(count)});
         let targets: Value = targets.reached.iter().map(target).collect();
         notes[pos.file].targets.push(json!({"line": pos.line, "column": pos.column, "targets": targets}));

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::MAX_ROWS;
-use crate::profile::Comparison;
+use super::probes::{describe, place, probe_json};
+use crate::profile::{Comparison, Probed};
 use crate::report::Column::{Left, Right};
 use crate::report::table;
 use crate::source::printable;
@@ -16,7 +17,14 @@ pub fn diff_text(comparison: &Comparison) -> String {
     let functions = comparison.functions.iter().map(|&(name, shares)| (printable(name), shares));
     text += &moves("function", functions);
     let lines = comparison.lines.iter().map(|&((file, line), shares)| (format!("{}:{line}", printable(file)), shares));
-    text + &moves("block at", lines)
+    text += &moves("block at", lines);
+    let row =
+        |[first, second]: &[Probed; 2]| Some(vec![place(second), describe(&first.seen)?, describe(&second.seen)?]);
+    let rows = Vec::from_iter(comparison.probes.iter().filter_map(row).take(MAX_ROWS));
+    if !rows.is_empty() {
+        text += &format!("\n{}", table(&[Left("line"), Left("first saw"), Left("second saw")], rows));
+    }
+    text
 }
 
 fn moves(heading: &str, shares: impl Iterator<Item = (String, [f64; 2])>) -> String {
@@ -39,5 +47,7 @@ pub fn diff_json(comparison: &Comparison) -> String {
     let line = |&((file, line), [first, second]): &((&str, u32), [f64; 2])| json!({"file": file, "line": line, "first": first, "second": second});
     let functions: Vec<_> = comparison.functions.iter().map(function).collect();
     let lines: Vec<_> = comparison.lines.iter().map(line).collect();
-    format!("{}\n", json!({"overlap": comparison.overlap, "functions": functions, "lines": lines}))
+    let probe = |[first, second]: &[Probed; 2]| json!({"first": probe_json(first), "second": probe_json(second)});
+    let probes: Vec<_> = comparison.probes.iter().map(probe).collect();
+    format!("{}\n", json!({"overlap": comparison.overlap, "functions": functions, "lines": lines, "probes": probes}))
 }

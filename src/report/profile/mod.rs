@@ -3,6 +3,7 @@
 mod check;
 mod diff;
 mod lcov;
+mod probes;
 mod show;
 
 pub(super) use check::check_facts;

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use super::MAX_ROWS;
+use super::probes::{callers_json, contexts_text, probe_json, probes_text};
 use crate::decide::{Hotness, Knobs};
 use crate::ir::source_name;
 use crate::profile::{FunctionCounts, Profile};
@@ -58,6 +59,10 @@ pub fn profile_text(profile: &Profile) -> String {
         table(&[Right("of work"), Right("entries"), Left("function")], busiest),
         table(&[Right("highest count"), Left("line")], lines),
     ]
+    .into_iter()
+    .chain(contexts_text(profile, &functions))
+    .chain(probes_text(profile))
+    .collect::<Vec<_>>()
     .join("\n")
 }
 
@@ -72,21 +77,29 @@ pub fn profile_json(profile: &Profile) -> String {
         let target = &layout.functions[target as usize];
         source_name(&target.name, target.synthetic)
     };
-    let function = |function: &FunctionCounts| {
-        let shape = function.shape;
-        let calls = shape.indirect_calls.iter().zip(&function.targets).map(|(call, row)| {
-            let targets =
-                layout.target_sets[call.target_set as usize].iter().zip(*row).filter(|(_, count)| **count > 0);
+    let counts = |function: &FunctionCounts| {
+        let calls = function.shape.indirect_calls.iter().zip(&function.targets).map(|(call, row)| {
+            let targets = layout.target_sets[call.target_set as usize].iter().zip(row).filter(|(_, count)| **count > 0);
             targets.map(|(&target, count)| json!({"name": target_name(target), "count": count})).collect()
         });
         json!({
-            "name": shape.name,
             "entry": function.entry,
-            "file": layout.files.get(shape.file as usize),
-            "line": shape.line,
             "max_count": function.blocks.iter().max(),
             "indirect_calls": calls.collect::<Vec<Value>>(),
         })
+    };
+    let function = |function: &FunctionCounts| {
+        let (shape, mut object) = (function.shape, counts(function));
+        let context = |path: &Vec<_>| {
+            let mut object = counts(&function.in_context(path));
+            object["callers"] = callers_json(layout, path);
+            object
+        };
+        object["name"] = json!(shape.name);
+        object["file"] = json!(layout.files.get(shape.file as usize));
+        object["line"] = json!(shape.line);
+        object["contexts"] = shape.contexts.iter().map(context).collect();
+        object
     };
     let lines = profile.lines().0.into_iter().map(|((file, line), counts)| json!({"file": file, "line": line, "count": counts.first, "max_count": counts.hottest}));
     let object = json!({
@@ -99,6 +112,7 @@ pub fn profile_json(profile: &Profile) -> String {
         "cutoffs": PERCENTILES.map(cutoff),
         "functions": functions(profile).iter().map(function).collect::<Vec<_>>(),
         "lines": lines.collect::<Vec<_>>(),
+        "probes": profile.probed().iter().map(probe_json).collect::<Vec<_>>(),
     });
     format!("{object}\n")
 }

@@ -23,11 +23,14 @@ pub fn fuse(module: &mut Module, context: &mut Context) {
     let (calls, mut candidates) = (CallGraph::new(module), Vec::new());
     for (caller, function) in module.defined() {
         let fusions = find_starts(function);
-        let untrained = if fusions.is_empty() { EntitySet::new() } else { untrained_loops(function) };
-        for fusion in fusions {
+        if fusions.is_empty() {
+            continue;
+        }
+        let (untrained, works) = (untrained_loops(function), works(module, function, &fusions));
+        for (fusion, work) in fusions.into_iter().zip(works) {
             let pos = function.blocks[fusion.start.block].insts[fusion.start.index].pos;
             let decision = Decision::new("elide", caller, pos, Some(fusion.callee), fusion.starts);
-            match judge(module, context, (&calls, &untrained), &fusion, decision) {
+            match judge(module, context, (&calls, &untrained), (&fusion, work), decision) {
                 Ok((decision, growth)) => {
                     let transfer = Transfer { caller, callee: fusion.callee, entries: fusion.starts, growth };
                     candidates.push((fusion, transfer, decision));
@@ -111,12 +114,28 @@ fn find_starts(function: &Function) -> Vec<Fusion> {
     fusions
 }
 
+/// The highest count that fusing each would bring within reach. One step may do a great deal, as in a stage that sums many items
+/// for each that it yields. And a stage's sources can only be fused once it has been.
+fn works(module: &Module, caller: &Function, fusions: &[Fusion]) -> Vec<f64> {
+    let start = |fusion: &Fusion| &caller.blocks[fusion.start.block].insts[fusion.start.index];
+    let (mut order, mut by_handle) = (Vec::from_iter(fusions), FxHashMap::<Value, f64>::default());
+    let cfg = caller.cfg();
+    order.sort_by_key(|fusion| (cfg.rank(fusion.start.block), fusion.start.index));
+    for fusion in order {
+        let callee = &module.functions[fusion.callee];
+        let own = fusion.steps.max(Hotness::peak_count(callee) * share(fusion.starts, callee.entry_count));
+        let work = start(fusion).args.iter().filter_map(|source| by_handle.get(source)).copied().fold(own, f64::max);
+        by_handle.insert(start(fusion).results[0], work);
+    }
+    fusions.iter().map(|fusion| by_handle[&start(fusion).results[0]]).collect()
+}
+
 /// The decision to fuse and the caller's growth, or why not.
 fn judge(
     module: &Module,
     context: &Context,
     (calls, untrained): (&CallGraph, &EntitySet<Block>),
-    fusion: &Fusion,
+    (fusion, work): (&Fusion, f64),
     decision: Decision,
 ) -> Result<(Decision, u32), String> {
     let Fusion { uses, steps, .. } = fusion;
@@ -132,8 +151,6 @@ fn judge(
         return Err("it awaits another coroutine".into());
     }
     let growth = function_size(callee).saturating_mul(uses.resumes.len().max(1) as u32);
-    // One step may do a great deal, as in a stage that sums many items for each that it yields.
-    let work = steps.max(Hotness::peak_count(callee) * share(fusion.starts, callee.entry_count));
     let is_only_copy = uses.resumes.len() <= 1 && calls.has_one_reference(fusion.callee);
     let (limit, knob) = match context.hotness.call_heat(caller, callee, if caller.measured { work } else { *steps }) {
         _ if callee.attributes.inline => (u32::MAX, "@inline"),

@@ -109,8 +109,7 @@ fn judge_calls(judge: &mut Judge, caller: Func, function: &Function) -> Vec<Cand
 fn inline_call(caller: &mut Function, site: Site, callee: &Function, count: f64, origins: &mut Origins) {
     let fitted = outcome::fitted(caller, site, callee);
     let callee = fitted.as_ref().unwrap_or(callee);
-    let (first, data) = (caller.blocks.len(), &caller.blocks[site.block]);
-    let pos = data.insts.get(site.index).map_or(data.terminator.pos, |call| call.pos);
+    let (first, pos) = (caller.blocks.len(), caller.blocks[site.block].pos(site.index));
     let copied = Splicer::new(callee).body(caller, share(count, callee.entry_count));
     origins.note_inlined(caller, first, pos);
     let is_tail_call = site.index == caller.blocks[site.block].insts.len();

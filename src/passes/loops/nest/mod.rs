@@ -19,7 +19,7 @@ mod plan;
 
 use cranelift_entity::EntitySet;
 
-use crate::analysis::{Aliases, Definitions, Loop, block_size};
+use crate::analysis::{Aliases, Definitions, Loop};
 use crate::decide::{Decision, by_counts, figures};
 use crate::ir::{Function, restore_ssa};
 use crate::passes::Local;
@@ -34,13 +34,10 @@ const CHECK_COST: f64 = 2.0;
 
 pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
     let (cfg, counts, knobs) = (function.cfg(), function.block_counts(), local.knobs);
-    let size = |function: &Function, it: &Loop| {
-        it.blocks.iter().map(|&block| block_size(&function.blocks[block])).sum::<u32>()
-    };
     let peak = |it: &Loop| it.blocks.iter().map(|&block| counts[block]).fold(0.0, f64::max);
     let is_hot = |it: &Loop| local.hotness.is_worth_growing(function, peak(it), knobs);
     let nests = Vec::from_iter(
-        loops.iter().rev().filter(|it| !it.is_innermost && size(function, it) <= knobs.unroll_size && is_hot(it)),
+        loops.iter().rev().filter(|it| !it.is_innermost && it.size(function) <= knobs.unroll_size && is_hot(it)),
     );
     if nests.is_empty() {
         return false;
@@ -51,7 +48,7 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
     // Outermost first.
     for nest in nests {
         let members = Vec::from_iter(loops.iter().filter(|it| cfg.loops().contains(nest.header, it.header)));
-        if taken.contains(nest.header) || size(function, nest) > growth_left {
+        if taken.contains(nest.header) || nest.size(function) > growth_left {
             continue;
         }
         let plan = Plan::new(function, &original, &definitions, &aliases, nest, &members);
@@ -79,7 +76,7 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
                 count(plan.checks.len(), "check")
             );
             local.decisions.push(decision.applied("given one guard for its whole nest", by_counts(reason)));
-            growth_left -= size(function, nest);
+            growth_left -= nest.size(function);
             taken.extend(nest.blocks.iter().copied());
             chosen.push((nest, plan));
         }

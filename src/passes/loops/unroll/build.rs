@@ -67,6 +67,9 @@ pub(super) fn add_fast_loop(function: &mut Function, of: &Candidate, mut plan: V
     let (header, factor) = (of.form.header, body.factor());
     let (entry, back) = (function.edge(of.form.entry()).clone(), function.edge(of.back).clone());
     let is_mostly_short = function.measured && plan.guard.iterations.is_some() && of.iterations <= SHORT as f64 + 1.0;
+    // A mean does not say how many runs are long. Without a histogram they are guessed to take a fifth of the iterations.
+    let seen = of.trips.map(|trips| trips.longer_than(SHORT as f64)).filter(|&(share, _)| share > 0.0);
+    let (long_share, long_run) = seen.unwrap_or((of.iterations.max(1.0) / (5.0 * LONG_RUN), LONG_RUN));
     let left = plan.guard.iterations.map(|iterations| whole_rounds(function, &mut plan.guard, iterations, body));
     let latch = function.add_block_like(header);
     let mut start = body.region.paste_iterations(function, body.copies, latch);
@@ -75,7 +78,7 @@ pub(super) fn add_fast_loop(function: &mut Function, of: &Candidate, mut plan: V
         None => function.blocks[latch].terminator = Terminator::jump(again),
         Some(left) => {
             let iterations =
-                if is_mostly_short { LONG_RUN } else { iterations_until_counted_exit(function, of, &plan) - 1.0 };
+                if is_mostly_short { long_run } else { iterations_until_counted_exit(function, of, &plan) - 1.0 };
             // Among several ways out, the last test keeps its old odds, or its share would be counted twice.
             let mut last_test = function.blocks[of.back.from].terminator.clone();
             if !is_mostly_short && shorten_original(function, of, &plan, body) == 1 {
@@ -119,8 +122,7 @@ pub(super) fn add_fast_loop(function: &mut Function, of: &Candidate, mut plan: V
             start = strip;
         }
     }
-    // A mean does not say how many runs are long. They are guessed to take a fifth of the iterations.
-    let first_fails = if is_mostly_short { 5.0 * LONG_RUN / of.iterations.max(1.0) } else { GUARD_FAILS };
+    let first_fails = if is_mostly_short { 1.0 / long_share } else { GUARD_FAILS };
     write_guard(function, of, plan.guard, first_fails, Edge { target: start, ..entry });
 }
 

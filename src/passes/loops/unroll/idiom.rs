@@ -31,6 +31,8 @@ pub struct Idiom {
     mismatch: Option<Edge>,
     /// What each of the loop's variables gains in an iteration.
     steps: Vec<Affine>,
+    /// And each profile counter.
+    counts: Vec<[Value; 2]>,
 }
 
 pub fn recognize(function: &Function, flat: &Flat) -> Option<Idiom> {
@@ -69,15 +71,25 @@ pub fn recognize(function: &Function, flat: &Flat) -> Option<Idiom> {
         _ if code.leaves.is_some() => return None,
         _ => None,
     };
-    let is_long = !function.measured || flat.of.iterations * f64::from(size) >= LEAST_BYTES;
+    let is_long = !function.measured || flat.of.typical * f64::from(size) >= LEAST_BYTES;
     let feeds_itself = || {
         let ahead = starts[0].minus(&starts[1]).scaled(step).as_constant();
         accesses[0].args[0] == accesses[1].args[0] && ahead.is_some_and(i64::is_positive)
     };
     let is_possible = accesses.iter().all(|inst| !flat.varying.contains(&inst.args[0]))
-        && !(matches!(bulk, Bulk::Move(..)) && feeds_itself());
+        && !(matches!(bulk, Bulk::Move(..)) && feeds_itself())
+        // A comparison does not say how far it got.
+        && if mismatch.is_some() { code.counts.is_empty() } else { flat.counts_evenly() };
     let accesses = accesses.into_iter().cloned().collect();
-    (is_long && is_possible).then_some(Idiom { bulk, accesses, starts, step, mismatch, steps })
+    (is_long && is_possible).then_some(Idiom {
+        bulk,
+        accesses,
+        starts,
+        step,
+        mismatch,
+        steps,
+        counts: code.counts.clone(),
+    })
 }
 
 /// Whether every byte that the `set` writes is the same, in every iteration.
@@ -154,6 +166,10 @@ impl Idiom {
             }
             None => {
                 builder.act(Op::Bulk(self.bulk), &args);
+                for [counter, each] in self.counts {
+                    let amount = builder.binary(Binary::Mul, count, each);
+                    builder.act(Op::Count, &[counter, amount]);
+                }
                 builder.terminate(Terminator { pos: Pos::NONE, ..Terminator::jump(onward) });
             }
         }

@@ -26,11 +26,12 @@ mod version;
 
 use cranelift_entity::SecondaryMap;
 
-use crate::analysis::{Aliases, Definitions, Induction, Loop, Speculation, block_size};
+use crate::analysis::{Aliases, Definitions, Induction, Loop, Speculation};
 use crate::decide::{Decision, Reason, by_counts, figures};
-use crate::ir::{Block, Cfg, Effect, Function, Incoming, Op, Place, Value, restore_ssa};
+use crate::ir::{Block, Cfg, Edge, Effect, Function, Incoming, Op, Place, Value, restore_ssa};
 use crate::passes::Local;
 use crate::passes::utils::share;
+use crate::profile::{Probes, Trips};
 use crate::source::count;
 use build::Body;
 use idiom::Idiom;
@@ -47,6 +48,10 @@ struct Candidate<'a> {
     size: u32,
     /// Its mean trip count.
     iterations: f64,
+    /// The histogram of that, if the profile has one.
+    trips: Option<Trips<'a>>,
+    /// The length of the runs that most of its iterations are in. Without a histogram that is the mean.
+    typical: f64,
     /// What it defines for the code after it.
     used_outside: Vec<Value>,
     /// The same, with the operands of its last branch.
@@ -152,7 +157,7 @@ fn examine<'a>(
     definitions: &Definitions,
     form: &'a Loop,
     used_outside: Vec<Value>,
-    local: &Local,
+    local: &Local<'a>,
 ) -> Result<Candidate<'a>, Reason> {
     let is_simple = |op: Op| match op {
         Op::Store(_) | Op::Set(_) | Op::Check(_) | Op::Count | Op::Reserve(_) | Op::New(_, Place::Heap) => true,
@@ -169,13 +174,15 @@ fn examine<'a>(
     let (Some(back), false) = (form.back_edge(), has_inner_cycle) else {
         return Err("it has several ways round".into());
     };
-    let (size, knobs) = (contents().map(block_size).sum(), local.knobs);
+    let (size, knobs) = (form.size(function), local.knobs);
     if size > knobs.unroll_size {
         return Err(format!("it has {size} > {} instructions (unroll.size)", knobs.unroll_size).into());
     }
     let iterations = share(form.count(function), form.entry_edge(function).count);
-    if function.measured && iterations < knobs.unroll_iterations {
-        let iterations = figures::compare(iterations, 1, knobs.unroll_iterations, false);
+    let trips = histogram(function, form, local.probes).filter(|trips| trips.fits(iterations));
+    let typical = trips.map_or(iterations, |trips| trips.typical().max(iterations));
+    if function.measured && typical < knobs.unroll_iterations {
+        let iterations = figures::compare(typical, 1, knobs.unroll_iterations, false);
         return Err(by_counts(format!("it takes {iterations} iterations at a time (unroll.turns)")));
     }
     let above = |&block: &Block| cfg.dominators().parent(block).filter(|_| block != form.header);
@@ -183,7 +190,14 @@ fn examine<'a>(
     spine.reverse();
     let used_after = used_outside.iter().copied().chain(function.blocks[back.from].terminator.uses()).collect();
     let induction = Induction::new(function, definitions, form);
-    Ok(Candidate { form, back, spine, induction, size, iterations, used_outside, used_after })
+    Ok(Candidate { form, back, spine, induction, size, iterations, trips, typical, used_outside, used_after })
+}
+
+/// It is of a test's bound, so it only serves if that test is what nearly always ends the loop.
+fn histogram<'a>(function: &Function, of: &Loop, probes: &'a Probes) -> Option<Trips<'a>> {
+    let tests = of.blocks.iter().map(|&block| &function.blocks[block].terminator);
+    let leaves = |edge: &Edge| !of.blocks.contains(&edge.target) && edge.count >= 0.9 * of.entry_edge(function).count;
+    tests.filter(|test| test.edges.iter().any(leaves)).find_map(|test| probes.seen(test.pos)?.trips())
 }
 
 /// A call of the C library, or vectors, with what their guard has to test.
@@ -221,10 +235,15 @@ fn choose(
     };
     if plan.guard.iterations.is_some() {
         // The iterations that are left over run in the original, so only a long loop can afford to leave many.
-        let lengths = if function.measured { of.iterations / knobs.unroll_long_iterations } else { 0.0 };
+        let lengths = if function.measured { of.typical / knobs.unroll_long_iterations } else { 0.0 };
         let most =
             if body.lanes > 2 { (8.0 * lengths).clamp(4.0, 64.0) as u32 } else { 4 << u32::from(lengths >= 1.0) };
-        let fits = |copies: &u32| copies * body.size() <= knobs.unroll_body_size && copies * body.lanes <= most;
+        let leaves_few = |factor| of.trips.is_none_or(|trips| trips.left_over(factor) <= knobs.unroll_left_over);
+        let fits = |copies: &u32| {
+            copies * body.size() <= knobs.unroll_body_size
+                && copies * body.lanes <= most
+                && leaves_few(copies * body.lanes)
+        };
         body.copies = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
     }
     // One test in ten instructions is about what a wide CPU hides.
@@ -232,7 +251,7 @@ fn choose(
         return Err("too little of it can be settled before it starts".into());
     }
     // A low mean may hide long runs, so a short loop is credited with every iteration beyond the first of each entry.
-    if function.measured && of.iterations < knobs.unroll_short_iterations {
+    if function.measured && of.typical < knobs.unroll_short_iterations {
         let saved = f64::from(size) - f64::from(body.size()) / f64::from(body.lanes);
         let (gain, cost) = (saved * (of.iterations - 1.0), plan.guard.steps.len() as f64);
         if gain < cost {
@@ -247,6 +266,7 @@ fn choose(
 
 fn describe(decision: Decision, of: &Candidate, Choice { plan, fast }: &Choice) -> Decision {
     let decision = decision.with_numbers(&[("turns", of.iterations), ("checks_removed", plan.checks as f64)]);
+    let decision = decision.with_numbers(of.trips.map(|_| ("typical_turns", of.typical)).as_slice());
     let body = match fast {
         Fast::Loop(body) => body,
         Fast::Call(idiom) => {

@@ -46,7 +46,7 @@ pub struct Stage {
 impl History {
     /// Before any pass has run.
     pub fn new(module: &Module, context: &Context) -> History {
-        let (hotness, call_targets) = (context.hotness.clone(), context.call_targets.clone());
+        let (hotness, call_targets) = (context.hotness.clone(), context.probes.call_targets(module));
         let mut history = History { lowered: module.clone(), hotness, call_targets, functions: PrimaryMap::new() };
         history.record(module, None, &module.functions.keys().collect::<Vec<_>>());
         history

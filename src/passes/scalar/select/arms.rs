@@ -29,14 +29,14 @@ pub struct Merged {
 
 impl Merged {
     /// `None` if the arms do not meet, or one does something that the other does not.
-    pub fn new(function: &Function, cfg: &Cfg, block: Block, max_size: u32) -> Option<Merged> {
+    pub fn new(function: &Function, cfg: &Cfg, block: Block, max_size: u32, is_measured: bool) -> Option<Merged> {
         let edges = &function.blocks[block].terminator.edges;
         let mut arms = [0, 1].map(|edge| Arm::new(function, cfg, &edges[edge], max_size));
         if arms[0].edge.target != arms[1].edge.target {
             return None;
         }
         // Storing in every iteration is a loss if the branch is well predicted, so a guess is not enough.
-        if has_measured_odds(function, block) {
+        if is_measured {
             store_back(function, block, &mut arms);
         }
         line_up(function, arms)
@@ -53,7 +53,7 @@ impl Merged {
     }
 
     /// The instructions that only some runs needed. `None` if there is nothing to choose, or it is not worth a guess.
-    pub fn cost(&self, function: &Function, machine: &Machine, block: Block) -> Option<u32> {
+    pub fn cost(&self, function: &Function, machine: &Machine, block: Block, knows_misses: bool) -> Option<u32> {
         let extra = |piece: &Piece| match piece {
             // One of floats that this pass has left as such is a single instruction.
             Piece::One(_, Inst { op: Op::Select, .. }) => 1,
@@ -61,7 +61,7 @@ impl Merged {
             Piece::Both(_) => 0,
         };
         let select = |(a, b)| match needs_bits(function, machine, block, a, b) {
-            true => (has_measured_odds(function, block) && !self.updates_float(function))
+            true => (knows_misses || (has_measured_odds(function, block) && !self.updates_float(function)))
                 .then(|| machine.cost(Op::Select, Type::Float)),
             false => Some(1),
         };

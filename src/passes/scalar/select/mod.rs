@@ -11,15 +11,15 @@
 //! ```
 //!
 //! A mispredicted branch costs as much as dozens of instructions, and a well predicted one next to nothing, so the
-//! branch's bias decides. Sound because what only one arm does is pure, and both make the same checks, loads and stores
+//! mispredictions that training counted decide, or else the branch's bias. Sound because what only one arm does is pure, and both make the same checks, loads and stores
 //! in the same order. A counter in one arm adds 0 when it would not have run.
 
 mod arms;
 
 use smallvec::SmallVec;
 
-use crate::decide::{Decision, Heat, Machine, Reason, figures};
-use crate::ir::{Block, Builder, Edge, Flow, Function, Inst, Op, Unary, Value};
+use crate::decide::{Decision, Heat, Knobs, Machine, Reason, figures};
+use crate::ir::{Block, Builder, Cfg, Edge, Flow, Function, Inst, Op, Unary, Value};
 use crate::passes::Local;
 use crate::passes::utils::share;
 use arms::{Merged, Piece, has_measured_odds, needs_bits};
@@ -35,12 +35,15 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
         if terminator.flow != Flow::Branch || local.hotness.heat(function, terminator.outflow()).is_cold() {
             continue;
         }
-        if let Some(merged) = Merged::new(function, &cfg, block, local.knobs.select_size)
-            && let Some(cost) = merged.cost(function, local.machine, block).filter(|&cost| cost <= local.knobs.select_size)
+        let is_measured = has_measured_odds(function, block);
+        let missed = local.probes.seen(terminator.pos).and_then(|seen| seen.miss_rate()).filter(|_| is_measured);
+        let limit = if missed.is_some() { local.knobs.select_missed_size } else { local.knobs.select_size };
+        if let Some(merged) = Merged::new(function, &cfg, block, limit, is_measured)
+            && let Some(cost) = merged.cost(function, local.machine, block, missed.is_some()).filter(|&cost| cost <= limit)
             // A select of floats takes several instructions, which only a hot branch pays for.
             && (local.hotness.heat(function, terminator.outflow()) == Heat::Hot
                 || !merged.choices().any(|(a, b)| needs_bits(function, local.machine, block, a, b)))
-            && is_worth(function, block, cost, local)
+            && is_worth(function, block, cost, missed, local)
         {
             convert(function, local.machine, block, merged);
             changed = true;
@@ -49,22 +52,40 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     changed
 }
 
-fn is_worth(function: &Function, block: Block, cost: u32, local: &mut Local) -> bool {
-    let terminator = &function.blocks[block].terminator;
+/// Whether some profile would make a select of the block's branch.
+pub fn could_convert(function: &Function, cfg: &Cfg, block: Block, knobs: &Knobs) -> bool {
+    Merged::new(function, cfg, block, knobs.select_missed_size, true).is_some()
+}
+
+/// `missed` is the share of its outcomes that a predictor got wrong in training.
+fn is_worth(function: &Function, block: Block, cost: u32, missed: Option<f64>, local: &mut Local) -> bool {
+    let (terminator, knobs) = (&function.blocks[block].terminator, local.knobs);
     let count = terminator.outflow();
     let rarer = share(terminator.edges[0].count.min(terminator.edges[1].count), count);
-    let needed = local.knobs.select_share / if cost < FULL_COST { 2.0 } else { 1.0 };
-    let is_worth = rarer >= needed;
+    // This copy of the branch may be more one-sided than all were together.
+    let missed = missed.map(|missed| missed.min(rarer));
+    let needed = match missed {
+        Some(_) => (100.0 * f64::from(cost.max(FULL_COST - 1)) / knobs.select_penalty).round() / 100.0,
+        None => knobs.select_share / if cost < FULL_COST { 2.0 } else { 1.0 },
+    };
+    let is_worth = missed.unwrap_or(rarer) >= needed;
     if terminator.pos.is_known() && local.hotness.heat(function, count) == Heat::Hot {
         let decision = Decision::new("select", local.func, terminator.pos, None, count)
-            .with_numbers(&[("rarer_share", rarer), ("size", cost.into())]);
+            .with_numbers(&[("rarer_share", rarer), ("size", cost.into())])
+            .with_numbers(missed.map(|missed| ("missed_share", missed)).as_slice());
         let is_by_counts = has_measured_odds(function, block);
         let verb = if is_by_counts { "is" } else { "is guessed to be" };
-        let test = figures::compare_shares(rarer, 1, needed, is_worth);
-        let reason = Reason { text: format!("its rarer way {verb} taken {test} of the time"), is_by_counts };
+        let test = figures::compare_shares(missed.unwrap_or(rarer), 1, needed, is_worth);
+        let text = match missed {
+            Some(_) => format!(
+                "it is mispredicted {test} of the time, and a select takes {}",
+                crate::source::count(cost as usize, "instruction")
+            ),
+            None => format!("its rarer way {verb} taken {test} of the time"),
+        };
         local.decisions.push(match is_worth {
-            true => decision.applied("became a select", reason),
-            false => decision.refused("stays", reason),
+            true => decision.applied("became a select", Reason { text, is_by_counts }),
+            false => decision.refused("stays", Reason { text, is_by_counts }),
         });
     }
     is_worth

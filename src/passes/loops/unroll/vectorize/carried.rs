@@ -21,11 +21,16 @@ pub struct Reduction {
     pub param: Value,
     pub term: Value,
     pub next: Value,
+    /// The terms are added to this profile counter, and there is no variable.
+    pub counter: Option<Value>,
 }
 
 impl Reduction {
     pub fn with_term(&self, term: Value) -> Inst {
-        Inst::new(Op::Binary(self.op), &[self.param, term], &[self.next], Pos::NONE)
+        match self.counter {
+            Some(counter) => Inst::new(Op::Count, &[counter, term], &[], Pos::NONE),
+            None => Inst::new(Op::Binary(self.op), &[self.param, term], &[self.next], Pos::NONE),
+        }
     }
 }
 
@@ -62,8 +67,17 @@ pub fn separate(function: &mut Function, flat: &mut Flat) -> Result<Split, Reaso
         let first_new = split.parallel.len();
         let term = gather_terms(function, op, param, &members, &mut split.parallel)[&next];
         flat.varying.extend(split.parallel[first_new..].iter().flat_map(|inst| &inst.results));
-        split.reductions.push(Reduction { op, param, term, next });
+        split.reductions.push(Reduction { op, param, term, next, counter: None });
     }
+    let nothing = function.int(0);
+    let of_counter = |&[counter, term]: &[Value; 2]| Reduction {
+        op: Binary::Add,
+        param: nothing,
+        term,
+        next: nothing,
+        counter: Some(counter),
+    };
+    split.reductions.extend(flat.code.counts.iter().map(of_counter));
     Ok(split)
 }
 

@@ -34,6 +34,8 @@ pub struct Straight {
     pub leaves: Option<Value>,
     /// The conditions that `leaves` is made of, in order.
     pub exits: Vec<Value>,
+    /// The profile counters that it adds to, each with the amount.
+    pub counts: Vec<[Value; 2]>,
     /// The loop's own blocks, each with how often it runs in an iteration.
     blocks: Vec<(BlockData, f64)>,
 }
@@ -161,6 +163,12 @@ impl Flattener<'_> {
             }
             Op::Check(_) => self.leave_if(predicate, inst.args[0], false)?,
             Op::Get(_) | Op::Set(_) | Op::TextByte => self.access(inst, predicate)?,
+            Op::Count if self.plan.is_invariant(inst.args[0]) => {
+                let nothing = self.function.int(0);
+                let amount =
+                    predicate.map_or(inst.args[1], |runs| self.emit(Op::Select, &[runs, inst.args[1], nothing]));
+                self.code.counts.push([inst.args[0], amount]);
+            }
             Op::Store(_) => return Err("it stores to a field: keep the field in a variable while it runs".into()),
             Op::Reserve(_) | Op::New(..) => return Err("it allocates: make the room beforehand, and fill it".into()),
             _ if is_always_safe(self.function, inst) => self.push(inst.clone()),

@@ -70,6 +70,11 @@ impl<'a> Flat<'a> {
         Ok(Flat { recurrences: varying.iter().filter_map(recurrence).collect(), of, decls, code, varying })
     }
 
+    /// Whether every iteration adds the same to the profile counters, so that a trip count gives the sums.
+    pub fn counts_evenly(&self) -> bool {
+        self.code.counts.iter().all(|[_, amount]| !self.varying.contains(amount))
+    }
+
     /// The first value of an index that gains this much in each iteration.
     pub fn start_of(&self, index: Value, step: i64) -> Option<&Affine> {
         self.recurrences.get(&index).filter(|it| it.step.as_constant() == Some(step)).map(|it| &it.first)
@@ -103,8 +108,8 @@ pub(super) fn vectorize(
     }
     let lanes = widths.narrowest.count();
     let least = if flat.code.leaves.is_some() { SHORTEST_SEARCH } else { lanes.into() };
-    if function.measured && flat.of.iterations < least {
-        let test = figures::compare(flat.of.iterations, 1, least, false);
+    if function.measured && flat.of.typical < least {
+        let test = figures::compare(flat.of.typical, 1, least, false);
         return Err(by_counts(format!("it takes {test} iterations at a time")));
     }
     overlap::rule_out(function, &flat, &split.parallel, lanes, &mut plan.guard)?;

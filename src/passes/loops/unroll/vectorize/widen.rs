@@ -101,7 +101,8 @@ impl<'a> Widener<'a> {
         let mut way_out = None;
         if let Some((_, lanes, stays)) = test {
             let (rest, out) = (self.function.add_block(&[]), self.function.add_block(&[]));
-            let can_skip = !before_test.iter().chain(&blocks[0].1.insts).any(|it| it.op.effect() == Effect::Acts)
+            let can_skip = !split.parallel.iter().chain(&split.serial).any(|it| it.op.effect() == Effect::Acts)
+                && self.flat.counts_evenly()
                 && code.params.iter().all(|param| self.flat.recurrences.contains_key(param));
             self.function.blocks[out] = self.hand_over(&firsts, &accumulators, can_skip.then_some(lanes));
             let odds = self.flat.of.odds_of_leaving(self.function, self.plan, self.factor as u32);
@@ -239,6 +240,14 @@ impl<'a> Widener<'a> {
                 let gained = self.emit(Op::Binary(Binary::Mul), &[skipped, step], Type::Int);
                 *arg = self.emit(Op::Binary(Binary::Add), &[*arg, gained], Type::Int);
             }
+        }
+        for accumulator in accumulators.iter().filter(|it| it.reduction.counter.is_some()) {
+            let finish = accumulator.finish(self, accumulator.reduction.param);
+            self.insts.extend(finish);
+        }
+        for (&[counter, each], skipped) in self.flat.code.counts.iter().filter_map(|count| Some((count, skipped?))) {
+            let amount = self.emit(Op::Binary(Binary::Mul), &[skipped, each], Type::Int);
+            self.insts.push(Inst::new(Op::Count, &[counter, amount], &[], Pos::NONE));
         }
         let terminator = Terminator::jump(Edge::new(self.flat.of.form.header, &args));
         BlockData { insts: std::mem::take(&mut self.insts), terminator, ..BlockData::default() }

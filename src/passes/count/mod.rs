@@ -1,0 +1,5 @@
+//! Passes that only an instrumented build needs.
+
+pub mod batch;
+pub mod observe;
+pub mod tally;
