@@ -267,3 +267,16 @@ fn saved_pairs_are_read_as_two_instructions() {
     );
     assert_eq!(folder.kelvin("run main.kir --verify").ok().stdout, "1.259.0");
 }
+
+#[test]
+fn a_search_that_is_refused_for_its_size_leaves_no_block_behind() {
+    let folder = Folder::with(
+        "@noinline fn find(a: [int], at: int, n: int) -> int {
+             for i in at..n { if a[i] != 0 { return i; } }
+             return 1;
+         }
+         fn search(n: int) -> int { return find([n; 48], n & 3, 40); }
+         fn main() { for _ in 0..3 { println(search(0)); } }",
+    );
+    assert_eq!(folder.kelvin("run main.kel --verify --set unroll.growth=0").ok().stdout, "1\n1\n1\n");
+}

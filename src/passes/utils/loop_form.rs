@@ -10,7 +10,7 @@ pub fn in_loop_form(function: &mut Function, pass: impl FnOnce(&mut Function, &[
     if !cfg.order().iter().any(|&block| cfg.predecessors(block).any(|from| cfg.retreats(from, block))) {
         return false;
     }
-    let loops = cfg.loops();
+    let (loops, blocks_before) = (cfg.loops(), function.blocks.len());
     let mut redirected: Vec<(Incoming, Edge)> = Vec::new();
     for &header in cfg.order().iter().filter(|&&block| loops.is_header(block)) {
         let entries: Vec<Incoming> =
@@ -21,7 +21,8 @@ pub fn in_loop_form(function: &mut Function, pass: impl FnOnce(&mut Function, &[
         }
     }
     let changed = pass(function, &Loop::all(function));
-    if !changed && !redirected.is_empty() {
+    // Besides the preheaders, the pass may have drafted blocks that it did not use.
+    if !changed && function.blocks.len() > blocks_before {
         redirected.into_iter().for_each(|(entry, edge)| *function.edge_mut(entry) = edge);
         function.remove_unreachable_blocks();
     }
