@@ -251,6 +251,13 @@ static uint32_t span_of(const char *address) {
     return kelvin_heap.blocks[index].kind == BLOCK_CONTINUED ? kelvin_heap.blocks[index].first : index;
 }
 
+bool kelvin_is_marked(const void *object) {
+    uint32_t first = span_of(object);
+    const struct block *block = &kelvin_heap.blocks[first];
+    size_t cell = block->kind == BLOCK_LARGE ? 0 : (size_t)((const char *)object - block_start(first)) / cell_size(block);
+    return kelvin_heap.marks[first].words[cell / 64] >> cell % 64 & 1;
+}
+
 struct cell kelvin_appendable_cell(const void *address) {
     if (!kelvin_is_in_heap(address)) return (struct cell){NULL, 0};
     uint32_t first = span_of(address);

@@ -105,6 +105,16 @@ void kelvin_free_blocks(uint32_t first, uint32_t count);
 /* After a sweep: starts again from the lowest block, and returns free memory beyond `keep` bytes to the system. */
 void kelvin_trim_blocks(size_t keep);
 
+/* ---- heap.c ---- */
+
+/* Whether a collection has found this object of the heap alive. */
+bool kelvin_is_marked(const void *object);
+
+/* ---- census.c ---- */
+
+/* Between marking and sweeping. */
+void kelvin_update_censuses(void);
+
 /* ---- roots.c ---- */
 
 /* Memory of a stack frame. */

@@ -204,6 +204,10 @@ void kelvin_print_allocation_stats(void);
 /* Forgets which string was joined last, since a collection may free it. */
 void kelvin_forget_last_concat(void);
 
+/* ---- census.c ---- */
+
+void kelvin_release_censuses(void);
+
 /* ---- memory.c ---- */
 
 size_t kelvin_available_memory(void);

@@ -243,6 +243,7 @@ struct kelvin_text kelvin_read_line(void);
 struct kelvin_text kelvin_read_file(const uint8_t *path, int64_t path_length);
 int64_t kelvin_write_file(const uint8_t *path, int64_t path_length, const uint8_t *bytes, int64_t length);
 double kelvin_clock(void);
+int64_t kelvin_watch(const void *object, int64_t record);
 
 double kelvin_sin(double x);
 double kelvin_cos(double x);

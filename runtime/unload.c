@@ -32,6 +32,7 @@ __attribute__((destructor(101))) static void finish_unloading(void) {
     if (!is_runtime_unloading || !kelvin_try_turn() || kelvin_programs || kelvin_c_calls) return;
     kelvin_release_input();
     kelvin_release_scratch();
+    kelvin_release_censuses();
     kelvin_release_heap();
 }
 

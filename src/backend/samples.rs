@@ -12,7 +12,7 @@ use super::sections::{DwarfSections, Placed, Section, debug_section, in_text};
 use crate::ir::Module;
 use crate::profile::{SAMPLE_SECTION, SampleCounters};
 
-/// For the runtime: the ranges, and then the calls.
+/// The ranges, and then the calls.
 pub fn table(module: &Module, functions: &[Placed]) -> Outcome<Section> {
     let counters = SampleCounters::new(module);
     let mut rows: FxHashMap<_, Vec<_>> = FxHashMap::default();
@@ -31,7 +31,8 @@ pub fn table(module: &Module, functions: &[Placed]) -> Outcome<Section> {
     }
     let mut section = ranges(&counters, functions)?;
     section.write_u64(calls.len() as u64)?;
-    calls.as_flattened().iter().try_for_each(|&word| section.write_u32(word))?;
+    // With zeros up to a whole word.
+    calls.as_flattened().iter().chain(&[0][..calls.len() % 2]).try_for_each(|&word| section.write_u32(word))?;
     Ok(section)
 }
 
@@ -57,7 +58,7 @@ fn ranges(counters: &SampleCounters, functions: &[Placed]) -> Outcome<Section> {
 }
 
 pub fn add_for_perf(object: &mut Object, header: &[u8], module: &Module, functions: &[Placed]) -> Outcome<()> {
-    let (mut section, id) = (ranges(&SampleCounters::new(module), functions)?, debug_section(object, SAMPLE_SECTION));
+    let (mut section, id) = (table(module, functions)?, debug_section(object, SAMPLE_SECTION));
     section.write(header)?;
     section.add_to(object, id, &DwarfSections::default())
 }

@@ -265,7 +265,7 @@ knobs! {
     "fields.share" fields_share: f64 = 0.05,
         "A field is cold if it is used less than this share as often as its struct's hottest";
     "fields.objects" fields_objects: f64 = 500.0,
-        "The fewest objects of a struct that is split";
+        "The fewest live objects of a struct that is split";
     "fields.uses" fields_uses: f64 = 50.0,
         "And the fewest uses of its hottest field, for each of them";
 

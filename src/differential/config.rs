@@ -175,7 +175,7 @@ fn random_counters(seed: u64, true_counters: &[u64]) -> Vec<u64> {
     true_counters.iter().map(counter).collect()
 }
 
-/// Probes that claim a usual trip count, a rate of misses and a usual room, whatever the program does. The trip counts are small,
+/// Probes that claim a usual trip count, a rate of misses, a usual room and a number of objects, whatever the program does. The trip counts are small,
 /// so some are true.
 fn with_random_probes(subject: &Subject, counters: &[u64]) -> Vec<u64> {
     let (mut random, mut counters) = (Random::new(subject.outcome.instructions), counters.to_vec());
@@ -188,6 +188,7 @@ fn with_random_probes(subject: &Subject, counters: &[u64]) -> Vec<u64> {
             }
             ProbeKind::Misses => own.copy_from_slice(&[1000, random.pick(&[0, 100, 500, 500])]),
             ProbeKind::Growth => own[..random.pick(&[0, 4, 5, 6, 12])].fill(1000),
+            ProbeKind::Alive => own[random.below(own.len())] = 1000,
         }
     }
     counters

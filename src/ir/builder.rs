@@ -61,6 +61,10 @@ impl<'a> Builder<'a> {
         self.act(Op::Check(fault), &[&[condition], details].concat());
     }
 
+    pub fn count(&mut self, counter: Value, amount: Value) {
+        self.act(Op::Count, &[counter, amount]);
+    }
+
     pub fn load(&mut self, decls: &Declarations, field: Field, object: Value) -> Value {
         self.value(Op::Load(field), &[object], decls.fields[field].storage.ty())
     }

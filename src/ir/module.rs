@@ -190,7 +190,7 @@ impl Declarations {
         }
         self.records[record].size = match self.records[record].kind {
             RecordKind::Element => {
-                end.next_multiple_of(by_width.first().map_or(1, |&it| self.fields[it].storage.size()))
+                end.next_multiple_of(by_width.iter().map(|&it| self.fields[it].storage.size()).max().unwrap_or(1))
             }
             // Even an empty struct needs an address of its own.
             _ => end.next_multiple_of(8).max(8),

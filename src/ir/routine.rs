@@ -59,6 +59,9 @@ spelled! {
         Pow "pow",
         /// Passes on what standard output has buffered.
         Flush "flush",
+        /// `object, record -> how many of that record's watched objects the last collection found alive`, or before the first
+        /// collection how many there are. It keeps no object alive.
+        Watch "watch",
     }
 }
 
@@ -85,7 +88,7 @@ impl Routine {
             Concat => (&[Ref, Int, Ref, Int], &[Ref]),
             TextEqual => (&[Ref, Ref, Int], &[Int]),
             TextCompare | TextFind | WriteFile => (&[Ref, Int, Ref, Int], &[Int]),
-            TextHash | SpaceMask | CharCount => (&[Ref, Int], &[Int]),
+            TextHash | SpaceMask | CharCount | Watch => (&[Ref, Int], &[Int]),
             ByteMask => (&[Ref, Int, Int], &[Int]),
             FlipCase => (&[Ref, Int, Int], &[Ref]),
             ParseInt | ParseFloat => (&[Ref, Int], &[Int, Int]),
@@ -104,7 +107,7 @@ impl Routine {
         use Routine::*;
         match self {
             WriteInt | WriteFloat | WriteByte | WriteText | WriteFixed | TakeText | ReadLine | ReadFile | WriteFile
-            | Clock | Flush => Effect::Acts,
+            | Clock | Flush | Watch => Effect::Acts,
             Concat | TextEqual | TextCompare | TextHash | ParseInt | ParseFloat | ArgCount | Arg | Sin | Cos | Exp
             | Log | Pow | TextFind | ByteMask | SpaceMask | CharCount | FlipCase => Effect::Guarded,
         }

@@ -110,7 +110,7 @@ passes! {
     FIELDS "fields", O 2, Module(fields::run), "Put a struct's hot fields first, and split the cold ones off";
     CAPACITY "capacity", O 2, Function(capacity::run), "Start an array with the room that it usually comes to need";
     VERSION "version", O 2, Loops(version::run), "Copy a nest of loops for its usual trip count or function value";
-    OBSERVE "observe", O 2, Module(observe::run), "When counting, also record trip counts, mispredictions and growth";
+    OBSERVE "observe", O 2, Module(observe::run), "When counting, also record trip counts, mispredictions and allocations";
     TALLY "tally", O 2, Function(tally::run), "When counting, merge the additions to one counter";
     BATCH "batch" of "tally", O 2, Loops(batch::run), "When counting, keep a loop's counters in registers";
     NEST "nest" of "unroll", O 2, Loops(nest::run), "Let one guard answer for the bounds checks of a whole nest";

@@ -48,7 +48,7 @@ pub use loop_counts::keep_loop_counts;
 pub use merge::{Sum, merge, normalized};
 pub use names::is_library;
 pub use perf::{Executable, ImportError, Imported, SAMPLE_SECTION, import_perf};
-pub use probes::{CallTargets, Growth, LARGEST_GROWTH, ProbeKind, Probed, Probes, Seen, distance};
+pub use probes::{CallTargets, Growth, LARGEST_POWER, ProbeKind, Probed, Probes, Seen, WATCH_BITS, distance};
 pub use sampling::{SampleCounters, Unoptimized};
 pub use summary::{Summary, block_work};
 pub use trips::Trips;

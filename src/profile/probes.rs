@@ -1,4 +1,4 @@
-//! Probes: what a profile records of a loop, a branch or a growing array, beyond how often it ran.
+//! Probes: what a profile records of a loop, a branch, a growing array or a new object, beyond how often it ran.
 //!
 //! A probe is a few counters at a place in the lowered code. Like all counters they only ever rise, so runs add up and
 //! survive a signal. The place's [`Pos`] carries the probe's number through the passes. In an instrumented build that tells
@@ -15,8 +15,12 @@ use super::{FunctionCounts, Profile};
 use crate::analysis::Definitions;
 use crate::ir::{Binary, Block, BlockData, Callee, Flow, Func, Function, Inst, Module, Op, Pos, Probe};
 
-/// An array's growth is counted by the power of two that it needs room for, up to 2 to this.
-pub const LARGEST_GROWTH: usize = 11;
+/// A size is counted under the least power of two that is as large, up to 2 to this.
+pub const LARGEST_POWER: usize = 11;
+/// One object in 2 to this is watched.
+pub const WATCH_BITS: i64 = 4;
+/// An object with fewer words is not likely to outgrow a line of the cache, even once others lie in it.
+const WATCHED_WORDS: usize = 4;
 /// A branch that was watched fewer times than this may only have shown its predictor warming up.
 const ENOUGH_OUTCOMES: f64 = 200.0;
 
@@ -28,6 +32,8 @@ pub enum ProbeKind {
     Misses,
     /// At a `reserve`: how often it had to grow an array, for each power of two.
     Growth,
+    /// At a `new`: how often so many watched objects of its record were alive, for each power of two.
+    Alive,
 }
 
 impl ProbeKind {
@@ -35,7 +41,7 @@ impl ProbeKind {
         match self {
             ProbeKind::Trips => Trips::COUNTERS,
             ProbeKind::Misses => 2,
-            ProbeKind::Growth => LARGEST_GROWTH + 1,
+            ProbeKind::Growth | ProbeKind::Alive => LARGEST_POWER + 1,
         }
     }
 }
@@ -44,7 +50,7 @@ impl ProbeKind {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 pub struct ProbeShape {
     pub block: u32,
-    /// Which of the block's `reserve`s it is, or 0.
+    /// Which of the block's instructions with such a probe it is, or 0.
     pub ordinal: u32,
     pub kind: ProbeKind,
     pub line: u32,
@@ -56,7 +62,9 @@ impl ProbeShape {
         let (cfg, definitions, mut probes) = (function.cfg(), Definitions::new(function), Vec::new());
         for (block, data) in &function.blocks {
             let probe = |ordinal, kind, pos: Pos| ProbeShape { block: block.as_u32(), ordinal, kind, line: pos.line };
-            probes.extend((0..).zip(reserves(data)).map(|(ordinal, it)| probe(ordinal, ProbeKind::Growth, it.1.pos)));
+            for kind in [ProbeKind::Growth, ProbeKind::Alive] {
+                probes.extend((0..).zip(sites(data, kind)).map(|(ordinal, it)| probe(ordinal, kind, it.1.pos)));
+            }
             let branch = &data.terminator;
             if branch.flow != Flow::Branch || branch.edges.iter().any(|edge| edge.count == 0.0) {
                 continue;
@@ -80,7 +88,7 @@ impl ProbeShape {
     pub fn place_in(&self, function: &Function, block: Block) -> Option<Place> {
         let data = &function.blocks[block];
         let index = match self.kind {
-            ProbeKind::Growth => reserves(data).nth(self.ordinal as usize)?.0,
+            ProbeKind::Growth | ProbeKind::Alive => sites(data, self.kind).nth(self.ordinal as usize)?.0,
             _ if data.terminator.flow == Flow::Branch && !data.terminator.guessed => data.insts.len(),
             _ => return None,
         };
@@ -88,8 +96,12 @@ impl ProbeShape {
     }
 }
 
-fn reserves(block: &BlockData) -> impl Iterator<Item = (usize, &Inst)> {
-    block.insts.iter().enumerate().filter(|(_, inst)| matches!(inst.op, Op::Reserve(_)))
+fn sites(block: &BlockData, kind: ProbeKind) -> impl Iterator<Item = (usize, &Inst)> {
+    block.insts.iter().enumerate().filter(move |(_, inst)| match inst.op {
+        Op::Reserve(_) => kind == ProbeKind::Growth,
+        Op::New(..) => kind == ProbeKind::Alive && inst.args.len() >= WATCHED_WORDS,
+        _ => false,
+    })
 }
 
 /// A block of lowered code, and the index of an instruction or, after the last, of the terminator.
@@ -128,6 +140,8 @@ impl Seen {
             distance(own.lengths().zip(others.lengths()).map(|(own, other)| (own.1, other.1)))
         } else if let Some((own, others)) = self.miss_rate().zip(other.miss_rate()) {
             (own - others).abs()
+        } else if let Some((own, others)) = self.alive().zip(other.alive()) {
+            1.0 - own.min(others) / own.max(others)
         } else {
             self.growth(0.5).zip(other.growth(0.5)).map_or(0.0, |(own, others)| f64::from(own.room != others.room))
         }
@@ -157,6 +171,17 @@ impl Seen {
         let is_usual = |count: &f64| *count > 0.0 && *count >= least_share * arrays;
         let (first, last) = (grown.iter().position(is_usual)?, grown.iter().rposition(is_usual)?);
         Some(Growth { arrays, first_room: 1 << first, room: 1 << last, share: grown[last] / arrays })
+    }
+
+    /// About how many objects of the record were alive: the upper quartile, since they are counted while their number rises.
+    pub fn alive(&self) -> Option<f64> {
+        let looks = self.counters(ProbeKind::Alive)?;
+        let (total, mut above) = (looks.iter().sum::<f64>(), 0.0);
+        let power = looks.iter().rposition(|count| {
+            above += count;
+            above > 0.25 * total
+        })?;
+        Some(f64::from(1 << power << WATCH_BITS))
     }
 
     fn counters(&self, wanted: ProbeKind) -> Option<&[f64]> {

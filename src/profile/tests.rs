@@ -43,7 +43,7 @@ fn function() -> impl Strategy<Value = FunctionShape> {
     };
     let body = (1..8u32)
         .prop_flat_map(move |blocks| (vec(block(blocks), blocks as usize), vec(call(blocks), 0..3), stops(blocks)));
-    let kind = prop::sample::select(&[ProbeKind::Trips, ProbeKind::Misses, ProbeKind::Growth][..]);
+    let kind = prop::sample::select(&[ProbeKind::Trips, ProbeKind::Misses, ProbeKind::Growth, ProbeKind::Alive][..]);
     let probe =
         (0..2u32, kind, any::<u32>()).prop_map(|(ordinal, kind, line)| ProbeShape { block: 0, ordinal, kind, line });
     let path = vec((0..9u32, 0..2u32).prop_map(|(block, ordinal)| Call { caller: 0, block, ordinal }), 1..4);

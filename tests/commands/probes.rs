@@ -269,6 +269,56 @@ fn only_a_struct_with_many_lasting_objects_is_split() {
     }
 }
 
+/// Makes enough objects for several collections. The argument says how many are alive at a time.
+const SESSIONS: &str = "\
+struct Session { a: int, b: int, c: int, d: int, e: int, f: int, g: int, h: int, i: int, hits: int }
+@noinline fn hit(it: Session) { it.hits += 1; }
+fn main() {
+    let open: [Session?] = [nil; arg(0)];
+    var sum = 0;
+    for k in 0..400000 {
+        let it = Session(a: k, b: k, c: k, d: k, e: k, f: k, g: k, h: k, i: k, hits: 0); // made
+        for _ in 0..60 { hit(it); }
+        if let old = open[k % open.len()] { sum += old.a + old.b + old.c + old.d + old.e + old.f + old.g + old.h + old.i; }
+        open[k % open.len()] = it;
+        open[0] = it;
+    }
+    println(sum);
+}";
+
+#[test]
+fn a_struct_of_which_few_objects_are_alive_at_once_stays_whole() {
+    for (alive, is_split) in [(50, false), (3000, true)] {
+        let folder = trained(SESSIONS, &alive.to_string());
+        let verdict = folder.verdict(GUIDED, "fields", "// made");
+        assert_eq!(verdict["outcome"].as_str().unwrap().starts_with("split"), is_split, "{verdict}");
+        assert!((alive / 2..alive * 3).contains(&verdict["alive"].as_u64().unwrap()), "{verdict}");
+        assert!(folder.kelvin("profile show main.kprof").ok().stdout.contains("such objects were alive"));
+        let looks = probe(&show(&folder, "main.kprof"), "alive", 7)["looks"].clone();
+        let looks: u64 = looks.as_array().unwrap().iter().map(|it| it.as_u64().unwrap()).sum();
+        assert!((24_000..26_000).contains(&looks), "{looks}");
+    }
+}
+
+#[test]
+fn a_struct_that_lies_in_an_array_has_its_hot_fields_first() {
+    let source = "\
+value struct Cell { wet: bool, a: int, b: int, c: int, d: int, e: int, f: int, g: int, h: int, depth: int }
+fn main() {
+    let all: [Cell] = [];
+    for i in 0..arg(0) { all.push(Cell(wet: i % 3 == 0, a: i, b: i, c: i, d: i, e: i, f: i, g: i, h: i, depth: i)); } // made
+    for day in 0..100 { for i in 0..all.len() { if all[i].wet { all[i].depth += day; } } }
+    var sum = 0;
+    for it in all.slice(1, 9) { sum = sum * 31 + it.a + it.b + it.c + it.d + it.e + it.f + it.g + it.h + it.depth; }
+    println(sum);
+}";
+    let folder = trained(source, "1000");
+    let verdict = folder.verdict(GUIDED, "fields", "// made");
+    assert_eq!((&verdict["outcome"], &verdict["hot_bytes"]), (&"has its hot fields first".into(), &9.into()));
+    let [guided, plain] = [GUIDED, "-O0"].map(|it| folder.kelvin(&format!("run main.kel --verify {it} -- 50")).ok());
+    assert_eq!(guided.stdout, plain.stdout);
+}
+
 const SCAN: &str = "\
 fn main() {
     let (text, steps) = ([byte(arg(0)); 5000], [arg(1); 9000]);

@@ -257,11 +257,27 @@ fn a_sample_knows_the_call_that_it_returns_to() {
             show(&folder, "main.kprof")["samples"].as_u64() >= Some(400)
         };
         (1..100).find(has_enough).expect("the timer ticks");
-        let profile = show(&folder, "main.kprof");
-        let contexts = function(&profile, "run")["contexts"].as_array().unwrap();
-        let targets = Vec::from_iter(contexts.iter().map(|it| it["indirect_calls"][0].as_array().unwrap()));
-        let names = BTreeSet::from_iter(targets.iter().copied().flatten().map(|it| it["name"].to_string()));
-        assert!(targets.iter().all(|it| it.len() == 1) && names.len() == 4, "{contexts:?}");
-        assert_eq!(folder.verdict("--profile-use main.kprof", "promote", "// target")["share"], 1);
+        assert_tells_queries_apart(&folder);
     }
+}
+
+fn assert_tells_queries_apart(folder: &Folder) {
+    let profile = show(folder, "main.kprof");
+    let contexts = function(&profile, "run")["contexts"].as_array().unwrap();
+    let targets = Vec::from_iter(contexts.iter().map(|it| it["indirect_calls"][0].as_array().unwrap()));
+    let names = BTreeSet::from_iter(targets.iter().copied().flatten().map(|it| it["name"].to_string()));
+    assert!(targets.iter().all(|it| it.len() == 1) && names.len() == 4, "{contexts:?}");
+    assert_eq!(folder.verdict("--profile-use main.kprof", "promote", "// target")["share"], 1);
+}
+
+#[test]
+fn the_call_stacks_of_perf_give_targets_and_contexts_too() {
+    if !has_tools(&["perf"], "importing call stacks") {
+        return;
+    }
+    let folder = with_arguments(&QUERIES.replace("@noinline fn", "@inline fn"));
+    folder.kelvin("build main.kel -g").ok();
+    folder.shell("perf record -q -N --call-graph dwarf,512 -e cpu-clock:u -o data ./main 2000000 0").ok();
+    folder.kelvin("profile import-perf data --binary main -o main.kprof").ok();
+    assert_tells_queries_apart(&folder);
 }

@@ -24,6 +24,8 @@ pub struct Machine<'a, 'h> {
     pub transfer: Box<[u64]>,
     pub scratch: Vec<u8>,
     pub started: Instant,
+    /// How many objects of each record a probe has had watched.
+    pub watched: BTreeMap<u64, u64>,
     pub allocations: u64,
     pub bytes_allocated: u64,
     instructions: u64,
@@ -46,6 +48,7 @@ impl<'a, 'h> Machine<'a, 'h> {
             transfer: vec![0; code.widest_transfer].into(),
             scratch: Vec::new(),
             started: Instant::now(),
+            watched: BTreeMap::new(),
             allocations: 0,
             bytes_allocated: 0,
             instructions: 0,

@@ -84,6 +84,11 @@ impl Machine<'_, '_> {
             Routine::WriteFile => one(self.write_file(args)?.into()),
             Routine::Flush => written(self.host.stdout.flush()).map(|()| [0; 2]),
             Routine::Clock => one(self.started.elapsed().as_secs_f64().to_bits()),
+            // The interpreter's collections say nothing of when a native program's would be.
+            Routine::Watch => {
+                let record = self.get(args[1]);
+                one(*self.watched.entry(record).and_modify(|count| *count += 1).or_insert(1))
+            }
             Routine::Sin => one(float(0).sin().to_bits()),
             Routine::Cos => one(float(0).cos().to_bits()),
             Routine::Exp => one(float(0).exp().to_bits()),

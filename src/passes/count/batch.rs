@@ -10,14 +10,14 @@
 //! ```
 //!
 //! This is scalar promotion (Lu and Cooper, 1997). Sound because no program reads its counters, and they are brought up to date on
-//! every way out, a failed check included. They also are every few thousand iterations. The loop does nothing that shows, so a run
-//! that is killed in it has the counts of a moment before.
+//! every way out, a failed check included. They also are every few thousand iterations, or for an inner loop over an array, which
+//! cannot last long, as it next starts. The loop does nothing that shows, so a run that is killed in it has the counts of a moment before.
 
 use std::collections::BTreeMap;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::analysis::Loop;
+use crate::analysis::{Definitions, Induction, Location, Loop};
 use crate::ir::{
     Binary, Block, Builder, Cfg, Edge, Effect, Flow, Function, Inst, Op, Pos, Terminator, Type, Value, restore_ssa,
 };
@@ -71,13 +71,17 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
             chosen.push((nest, headers, registers));
         }
     }
+    let definitions = Definitions::new(function);
+    let brief = loops.iter().filter(|it| taken.contains(it.preheader) && walks_array(function, &definitions, it));
+    let preheaders = BTreeMap::from_iter(brief.map(|it| (it.header, it.preheader)));
     for (nest, headers, registers) in &mut chosen {
-        let paces = Vec::from_iter(headers.iter().map(|&header| (header, pace(function, &cfg, header, registers))));
+        let place = |header| preheaders.get(&header).copied().filter(|_| header != nest.header).unwrap_or(header);
+        let paces = Vec::from_iter(headers.iter().map(|&it| (place(it), pace(function, &cfg, it, registers))));
         let zero = function.int(0);
         function.blocks[nest.preheader].insts.extend(registers.iter().map(|it| Inst::copy(it.variable, zero)));
         settle_on_exits(function, &cfg, nest, registers);
         promote(function, nest, registers, &counts);
-        paces.into_iter().for_each(|(header, pace)| settle_in_time(function, header, pace, registers));
+        paces.into_iter().for_each(|(block, pace)| settle_in_time(function, block, pace, registers));
     }
     if !chosen.is_empty() {
         restore_ssa(function);
@@ -89,6 +93,18 @@ pub fn run(function: &mut Function, loops: &[Loop], local: &mut Local) -> bool {
 fn is_quiet(function: &Function, nest: &Loop) -> bool {
     let shows = |op: Op| matches!(op, Op::Call(_) | Op::CallExtern(_) | Op::Runtime(_)) && op.effect() == Effect::Acts;
     !nest.blocks.iter().flat_map(|&block| &function.blocks[block].insts).any(|inst| shows(inst.op))
+}
+
+/// Whether each iteration takes another element.
+fn walks_array(function: &Function, definitions: &Definitions, of: &Loop) -> bool {
+    let (cfg, Some(back), true) = (function.cfg(), of.back_edge(), of.is_innermost) else { return false };
+    let is_invariant = |value| definitions.block(value).is_none_or(|home| !cfg.loops().contains(of.header, home));
+    let induction = Induction::new(function, definitions, of);
+    let always_run = of.blocks.iter().filter(|&&block| cfg.dominators().dominates(block, back.from));
+    let indexes =
+        always_run.flat_map(|&it| &function.blocks[it].insts).filter_map(|it| Location::accessed_by(it)?.index);
+    let mut steps = indexes.filter_map(|index| induction.recurrence(index, of, is_invariant)?.step.as_constant());
+    steps.any(|step| step != 0)
 }
 
 fn choose(function: &mut Function, cfg: &Cfg, counts: &SecondaryMap<Block, f64>, nest: &Loop) -> Vec<Register> {
@@ -156,7 +172,7 @@ fn settle(code: &mut Builder, registers: &[Register]) {
         for (&counter, &factor) in &register.owed {
             let amount =
                 if factor == 1 { register.variable } else { code.binary_int(Binary::Mul, register.variable, factor) };
-            code.act(Op::Count, &[counter, amount]);
+            code.count(counter, amount);
         }
     }
 }
@@ -172,9 +188,9 @@ fn settle_on_exits(function: &mut Function, cfg: &Cfg, nest: &Loop, registers: &
     }
 }
 
-fn settle_in_time(function: &mut Function, header: Block, pace: Value, registers: &[Register]) {
-    let (rest, due, zero) = (function.split_block(header, 0), function.add_block(&[]), function.int(0));
-    let mut code = Builder::new(function, header, Pos::NONE);
+fn settle_in_time(function: &mut Function, block: Block, pace: Value, registers: &[Register]) {
+    let (rest, due, zero) = (function.split_block(block, 0), function.add_block(&[]), function.int(0));
+    let mut code = Builder::new(function, block, Pos::NONE);
     let has_room = code.binary_int(Binary::Lt, pace, BATCH);
     code.branch(has_room, Edge::new(rest, &[]).with_count(BATCH as f64), Edge::new(due, &[]).with_count(1.0));
     code.block = due;
@@ -183,11 +199,9 @@ fn settle_in_time(function: &mut Function, header: Block, pace: Value, registers
     code.jump(Edge::new(rest, &[]));
 }
 
-/// Takes the `count`s out. A check that fails makes those of its block that came before it, and goes by way of one block that
-/// settles the rest, with its number and its details.
+/// Takes the `count`s out. A check becomes a branch, and where it fails its block's `count`s so far are made after all.
 fn promote(function: &mut Function, nest: &Loop, registers: &[Register], counts: &SecondaryMap<Block, f64>) {
-    let (failed, mut checks) = (function.add_block(&[Type::Int; 1 + DETAILS]), Vec::new());
-    let (zero, one) = (function.int(0), function.int(1));
+    let (mut failures, one) = (Failures::new(function), function.int(1));
     for &block in &nest.blocks {
         let own = || registers.iter().filter(|it| it.block == block);
         let data = &mut function.blocks[block];
@@ -200,45 +214,58 @@ fn promote(function: &mut Function, nest: &Loop, registers: &[Register], counts:
                     let sum = passed.entry(inst.args[0]).or_default();
                     *sum = sum.wrapping_add(code.function.as_int(inst.args[1]).expect("it is a constant"));
                 }
-                None if matches!(inst.op, Op::Check(_)) => {
-                    let [next, fails] = [(); 2].map(|()| code.function.add_block(&[]));
-                    code.branch(
-                        inst.args[0],
-                        Edge::new(next, &[]).with_count(counts[block].max(1.0)),
-                        Edge::new(fails, &[]),
-                    );
-                    code.block = fails;
-                    for (&counter, &amount) in &passed {
-                        let amount = code.function.int(amount);
-                        code.act(Op::Count, &[counter, amount]);
-                    }
-                    let mut args = [&[code.function.int(checks.len() as i64)], &inst.args[1..]].concat();
-                    args.resize(1 + DETAILS, zero);
-                    code.jump(Edge::new(failed, &args));
-                    checks.push(inst);
-                    code.block = next;
-                }
+                None if matches!(inst.op, Op::Check(_)) => failures.branch(&mut code, inst, &passed, counts[block]),
                 None => code.push(inst),
             }
         }
         own().filter(|it| it.counts_runs).for_each(|it| code.push(it.add(one)));
         code.function.blocks[code.block].terminator = terminator;
     }
-    let (params, mut cases) = (function.blocks[failed].params.clone(), Vec::new());
-    for (number, check) in (0..).zip(checks) {
-        let (block, fails) = (function.add_block(&[]), function.bool(false));
-        let mut code = Builder::new(function, block, check.pos);
-        code.act(check.op, &[&[fails], &params[1..check.args.len()]].concat());
-        code.leave(Flow::Unreachable, &[]);
-        cases.push((number, Edge::new(block, &[])));
+    failures.finish(function, registers);
+}
+
+/// The checks of a nest. Each that fails goes, with its number and its details, by way of one block that settles the registers.
+struct Failures {
+    block: Block,
+    checks: Vec<Inst>,
+}
+
+impl Failures {
+    fn new(function: &mut Function) -> Failures {
+        Failures { block: function.add_block(&[Type::Int; 1 + DETAILS]), checks: Vec::new() }
     }
-    if let Some((_, last)) = cases.pop() {
-        let mut code = Builder::new(function, failed, Pos::NONE);
+
+    /// Leaves the builder where the check has passed.
+    fn branch(&mut self, code: &mut Builder, check: Inst, owed: &BTreeMap<Value, i64>, count: f64) {
+        let [next, fails] = [(); 2].map(|()| code.function.add_block(&[]));
+        code.branch(check.args[0], Edge::new(next, &[]).with_count(count.max(1.0)), Edge::new(fails, &[]));
+        code.block = fails;
+        for (&counter, &amount) in owed {
+            let amount = code.function.int(amount);
+            code.count(counter, amount);
+        }
+        let mut args = [&[code.function.int(self.checks.len() as i64)], &check.args[1..]].concat();
+        args.resize(1 + DETAILS, code.function.int(0));
+        code.jump(Edge::new(self.block, &args));
+        self.checks.push(check);
+        code.block = next;
+    }
+
+    fn finish(self, function: &mut Function, registers: &[Register]) {
+        let (params, mut cases) = (function.blocks[self.block].params.clone(), Vec::new());
+        for (number, check) in (0..).zip(self.checks) {
+            let (block, fails) = (function.add_block(&[]), function.bool(false));
+            let mut code = Builder::new(function, block, check.pos);
+            code.act(check.op, &[&[fails], &params[1..check.args.len()]].concat());
+            code.leave(Flow::Unreachable, &[]);
+            cases.push((number, Edge::new(block, &[])));
+        }
+        let Some((_, last)) = cases.pop() else { return };
+        let mut code = Builder::new(function, self.block, Pos::NONE);
         settle(&mut code, registers);
-        code.terminate(if cases.is_empty() {
-            Terminator::jump(last)
-        } else {
-            Terminator::switch(params[0], cases, last, Pos::NONE)
+        code.terminate(match cases.is_empty() {
+            true => Terminator::jump(last),
+            false => Terminator::switch(params[0], cases, last, Pos::NONE),
         });
     }
 }

@@ -96,6 +96,8 @@ fn judge(
             Seen::Counters(ProbeKind::Trips, _) => "trip counts",
             Seen::Counters(ProbeKind::Misses, _) => "mispredictions",
             Seen::Counters(ProbeKind::Growth, _) => "lengths of arrays",
+            // All callers share the layout of a struct.
+            Seen::Counters(ProbeKind::Alive, _) => return None,
         };
         Some((counts[place.0] * seen.distance(shared.seen.get(place)?), what))
     });

@@ -9,8 +9,8 @@
 //! ```
 //!
 //! A loop over many such objects then reads far fewer lines of the cache. Splitting costs a second allocation, so it is for
-//! objects that are many and are used often; the others only have their fields reordered. Sound because a layout shows nowhere:
-//! every access names its field, and the cold part belongs to one object for good.
+//! objects of which many are alive and each is used often. The others, and the elements of an array, only have their fields
+//! reordered. Sound because a layout shows nowhere: every access names its field, and the cold part belongs to one object for good.
 
 use std::iter::repeat;
 
@@ -18,20 +18,22 @@ use cranelift_entity::SecondaryMap;
 
 use crate::analysis::Location;
 use crate::decide::{Decision, Heat, by_counts, figures};
-use crate::ir::{
-    Declarations, Field, Func, Module, Op, Place, Pos, Record, RecordKind, Rewrite, Storage, Type, Values,
-};
+use crate::ir::{Declarations, Field, Func, Module, Op, Pos, Record, RecordKind, Rewrite, Storage, Type, Values};
 use crate::passes::Context;
 use crate::passes::utils::share;
+use crate::profile::{Probes, Seen};
 
 const CACHE_LINE: u32 = 64;
+const REORDERED: &str = "has its hot fields first";
 
 /// How the objects of a record are made.
 #[derive(Clone, Copy, Default)]
 struct Made {
     count: f64,
-    /// The place that makes most, and how many.
+    /// The place that makes most, or most often makes room for elements, and how often.
     hottest: Option<(f64, Func, Pos)>,
+    /// How many are alive at once, if a probe has seen that.
+    alive: Option<f64>,
     /// Some lie in a frame or on the stack, or code without a profile uses them.
     is_fixed: bool,
 }
@@ -45,19 +47,21 @@ struct Split {
     link: Field,
 }
 
+/// Whether the order of its fields matters.
+pub fn is_wide(decls: &Declarations, record: Record) -> bool {
+    let data = &decls.records[record];
+    matches!(data.kind, RecordKind::Object | RecordKind::Element) && data.size > CACHE_LINE && record != decls.globals
+}
+
 pub fn run(module: &mut Module, context: &mut Context) {
-    let is_large = |record: Record| {
-        let data = &module.decls.records[record];
-        data.kind == RecordKind::Object && data.size > CACHE_LINE && record != module.decls.globals
-    };
-    let large = Vec::from_iter(module.decls.records.keys().filter(|&record| is_large(record)));
+    let wide = Vec::from_iter(module.decls.records.keys().filter(|&record| is_wide(&module.decls, record)));
     // Vectors rely on the layout.
-    if large.is_empty() || !module.defined().any(|it| it.1.measured) || module.defined().any(|it| it.1.has_vectors()) {
+    if wide.is_empty() || !module.defined().any(|it| it.1.measured) || module.defined().any(|it| it.1.has_vectors()) {
         return;
     }
-    let (made, uses) = survey(module);
+    let (made, uses) = survey(module, &context.probes);
     let mut splits: SecondaryMap<Record, Option<Split>> = SecondaryMap::new();
-    for record in large.into_iter().filter(|&record| !made[record].is_fixed) {
+    for record in wide.into_iter().filter(|&record| !made[record].is_fixed) {
         let Some((decision, hot, should_split)) = judge(module, context, record, made[record], &uses) else { continue };
         let func = decision.func;
         if context.decide(module, decision) {
@@ -71,7 +75,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
     }
 }
 
-fn survey(module: &Module) -> (SecondaryMap<Record, Made>, SecondaryMap<Field, f64>) {
+fn survey(module: &Module, probes: &Probes) -> (SecondaryMap<Record, Made>, SecondaryMap<Field, f64>) {
     let (mut made, mut uses) = (SecondaryMap::<Record, Made>::new(), SecondaryMap::new());
     for (func, function) in module.defined() {
         let counts = function.block_counts();
@@ -79,15 +83,24 @@ fn survey(module: &Module) -> (SecondaryMap<Record, Made>, SecondaryMap<Field, f
             if let Some(Location { field, .. }) = Location::accessed_by(inst) {
                 uses[field] += count;
                 made[module.decls.fields[field].record].is_fixed |= !function.measured;
-            } else if let Op::New(record, _) | Op::NewInside(record, _) = inst.op {
-                let it = &mut made[record];
+            } else if let Some(record) = made_by(&module.decls, inst.op) {
+                let (it, alive) = (&mut made[record], probes.seen(inst.pos).and_then(Seen::alive));
                 it.count += count;
+                it.alive = it.alive.into_iter().chain(alive).reduce(f64::max);
                 it.hottest = it.hottest.filter(|hottest| hottest.0 >= count).or(Some((count, func, inst.pos)));
-                it.is_fixed |= inst.op != Op::New(record, Place::Heap) || !function.measured;
+                it.is_fixed |= inst.op.is_local() || matches!(inst.op, Op::NewInside(..)) || !function.measured;
             }
         }
     }
     (made, uses)
+}
+
+fn made_by(decls: &Declarations, op: Op) -> Option<Record> {
+    match op {
+        Op::New(record, _) | Op::NewInside(record, _) | Op::NewBuffer(record, _) => Some(record),
+        Op::Reserve(array) => Some(decls.array_parts(array)?.element),
+        _ => None,
+    }
 }
 
 /// The verdict, the hot fields, and whether the others are to be split off. `None` if the record is not hot, or all of it is.
@@ -98,30 +111,37 @@ fn judge(
     made: Made,
     uses: &SecondaryMap<Field, f64>,
 ) -> Option<(Decision, Vec<Field>, bool)> {
-    let (data, knobs, (_, func, pos)) = (&module.decls.records[record], &context.knobs, made.hottest?);
+    let (data, knobs, (count, func, pos)) = (&module.decls.records[record], &context.knobs, made.hottest?);
     let peak = data.fields.iter().map(|&field| uses[field]).fold(0.0, f64::max);
     let hot = Vec::from_iter(data.fields.iter().copied().filter(|&field| uses[field] >= knobs.fields_share * peak));
     if context.hotness.heat(&module.functions[func], peak) != Heat::Hot || hot.len() == data.fields.len() {
         return None;
     }
     let hot_bytes: u32 = hot.iter().map(|&field| module.decls.fields[field].storage.size()).sum();
-    let each = share(peak, made.count);
-    let (are_many, are_lasting) = (made.count >= knobs.fields_objects, each >= knobs.fields_uses);
-    let decision = Decision::new("fields", func, pos, None, made.count).with_numbers(&[
-        ("bytes", data.size.into()),
-        ("hot_bytes", hot_bytes.into()),
-        ("objects", made.count),
-        ("uses", each),
-    ]);
-    let objects = figures::compare(made.count, 0, knobs.fields_objects, are_many);
+    let sizes = [("bytes", data.size.into()), ("hot_bytes", hot_bytes.into())];
+    let are_hot = format!("{hot_bytes} of its {} bytes are hot", data.size);
+    if data.kind == RecordKind::Element {
+        let decision = Decision::new("fields", func, pos, None, count).with_numbers(&sizes);
+        return Some((
+            decision.applied(REORDERED, by_counts(format!("{are_hot}, and it lies in an array"))),
+            hot,
+            false,
+        ));
+    }
+    let (each, alive) = (share(peak, made.count), made.alive.map_or(made.count, |alive| alive.min(made.count)));
+    let (are_many, are_lasting) = (alive >= knobs.fields_objects, each >= knobs.fields_uses);
+    let decision = Decision::new("fields", func, pos, None, made.count)
+        .with_numbers(&sizes)
+        .with_numbers(&[("objects", made.count), ("uses", each)])
+        .with_numbers(made.alive.map(|_| ("alive", alive)).as_slice());
+    let objects = figures::compare(alive, 0, knobs.fields_objects, are_many);
     let used = figures::compare(each, 0, knobs.fields_uses, are_lasting);
+    let state = if made.alive.is_some() { "alive" } else { "made" };
+    let reason =
+        format!("{are_hot}; {objects} objects are {state} (fields.objects), each used {used} times (fields.uses)");
     let should_split = are_many && are_lasting && 2 * hot_bytes <= data.size;
-    let reason = by_counts(format!(
-        "{hot_bytes} of its {} bytes are hot; there are {objects} objects (fields.objects), each used {used} times (fields.uses)",
-        data.size
-    ));
-    let outcome = if should_split { "split into a hot and a cold part" } else { "has its hot fields first" };
-    Some((decision.applied(outcome, reason), hot, should_split))
+    let outcome = if should_split { "split into a hot and a cold part" } else { REORDERED };
+    Some((decision.applied(outcome, by_counts(reason)), hot, should_split))
 }
 
 fn split(decls: &mut Declarations, record: Record, hot: &[Field]) -> Split {

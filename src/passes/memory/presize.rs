@@ -17,7 +17,7 @@ use crate::analysis::{
 };
 use crate::ir::{Binary, Builder, Flow, Function, Op, Pos, Record, Value};
 use crate::passes::Local;
-use crate::passes::utils::write_trip_count;
+use crate::passes::utils::write_iterations;
 
 /// A loop that is to panic early may have any trip count, so no more bytes than this are reserved for it.
 const MAX_BYTES: i64 = 1 << 25;
@@ -95,14 +95,12 @@ fn plan<'a>(
 
 fn reserve_before(function: &mut Function, local: &Local, Plan { of, passes, tests_last, pushes }: &Plan) {
     let mut builder = Builder::new(function, of.preheader, Pos::NONE);
-    let ((goes_round, rounds), zero) = (write_trip_count(&mut builder, passes), builder.function.int(0));
     for (&(array, record), &each) in pushes {
         let parts = local.decls.array_parts(record).expect("only an array is reserved");
         let most = MAX_BYTES / i64::from(local.decls.records[parts.element].size.max(1)) / each;
-        let rounds = builder.binary_int(Binary::UMin, rounds, most);
-        let iterations = builder.binary_int(Binary::Add, rounds, 1 + i64::from(*tests_last));
+        let iterations = write_iterations(&mut builder, passes, *tests_last, most);
         let gained = builder.binary_int(Binary::Mul, iterations, each);
-        let (gained, length) = (builder.select(goes_round, gained, zero), builder.load(local.decls, parts.len, array));
+        let length = builder.load(local.decls, parts.len, array);
         let needed = builder.binary(Binary::Add, length, gained);
         builder.act(Op::Reserve(record), &[array, needed]);
     }

@@ -32,12 +32,16 @@ pub fn affine_code(function: &mut Function, form: &Affine) -> (Vec<Inst>, Value)
     (insts, value)
 }
 
-/// Writes, at the end of the builder's block, whether a test passes at all and how many more times it then does.
-pub fn write_trip_count(code: &mut Builder, passes: &TripCount) -> (Value, Value) {
+/// Writes, at the end of the builder's block, how many whole iterations a test allows, up to about `most`. `tests_last` says
+/// that the one which fails the test is whole.
+pub fn write_iterations(code: &mut Builder, passes: &TripCount, tests_last: bool, most: i64) -> Value {
     let [left, right, gap, speed] = [&passes.first[0], &passes.first[1], &passes.gap, &passes.speed].map(|form| {
         let (insts, value) = affine_code(code.function, form);
         insts.into_iter().for_each(|inst| code.push(inst));
         value
     });
-    (code.binary(passes.op, left, right), code.binary(Binary::UDiv, gap, speed))
+    let (passes_once, further) = (code.binary(passes.op, left, right), code.binary(Binary::UDiv, gap, speed));
+    let (further, last) = (code.binary_int(Binary::UMin, further, most), i64::from(tests_last));
+    let (iterations, otherwise) = (code.binary_int(Binary::Add, further, 1 + last), code.function.int(last));
+    code.select(passes_once, iterations, otherwise)
 }

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use object::{Object, ObjectSection, ObjectSegment};
 
-use super::Profile;
 use super::file::decode_code_map;
+use super::{MAGIC, Profile};
 use recording::{Hits, Wanted};
 
 /// Where a `-g` build keeps its table of addresses, and then the header that a sampled profile of it would have.
@@ -62,8 +62,10 @@ pub fn import_perf(recording: &[u8], executable: &Executable) -> Result<Imported
         let (layout, map) =
             decode_code_map(table.header).map_err(|problem| wrong(&format!("has a code map that {problem}")))?;
         let mut samples = vec![0; map.counter_count()];
-        for (&offset, &count) in &hits.offsets {
+        for (&(offset, callers), &count) in &hits.offsets {
             let counter = address_of(offset).map_or(0, |address| table.counter_at(address));
+            let for_call = |caller: u64| table.counter_for_call(counter, address_of(caller)?);
+            let counter = callers.into_iter().flatten().find_map(for_call).unwrap_or(counter);
             *samples.get_mut(counter).ok_or_else(damaged)? += count;
         }
         profiles.push(map.estimate(layout, hits.runs, &samples, hits.nanoseconds));
@@ -76,10 +78,11 @@ pub fn import_perf(recording: &[u8], executable: &Executable) -> Result<Imported
     Ok(Imported { profiles, object_count: tables.len(), may_be_another_build: hits.may_be_another_build })
 }
 
-/// One object's part of the section: `struct kelvin_code_table` in `runtime/kelvin.h`, and a header.
+/// One object's part of the section: `struct kelvin_code_table` and `kelvin_call_table` in `runtime/kelvin.h`, and a header.
 struct Table<'a> {
     code: u64,
     ranges: &'a [[u8; 8]],
+    calls: Vec<[u32; 5]>,
     header: &'a [u8],
 }
 
@@ -92,8 +95,16 @@ impl Table<'_> {
         while tables.is_empty() || !rest.is_empty() {
             let (code, length) = (number(rest.split_off_first()?), number(rest.split_off_first()?));
             let ranges = rest.split_off(..length as usize)?;
+            let mut calls = Vec::new();
+            // With a profile of format 2 there are none.
+            if *rest.first()? != *MAGIC {
+                let count = usize::try_from(number(rest.split_off_first()?)).ok()?;
+                let bytes = rest.split_off(..count.checked_mul(5)?.div_ceil(2))?.as_flattened();
+                let words = Vec::from_iter(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
+                calls = words.as_chunks().0.to_vec();
+            }
             let header = rest.split_off(..number(rest.get(HEADER_SIZE_WORD)?) as usize / 8)?;
-            tables.push(Table { code, ranges, header: header.as_flattened() });
+            tables.push(Table { code, ranges, calls, header: header.as_flattened() });
         }
         Some(tables)
     }
@@ -102,5 +113,15 @@ impl Table<'_> {
         let start = |range: &[u8; 8]| u64::from(u64::from_le_bytes(*range) as u32);
         let after = self.ranges.partition_point(|range| start(range) <= address.wrapping_sub(self.code));
         self.ranges[..after].last().map_or(0, |range| (u64::from_le_bytes(*range) >> 32) as usize)
+    }
+
+    /// The block's counter in the row of the call that returns to this address, if that call can reach the block.
+    fn counter_for_call(&self, counter: usize, return_address: u64) -> Option<usize> {
+        let offset = u32::try_from(return_address.wrapping_sub(self.code).checked_sub(1)?).ok()?;
+        let later = &self.calls[self.calls.partition_point(|&[_, end, ..]| end <= offset)..];
+        later.iter().take_while(|&&[start, ..]| start <= offset).find_map(|&[.., callee, blocks, first]| {
+            let block = counter.checked_sub(callee as usize).filter(|&block| block < blocks as usize)?;
+            Some(first as usize + block)
+        })
     }
 }

@@ -3,7 +3,9 @@
 use std::io::{Cursor, Read};
 use std::os::unix::ffi::OsStrExt;
 
-use linux_perf_data::linux_perf_event_reader::{EventRecord, Mmap2FileId, Mmap2Record};
+use linux_perf_data::linux_perf_event_reader::{
+    EventRecord, Mmap2FileId, Mmap2Record, SampleRecord, constants as perf,
+};
 use linux_perf_data::{PerfFileReader, PerfFileRecord};
 use rustc_hash::FxHashMap;
 
@@ -15,10 +17,13 @@ pub struct Wanted<'a> {
     pub build_id: Option<&'a [u8]>,
 }
 
+/// In the executable's file: the instruction, and where its function may return to.
+pub type Offsets = (u64, [Option<u64>; 2]);
+
 #[derive(Default)]
 pub struct Hits {
-    /// How many fell at each offset in its file.
-    pub offsets: FxHashMap<u64, u64>,
+    /// How many fell at each place.
+    pub offsets: FxHashMap<Offsets, u64>,
     pub runs: u64,
     /// What each stands for.
     pub nanoseconds: f64,
@@ -44,7 +49,7 @@ struct Mapping {
 /// The samples of one event.
 #[derive(Clone, Default)]
 struct Tally {
-    offsets: FxHashMap<u64, u64>,
+    offsets: FxHashMap<Offsets, u64>,
     nanoseconds: f64,
 }
 
@@ -101,9 +106,11 @@ impl Hits {
                 }
                 EventRecord::Comm(comm) if comm.is_execve => _ = processes.remove(&comm.pid),
                 EventRecord::Sample(sample) => {
-                    let mut mappings = sample.pid.and_then(|pid| processes.get(&pid)).into_iter().flatten();
-                    let Some(offset) = mappings.find_map(|mapping| mapping.offset_of(sample.ip?)) else { continue };
-                    *tallies[attr_index].offsets.entry(offset).or_default() += 1;
+                    let mappings = sample.pid.and_then(|pid| processes.get(&pid)).into_iter().flatten();
+                    let offset_of = |address| mappings.clone().find_map(|mapping| mapping.offset_of(address));
+                    let Some(offset) = sample.ip.and_then(offset_of) else { continue };
+                    let callers = return_addresses(&sample).unwrap_or_default().map(|it| it.and_then(offset_of));
+                    *tallies[attr_index].offsets.entry((offset, callers)).or_default() += 1;
                     tallies[attr_index].nanoseconds += events[attr_index].nanoseconds(sample.period);
                 }
                 _ => {}
@@ -121,6 +128,23 @@ impl Hits {
             samples => Ok(Hits { nanoseconds: hits.nanoseconds / samples as f64, ..hits }),
         }
     }
+}
+
+/// That of a function without a frame, and of one with, as in `runtime/sample.c`. They come from the copy of the stack that
+/// `--call-graph dwarf` makes. The chains of `-g` would name the wrong caller for every function that has no frame.
+fn return_addresses(sample: &SampleRecord) -> Option<[Option<u64>; 2]> {
+    let (registers, (stack, filled)) = (sample.user_regs.as_ref()?, sample.user_stack?);
+    let link = registers.get(perf::PERF_REG_ARM64_LR);
+    let [top, frame] = match link {
+        Some(_) => [perf::PERF_REG_ARM64_SP, perf::PERF_REG_ARM64_X29],
+        None => [perf::PERF_REG_X86_SP, perf::PERF_REG_X86_BP],
+    }
+    .map(|register| registers.get(register));
+    let word_at = |address: u64| {
+        let start = address.checked_sub(top?).filter(|&start| start < filled.min(stack.len() as u64))? as usize;
+        Some(u64::from_le_bytes(*stack.as_slice()[start..].first_chunk()?))
+    };
+    Some([link.or_else(|| word_at(top?)), frame.and_then(|frame| word_at(frame.checked_add(8)?))])
 }
 
 impl Wanted<'_> {

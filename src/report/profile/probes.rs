@@ -18,6 +18,8 @@ pub fn describe(seen: &Seen) -> Option<String> {
         })
     } else if let Some(missed) = seen.miss_rate() {
         Some(format!("mispredicted {:.1}% of the time", 100.0 * missed))
+    } else if let Some(alive) = seen.alive() {
+        Some(format!("up to {} such objects were alive", grouped(alive as u64)))
     } else {
         let growth = seen.growth(0.5)?;
         Some(format!(
@@ -53,6 +55,7 @@ pub fn probe_json(probed: &Probed) -> Value {
         }),
         ProbeKind::Misses => json!({"kind": "misses", "watched": counters[0], "missed": counters[1]}),
         ProbeKind::Growth => json!({"kind": "growth", "grown": counters}),
+        ProbeKind::Alive => json!({"kind": "alive", "looks": counters}),
     };
     own.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone());
     object

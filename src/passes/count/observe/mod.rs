@@ -1,4 +1,5 @@
-//! Writes the code of the [probes](crate::profile::Probes): trip counts, mispredictions and the growth of arrays.
+//! Writes the code of the [probes](crate::profile::Probes): trip counts, mispredictions, the growth of arrays
+//! and the number of live objects.
 //!
 //! ```text
 //!                                         if in a burst: count first + min(n, 17), 1
@@ -18,9 +19,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::analysis::{Definitions, Loop, Site, counted_exits};
 use crate::decide::Knobs;
 use crate::ir::{
-    Block, Builder, Cfg, Declarations, Field, Flow, Function, Module, Op, Pos, Storage, Value, restore_ssa,
+    Block, Builder, Cfg, Declarations, Edge, Field, Flow, Function, Module, Op, Place, Pos, Storage, Value, restore_ssa,
 };
 use crate::passes::Context;
+use crate::passes::memory::fields::is_wide;
 use crate::passes::memory::room::test_for_room;
 use crate::passes::scalar::select::could_convert;
 use crate::passes::utils::in_loop_form;
@@ -37,7 +39,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
         let mut observer = Observer { decls: &mut module.decls, probes: &context.probes, knobs: &context.knobs };
         let of_trips = in_loop_form(function, |function, loops| observer.trips(function, loops));
         let of_loops = in_loop_form(function, |function, loops| observer.branches_in_loops(function, loops));
-        if of_trips | of_loops | observer.other_branches(function) | observer.growth(function) {
+        if of_trips | of_loops | observer.other_branches(function) | observer.allocations(function) {
             context.touch(func);
         }
     }
@@ -127,19 +129,30 @@ impl Observer<'_> {
         !places.is_empty()
     }
 
-    /// Growing is rare and slow already, so it is always counted.
-    fn growth(&mut self, function: &mut Function) -> bool {
+    /// These are rare or slow already, so they need no bursts.
+    fn allocations(&mut self, function: &mut Function) -> bool {
         let (counts, mut changed) = (function.block_counts(), false);
         for block in function.blocks.keys() {
             for index in (0..function.blocks[block].insts.len()).rev() {
                 let inst = &function.blocks[block].insts[index];
-                if let (Op::Reserve(_), Some(first)) = (inst.op, self.probes.first_counter(inst.pos, ProbeKind::Growth))
-                {
-                    let needed = inst.args[1];
-                    let grow = test_for_room(function, self.decls, Site { block, index }, counts[block]);
-                    records::growth(&mut Builder::new(function, grow, Pos::NONE), first, needed);
-                    changed = true;
+                let first_counter = |kind| self.probes.first_counter(inst.pos, kind);
+                match inst.op {
+                    Op::Reserve(_) if let Some(first) = first_counter(ProbeKind::Growth) => {
+                        let needed = inst.args[1];
+                        let grow = test_for_room(function, self.decls, Site { block, index }, counts[block]);
+                        records::size(&mut Builder::new(function, grow, Pos::NONE), first, needed);
+                    }
+                    Op::New(record, Place::Heap)
+                        if let Some(first) = first_counter(ProbeKind::Alive)
+                            && is_wide(self.decls, record) =>
+                    {
+                        let (object, rest) = (inst.results[0], Edge::new(function.split_block(block, index + 1), &[]));
+                        let mut code = Builder::new(function, block, Pos::NONE);
+                        records::alive(&mut code, self.decls, first, (object, record), rest);
+                    }
+                    _ => continue,
                 }
+                changed = true;
             }
         }
         changed

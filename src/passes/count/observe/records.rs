@@ -2,32 +2,30 @@
 
 use super::new_global;
 use crate::analysis::TripCount;
-use crate::ir::{Binary, Builder, Const, Declarations, Op, Unary, Value};
-use crate::passes::utils::write_trip_count;
-use crate::profile::{LARGEST_GROWTH, Trips};
+use crate::ir::{Binary, Builder, Const, Declarations, Edge, Record, Routine, Unary, Value};
+use crate::passes::utils::write_iterations;
+use crate::profile::{LARGEST_POWER, Trips, WATCH_BITS};
 
 /// A loop that ends by some other test may have any bound, and their sum must not wrap.
 const LONGEST_RUN: i64 = 1 << 20;
 /// Each history has two bits of one word.
 const HISTORY_BITS: i64 = 5;
+/// Knuth's linear congruential generator for MMIX.
+const DICE: (i64, i64) = (6364136223846793005, 1442695040888963407);
 
 fn count_one_at(code: &mut Builder, first: u32, offset: Value) {
-    let args = [code.binary_int(Binary::Add, offset, first.into()), code.function.int(1)];
-    code.act(Op::Count, &args);
+    let (counter, one) = (code.binary_int(Binary::Add, offset, first.into()), code.function.int(1));
+    code.count(counter, one);
 }
 
 fn count(code: &mut Builder, counter: u32, amount: Value) {
     let counter = code.function.int(counter.into());
-    code.act(Op::Count, &[counter, amount]);
+    code.count(counter, amount);
 }
 
 /// `tests_last` says that the iteration which fails the test is a whole one.
 pub fn trips(code: &mut Builder, first: u32, passes: &TripCount, tests_last: bool) {
-    let ((passes_once, further), zero) = (write_trip_count(code, passes), code.function.int(0));
-    let further = code.binary_int(Binary::UMin, further, LONGEST_RUN);
-    let passed = code.binary_int(Binary::Add, further, 1);
-    let passed = code.select(passes_once, passed, zero);
-    let length = code.binary_int(Binary::Add, passed, tests_last.into());
+    let (length, zero) = (write_iterations(code, passes, tests_last, LONGEST_RUN), code.function.int(0));
     let bucket = code.binary_int(Binary::Min, length, Trips::LONG_RUNS as i64);
     count_one_at(code, first, bucket);
     let is_short = code.binary_int(Binary::Le, length, Trips::EXACT as i64);
@@ -60,11 +58,31 @@ pub fn misses(code: &mut Builder, decls: &mut Declarations, first: u32, conditio
     fields.into_iter().zip(updated).for_each(|(field, value)| code.store(field, globals, value));
 }
 
-/// Counts under the least power of two that is as much as is needed.
-pub fn growth(code: &mut Builder, first: u32, needed: Value) {
-    let (below, bits) = (code.binary_int(Binary::Add, needed, -1), code.function.int(64));
+/// Counts under the least power of two that is as large as this positive number.
+pub fn size(code: &mut Builder, first: u32, size: Value) {
+    let (below, bits) = (code.binary_int(Binary::Add, size, -1), code.function.int(64));
     let zeros = code.unary(Unary::LeadingZeros, below);
     let power = code.binary(Binary::Sub, bits, zeros);
-    let bucket = code.binary_int(Binary::Min, power, LARGEST_GROWTH as i64);
+    let bucket = code.binary_int(Binary::Min, power, LARGEST_POWER as i64);
     count_one_at(code, first, bucket);
+}
+
+/// Ends the builder's block, and goes on by `rest`. Which objects are watched follows no period that the program could share.
+pub fn alive(code: &mut Builder, decls: &mut Declarations, first: u32, (object, record): (Value, Record), rest: Edge) {
+    let (globals, dice) = (code.function.constant(Const::Globals), new_global(decls, "dice"));
+    let last = code.load(decls, dice, globals);
+    let scaled = code.binary_int(Binary::Mul, last, DICE.0);
+    let thrown = code.binary_int(Binary::Add, scaled, DICE.1);
+    code.store(dice, globals, thrown);
+    let (is_watched, watch) =
+        (code.binary_int(Binary::ULt, thrown, 1 << (64 - WATCH_BITS)), code.function.add_block(&[]));
+    let others = f64::from((1 << WATCH_BITS) - 1);
+    code.branch(is_watched, Edge::new(watch, &[]).with_count(1.0), rest.clone().with_count(others));
+
+    code.block = watch;
+    let record = code.function.int(record.as_u32().into());
+    let alive = code.runtime(Routine::Watch, &[object, record])[0];
+    let alive = code.binary_int(Binary::Max, alive, 1);
+    size(code, first, alive);
+    code.jump(rest);
 }
