@@ -33,6 +33,7 @@ static bool is_next_young;
 static void collect(bool is_full, size_t allocated) {
     size_t overhead = kelvin_mark(is_full) + kelvin_heap.top * sizeof(struct block);
     kelvin_update_censuses();
+    kelvin_note_lost_tasks();
     struct kept kept = kelvin_sweep(is_full);
     /* It would only be marked again by the full collection that it brings closer. */
     bool has_most_survived = !is_full && kept.all > old + allocated / 2;

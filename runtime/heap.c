@@ -12,6 +12,9 @@
 struct kelvin_run kelvin_runs[KELVIN_CONTENTS][INLINE_CLASSES];
 static struct kelvin_run outer_runs[KELVIN_CONTENTS][OUTER_CLASSES];
 
+void (*kelvin_on_allocation)(size_t objects, size_t bytes);
+volatile bool kelvin_is_collecting;
+
 /* Where each class goes on looking for free cells. */
 static struct sweeper {
     uint32_t block;
@@ -65,8 +68,10 @@ static void start_heap(void) {
 
 static void collect(size_t allocated) {
     require_stack();
+    kelvin_is_collecting = true;
     retire_runs();
     kelvin_collect(allocated);
+    kelvin_is_collecting = false;
     total.collections++;
     at_last_collection = total;
 }
@@ -89,13 +94,15 @@ static inline bool take_run(struct sweeper *sweeper, struct kelvin_run *run) {
     uint32_t first = find_mark(marks, sweeper->cell, cells, false);
     if (first == cells) return false;
     /* A run counts against the budget, so large cells go one by one. */
-    uint32_t end = kelvin_heap.stress || size > BLOCK_SIZE / 2 ? first + 1 : find_mark(marks, first, cells, true);
+    bool is_single = kelvin_heap.stress || kelvin_on_allocation || size > BLOCK_SIZE / 2;
+    uint32_t end = is_single ? first + 1 : find_mark(marks, first, cells, true);
     sweeper->cell = end;
     if (block->used < end) block->used = (uint16_t)end;
     char *start = block_start(sweeper->block);
     *run = (struct kelvin_run){start + first * size, start + end * size};
     total.allocations += end - first;
     total.bytes += (end - first) * size;
+    if (UNLIKELY(kelvin_on_allocation)) kelvin_on_allocation(1, size);
     return true;
 }
 
@@ -172,6 +179,7 @@ static struct cell allocate_large(size_t size, unsigned contents, bool zeroed) {
     kelvin_heap.blocks[first] = (struct block){.kind = BLOCK_LARGE, .contents = contents, .length = (uint32_t)count};
     total.allocations++;
     total.bytes += count * BLOCK_SIZE;
+    if (UNLIKELY(kelvin_on_allocation)) kelvin_on_allocation(1, count * BLOCK_SIZE);
     return large_cell(first);
 }
 
@@ -292,6 +300,7 @@ static size_t grow_in_place(char *data, size_t size) {
     if (!kelvin_extend_blocks(first, count)) return 0;
     if (is_scanned(block->contents)) zero_blocks(first + block->length - (uint32_t)count, count);
     total.bytes += count * BLOCK_SIZE;
+    if (UNLIKELY(kelvin_on_allocation)) kelvin_on_allocation(0, count * BLOCK_SIZE);
     return present + count * BLOCK_SIZE;
 }
 

@@ -110,10 +110,16 @@ void kelvin_trim_blocks(size_t keep);
 /* Whether a collection has found this object of the heap alive. */
 bool kelvin_is_marked(const void *object);
 
-/* ---- census.c ---- */
+/* If it is set, every allocation takes the slow path and calls this. */
+extern void (*kelvin_on_allocation)(size_t objects, size_t bytes);
+
+extern volatile bool kelvin_is_collecting;
+
+/* ---- census.c and tasks.c ---- */
 
 /* Between marking and sweeping. */
 void kelvin_update_censuses(void);
+void kelvin_note_lost_tasks(void);
 
 /* ---- roots.c ---- */
 

@@ -54,6 +54,12 @@ static inline void copy_bytes(void *to, const void *from, size_t size) {
     else copy_short(to, from, size);
 }
 
+/* What a frame pointer points to, on both targets. */
+struct stack_frame {
+    const struct stack_frame *caller;
+    uintptr_t return_address;
+};
+
 /* ---- start.c ---- */
 
 struct started_program {
@@ -85,6 +91,9 @@ void kelvin_finish(void);
 /* Those of all threads. */
 extern struct kelvin_c_call *kelvin_c_calls;
 
+/* The frame of the latest of this thread's calls of C that lies further out than this one, or null. */
+const struct stack_frame *kelvin_c_call_above(const struct stack_frame *frame);
+
 /* Takes the turn unless another thread has it, and says whether this one now has. */
 bool kelvin_try_turn(void);
 
@@ -99,8 +108,8 @@ void kelvin_abandon_turn(void);
 /* Runs `body` on a stack of the size that the language promises. */
 void kelvin_run_on_own_stack(void (*body)(void));
 
-/* Just above the guard region; 0 in a library. */
-extern uintptr_t kelvin_stack_limit;
+/* Just above the guard region, and the other end; 0 in a library. */
+extern uintptr_t kelvin_stack_limit, kelvin_stack_top;
 
 /* ---- panic.c ---- */
 
@@ -207,6 +216,11 @@ void kelvin_forget_last_concat(void);
 /* ---- census.c ---- */
 
 void kelvin_release_censuses(void);
+
+/* ---- tasks.c ---- */
+
+void kelvin_forget_tasks(const struct kelvin_traces *program);
+void kelvin_release_tasks(void);
 
 /* ---- memory.c ---- */
 

@@ -84,6 +84,37 @@ struct kelvin_stack_maps {
     struct kelvin_safepoint safepoints[]; /* in rising order, but for those with nothing to list; then all the ranges */
 };
 
+/* An activation of the source. Each offset counts bytes from the start of this. */
+struct kelvin_frame {
+    int32_t name, file;
+    int32_t caller; /* the frame that this one was inlined into, or 0 */
+    int32_t chain;  /* at a step, the offset from the frame pointer of the word that holds the root of the chain; else 0 */
+    uint32_t line;  /* 0 for a function of the runtime or of C */
+    uint32_t in_library;
+};
+
+/* In the place of a frame's index: code that a backtrace leaves out. KELVIN_OUTERMOST is for code that C has called. */
+#define KELVIN_NO_FRAME (UINT32_MAX - 1)
+
+/* Code from `start` to the next place. Unless the program records its stacks, only the last byte of each call has one. */
+struct kelvin_place {
+    uint32_t start; /* from `code`, in rising order */
+    uint32_t frame;
+};
+
+/* Where a coroutine stands in one of its states. Those of one coroutine follow each other. */
+struct kelvin_suspend {
+    uint32_t resume_function; /* from `code`, in rising order */
+    uint32_t frame;
+    uint32_t is_chained;
+};
+
+struct kelvin_traces {
+    const char *code;
+    uint32_t code_size, place_count, suspend_count, frame_count;
+    struct kelvin_place places[]; /* then the suspends, the frames, and their names and paths */
+};
+
 /* One for each object file, in writable memory. */
 struct kelvin_program {
     uint64_t state;     /* set by the runtime */
@@ -96,6 +127,8 @@ struct kelvin_program {
     const struct kelvin_stack_maps *stack_maps;
     const struct kelvin_site *sites;
     const char *paths; /* each ends in a NUL */
+    const struct kelvin_traces *traces;
+    void (*start_recording)(void); /* null unless it records its stacks */
     /* The rest is 0 unless the program is instrumented or sampled. */
     uint64_t counter_count;
     const uint8_t *profile_header; /* how every profile of this build starts; a multiple of 8 bytes */
@@ -106,6 +139,10 @@ struct kelvin_program {
 
 /* The whole of a Kelvin executable's C `main`. */
 int kelvin_main(int argc, char **argv, struct kelvin_program *program);
+
+/* Either may be an executable's `start_recording`. */
+void kelvin_record_time(void);
+void kelvin_record_allocations(void);
 
 /* What an export uses, besides its arguments: globals or counters; the heap, a routine or C. */
 enum { KELVIN_NEEDS_GLOBALS = 1, KELVIN_NEEDS_RUNTIME = 2 };
@@ -244,6 +281,12 @@ struct kelvin_text kelvin_read_file(const uint8_t *path, int64_t path_length);
 int64_t kelvin_write_file(const uint8_t *path, int64_t path_length, const uint8_t *bytes, int64_t length);
 double kelvin_clock(void);
 int64_t kelvin_watch(const void *object, int64_t record);
+
+int64_t kelvin_task_begin(const void *coroutine);
+void kelvin_task_end(int64_t number);
+void kelvin_task_reset(void);
+void kelvin_task_enter(int64_t number);
+void kelvin_task_list(void);
 
 double kelvin_sin(double x);
 double kelvin_cos(double x);

@@ -90,6 +90,9 @@ void kelvin_stop_catching_bus_errors(void);
 void kelvin_start_sampling(void);
 void kelvin_stop_sampling(void);
 
+/* If it is set, each tick calls it with the milliseconds that have passed. */
+extern void (*kelvin_on_tick)(uint32_t samples);
+
 /* A forked child has no timers. */
 void kelvin_forget_timers(void);
 

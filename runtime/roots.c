@@ -4,12 +4,6 @@
  * called, and each call of C that is under way has left a record of where the next walk starts. */
 #include "heap.h"
 
-/* What a frame pointer points to, on both targets. */
-struct frame {
-    const struct frame *caller;
-    uintptr_t return_address;
-};
-
 struct found {
     const struct kelvin_safepoint *safepoint; /* null if the frame has no roots, or is not Kelvin's */
     const struct kelvin_range *lists;
@@ -29,7 +23,7 @@ static struct found look_up(uintptr_t address) {
     return (struct found){NULL, NULL};
 }
 
-static void walk(const struct frame *frame, bool wants_objects, kelvin_visitor *visit) {
+static void walk(const struct stack_frame *frame, bool wants_objects, kelvin_visitor *visit) {
     /* A deep recursion returns to the same place again and again. */
     uintptr_t known = 0;
     struct found found = {NULL, NULL};

@@ -5,6 +5,8 @@
  * for a program in which only the runtime waits, since that tries again. */
 #include "profile.h"
 
+void (*kelvin_on_tick)(uint32_t samples);
+
 #ifdef __linux__
 
 #include <errno.h>
@@ -116,6 +118,7 @@ static void on_tick(int signal, siginfo_t *info, void *context) {
         if (table && samples <= MOST_SAMPLES_A_TICK)
             add_samples(started->profile, counter_for_sample(table, read_context(context)), samples);
     }
+    if (kelvin_on_tick && samples <= MOST_SAMPLES_A_TICK) kelvin_on_tick(samples);
     kelvin_reading_handlers--;
     errno = error;
 }

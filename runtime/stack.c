@@ -17,7 +17,7 @@
 #define MAP_STACK 0
 #endif
 
-uintptr_t kelvin_stack_limit;
+uintptr_t kelvin_stack_limit, kelvin_stack_top;
 
 static char *signal_stack, *guard;
 static void (*thread_body)(void);
@@ -71,6 +71,7 @@ void kelvin_run_on_own_stack(void (*body)(void)) {
     size_t size = map_stack();
     thread_body = body;
     kelvin_stack_limit = (uintptr_t)guard + GUARD_SIZE + MARGIN_SIZE;
+    kelvin_stack_top = (uintptr_t)guard + GUARD_SIZE + size;
 
     /* Signals should go to the thread that does the work. */
     sigset_t all;

@@ -83,6 +83,7 @@ static void start(struct kelvin_program *program) {
     if (!watches_forks && pthread_atfork(NULL, NULL, after_fork) != 0) kelvin_out_of_memory();
     watches_forks = true;
     kelvin_register(program);
+    if (program->start_recording) program->start_recording();
     program->state = KELVIN_INITIALIZING;
     this_thread.initializers++;
     if (program->init) program->init();
@@ -140,6 +141,12 @@ void kelvin_call_c(struct kelvin_c_call *call) {
     if (call->next) call->next->link = &call->next;
     kelvin_c_calls = call;
     give_turn();
+}
+
+const struct stack_frame *kelvin_c_call_above(const struct stack_frame *frame) {
+    const struct kelvin_c_call *call = this_thread.is_in_kelvin ? kelvin_c_calls : NULL;
+    while (call && (call->thread != &this_thread || (uintptr_t)call->frame <= (uintptr_t)frame)) call = call->next;
+    return call ? call->frame : NULL;
 }
 
 void kelvin_return_from_c(struct kelvin_c_call *call) {

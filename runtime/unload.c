@@ -9,6 +9,7 @@ static bool is_runtime_unloading;
 void kelvin_unload(struct kelvin_program *program) {
     if (program->state == KELVIN_NOT_STARTED || (kelvin_is_exiting && !is_runtime_unloading)) return;
     kelvin_enter(program, 0);
+    kelvin_forget_tasks(program->traces);
     kelvin_unregister(program);
     program->state = KELVIN_NOT_STARTED;
     kelvin_leave();
@@ -33,6 +34,7 @@ __attribute__((destructor(101))) static void finish_unloading(void) {
     kelvin_release_input();
     kelvin_release_scratch();
     kelvin_release_censuses();
+    kelvin_release_tasks();
     kelvin_release_heap();
 }
 

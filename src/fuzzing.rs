@@ -11,7 +11,7 @@ pub fn source(bytes: &[u8]) {
     let mut sources = Sources::in_memory(&[("main.kel", bytes)]);
     let root = sources.load_root(Path::new("main.kel")).map_err(|error| vec![error]);
     match root.and_then(|root| check::check(&mut sources, root, false)) {
-        Ok(program) => ir::verify(&lower::lower(&program, &sources)).unwrap_or_else(|error| panic!("{error}")),
+        Ok(program) => ir::verify(&lower::lower(&program, &sources, false)).unwrap_or_else(|error| panic!("{error}")),
         Err(errors) => {
             let text = sources.render(&errors, false);
             for at in errors.iter().take(MAX_ERRORS).filter_map(|error| Some(sources.location(error.span?))) {

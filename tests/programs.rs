@@ -136,6 +136,11 @@ fn benchmark_counts_are_as_committed() {
     snapbox::assert_data_eq!(table, snapbox::file!["benchmark-counts.txt"]);
 }
 
+/// IR text does not say what was inlined, so its backtraces are left out.
+fn behaviour(ran: &Ran) -> (&str, Vec<&str>, i32) {
+    (&ran.stdout, ran.stderr.lines().filter(|line| !line.starts_with("  in ")).collect(), ran.status)
+}
+
 /// Each `; run:` line gives flags for `kelvin opt`, and the filecheck directives after it say what the output must hold.
 /// The module must also do the same after the passes as before them.
 fn pass_test(path: &Path) {
@@ -153,11 +158,7 @@ fn pass_test(path: &Path) {
         assert!(matches, "with `{flags}`:\n{explanation}");
         folder.write("after.kir", &output);
         let after = folder.kelvin("opt after.kir --run");
-        assert_eq!(
-            (&after.stdout, &after.stderr, after.status),
-            (&before.stdout, &before.stderr, before.status),
-            "{flags}"
-        );
+        assert_eq!(behaviour(&after), behaviour(&before), "{flags}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! Code size, in rough machine instructions.
 
-use crate::ir::{BlockData, Flow, Function, Inst, Op};
+use crate::ir::{BlockData, Flow, Function, Inst, Op, Routine};
 
 pub fn inst_size(inst: &Inst) -> u32 {
     let operands = inst.args.len() as u32;
@@ -9,6 +9,7 @@ pub fn inst_size(inst: &Inst) -> u32 {
         // Free, so that an instrumented build inlines as a plain one does.
         Op::Count => 0,
         Op::Binary(binary) if binary.is_division() => 3,
+        Op::Runtime(Routine::KeepChain | Routine::TaskEnter) => 0,
         Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Check(_) | Op::TextByte | Op::TextOffset => 1,
         Op::Load(_) | Op::Store(_) | Op::Get(_) | Op::Set(_) | Op::Done(_) | Op::Result(_) => 1,
         Op::Vector(..) | Op::Wide(_) => 1,

@@ -115,7 +115,11 @@ impl Graph<'_> {
     fn add_use(&mut self, func: Func, inst: &Inst, index: usize, is_made_here: bool) {
         let (decls, node) = (&self.module.decls, Node::Value(func, inst.args[index]));
         let how = match inst.op {
-            Op::Resume(_) | Op::Done(_) | Op::Result(_) | Op::Binary(_) | Op::Runtime(Routine::Watch) => return,
+            Op::Resume(_)
+            | Op::Done(_)
+            | Op::Result(_)
+            | Op::Binary(_)
+            | Op::Runtime(Routine::Watch | Routine::KeepChain) => return,
             Op::CopyElements(_) | Op::Bulk(Bulk::Move(..) | Bulk::Equal(..)) => return,
             Op::Load(_) | Op::Store(_) | Op::Get(_) | Op::Set(_) | Op::Wide(_) | Op::Bulk(_)
                 if index == 0 && self.of_objects =>

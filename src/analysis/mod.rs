@@ -3,6 +3,7 @@
 mod affine;
 mod alias;
 mod call_graph;
+mod charges;
 mod colouring;
 mod contents;
 mod cost;
@@ -38,6 +39,7 @@ mod union_find;
 pub use affine::{Affine, Recurrence};
 pub use alias::{Alias, Aliases, Location};
 pub use call_graph::CallGraph;
+pub use charges::{Caller, LibraryCall, charges};
 pub use colouring::{Colouring, Wish};
 pub use contents::{Content, Contents};
 pub use cost::{block_size, function_size, inst_size};

@@ -38,6 +38,8 @@ pub enum ProgramField {
     StackMaps,
     Sites,
     Paths,
+    Traces,
+    StartRecording,
     CounterCount,
     ProfileHeader,
     ProfileHeaderSize,
@@ -88,6 +90,7 @@ pub enum Data {
     StackMaps,
     Sites,
     Paths,
+    Traces,
     ProfileHeader,
     ProfilePath,
     CodeTable,
@@ -117,6 +120,8 @@ pub enum Helper {
     TakeTextIn,
     ConcatIn,
     FlipCaseIn,
+    RecordTime,
+    RecordAllocations,
 }
 
 /// The small functions that the back end writes.
@@ -192,6 +197,8 @@ impl Helper {
             Helper::TakeTextIn => ("take_text_in", 1, 2),
             Helper::ConcatIn => ("concat_in", 5, 1),
             Helper::FlipCaseIn => ("flip_case_in", 4, 1),
+            Helper::RecordTime => ("record_time", 0, 0),
+            Helper::RecordAllocations => ("record_allocations", 0, 0),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Compiles one function to machine code, with its blocks in our order.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cranelift_codegen::binemit::Reloc;
@@ -17,6 +18,7 @@ use super::emitter::Emitter;
 use super::spans::{Span, Tags};
 use super::stack_maps::{self, StackMap};
 use super::{Error, Listing, Program, Unit, control, shims, x86};
+use crate::ir::ChainSlot;
 use crate::panics::panic_message;
 
 /// A function that should be fast starts on a boundary of instruction fetch.
@@ -29,7 +31,11 @@ pub struct Compiled {
     pub relocations: Vec<Relocation>,
     pub unwind: Option<Unwinding>,
     pub stack_maps: Vec<StackMap>,
-    /// Empty for a shim, and unless the program wants them.
+    /// Where each call returns to, in order.
+    pub calls: Vec<u32>,
+    /// The offset from the frame pointer of each word that is [kept](super::kept).
+    pub kept: BTreeMap<ChainSlot, i32>,
+    /// Empty for a shim.
     pub spans: Vec<Span>,
     /// Empty unless it is to be listed.
     pub clif: String,
@@ -67,14 +73,16 @@ pub fn compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Result<Com
 fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Result<Compiled, String> {
     let isa = &*unit.target.isa;
     let mut function = clif::Function::with_name_signature(UserFuncName::default(), unit.signature_of(symbol));
+    // Cranelift stores a tag less the first that it sees, and takes a difference of -1 for no tag.
+    function.params.ensure_base_srcloc(clif::SourceLoc::new(0));
     let mut emit = Emitter::new(unit, FunctionBuilder::new(&mut function, &mut scratch.builder));
-    let mut tags = Tags::new(unit.program.wants_spans);
+    let mut tags = Tags::default();
     match symbol {
         Symbol::Func(func) => control::lower(&mut emit, func, &mut tags),
         Symbol::Shim(shim) => shims::write(&mut emit, shim),
         _ => unreachable!("{symbol:?} is defined elsewhere"),
     }
-    let Emitter { mut builder, symbols, counts, .. } = emit;
+    let Emitter { mut builder, symbols, counts, kept, .. } = emit;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
     if unit.program.verify {
@@ -103,6 +111,10 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
             .map(|(index, &it)| format!(";   name {index} is {}\n", unit.name_of(it)))
             .collect::<String>()
     };
+    let offset_of = |slot: clif::StackSlot| {
+        let frame = code.buffer.frame_layout().expect("a function has a frame");
+        frame.stackslots[slot].offset as i32 - frame.frame_to_fp_offset as i32
+    };
     let mut compiled = Compiled {
         symbol,
         bytes: code.code_buffer().to_vec(),
@@ -115,6 +127,8 @@ fn lower_and_compile(unit: &Unit, symbol: Symbol, scratch: &mut Scratch) -> Resu
             .collect::<Result<_, _>>()?,
         unwind: code.create_unwind_info(isa).map_err(|error| error.to_string())?.map(Unwinding::Cranelift),
         stack_maps: stack_maps::of_function(symbol, &code),
+        calls: code.buffer.call_sites().map(|call| call.ret_addr).collect(),
+        kept: kept.into_iter().map(|(key, slot)| (key, offset_of(slot))).collect(),
         spans: match symbol {
             Symbol::Func(func) => tags.spans(&unit.module.functions[func], code.buffer.get_srclocs_sorted()),
             _ => Vec::new(),

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::abi::{Data, Destination, Helper, ProgramField, clif_type};
 use super::emitter::{Emitter, Words};
+use super::kept;
 use super::memory::Addresses;
 use super::roots::Roots;
 use super::spans::Tags;
@@ -31,6 +32,7 @@ pub struct Lowering<'a, 'b> {
     pub on_stack: FxHashMap<Value, StackSlot>,
     pub addresses: Addresses,
     pub roots: Roots,
+    pub to_keep: kept::Stores,
     /// The values that are used outside the block that defines them.
     pub shared: EntitySet<Value>,
     /// The values that a back edge passes, each with the parameter that it is for.
@@ -67,6 +69,7 @@ pub fn lower<'a>(emit: &mut Emitter<'a>, func: Func, tags: &mut Tags) {
         on_stack: FxHashMap::default(),
         addresses: Addresses::new(function),
         roots: Roots::plan(function, &cfg, dominators, &emit.unit.effects),
+        to_keep: kept::plan(emit.unit.module, func),
         shared: shared_values(function),
         carried: carried_values(function, &cfg),
         has_hotter_code: false,

@@ -1,9 +1,9 @@
 //! The object's data: literals, tables, globals, the places that may panic, and the `kelvin_program` that points to them.
 
-use super::Unit;
 use super::abi::{
-    ALLOC_STATS, CALLS_C, CHUNK, Data, HAS_EXPORTS, LARGER_FRAMES, ProgramField, Shim, Symbol, USER_PANIC,
+    ALLOC_STATS, CALLS_C, CHUNK, Data, HAS_EXPORTS, Helper, LARGER_FRAMES, ProgramField, Shim, Symbol, USER_PANIC,
 };
+use super::{Recording, Unit};
 use crate::ir::{Const, Fault, Flow, Module, Op, Pos, TableImage};
 use crate::profile::SampleCounters;
 
@@ -52,7 +52,7 @@ impl Unit<'_> {
         let decls = &self.module.decls;
         let paths = || decls.files.values().map(|file| file.path.as_bytes());
         Some(match data {
-            Data::Runs | Data::StackMaps | Data::CodeTable => return None,
+            Data::Runs | Data::StackMaps | Data::Traces | Data::CodeTable => return None,
             Data::Program => self.program_descriptor(),
             Data::Text(text) => {
                 // The runtime may read a chunk at any place in a string, even its end.
@@ -120,6 +120,10 @@ impl Unit<'_> {
         ] {
             bytes[field.offset() as usize..][..8].copy_from_slice(&number.to_le_bytes());
         }
+        let recorder = match program.recording {
+            Some(Recording::Allocations) => Helper::RecordAllocations,
+            _ => Helper::RecordTime,
+        };
         let pointers = [
             (ProgramField::Init, Symbol::Shim(Shim::Init), module.init.is_some()),
             (ProgramField::Main, Symbol::Shim(Shim::Main), module.main.is_some()),
@@ -127,6 +131,8 @@ impl Unit<'_> {
             (ProgramField::StackMaps, Symbol::Data(Data::StackMaps), true),
             (ProgramField::Sites, Symbol::Data(Data::Sites), true),
             (ProgramField::Paths, Symbol::Data(Data::Paths), true),
+            (ProgramField::Traces, Symbol::Data(Data::Traces), true),
+            (ProgramField::StartRecording, Symbol::Helper(recorder), program.recording.is_some()),
             (ProgramField::ProfileHeader, Symbol::Data(Data::ProfileHeader), program.profile_header.is_some()),
             (ProgramField::ProfilePath, Symbol::Data(Data::ProfilePath), program.profile_path.is_some()),
             (ProgramField::CodeTable, Symbol::Data(Data::CodeTable), program.is_sampling),

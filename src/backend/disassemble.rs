@@ -51,7 +51,6 @@ enum Content {
 
 /// Of the program's own functions, without the shims.
 pub fn disassemble(module: &Module, target: &Target, program: Program) -> Result<Vec<Disassembly>, Error> {
-    let program = Program { wants_spans: true, ..program };
     let unit = Unit::new(module, target, &program, None);
     let read = |code: &Compiled| match code.symbol {
         Symbol::Func(func) => Some(Disassembly { func, bytes: code.bytes.len(), lines: lines(&unit, code) }),

@@ -1,5 +1,7 @@
 //! Writes one Cranelift function. It names other things by [`Symbol`], so it needs no access to the object.
 
+use std::collections::BTreeMap;
+
 use cranelift_codegen::ir::{
     self as clif, ExtFuncData, ExternalName, FuncRef, GlobalValue, GlobalValueData, InstBuilder, MemFlagsData,
     TrapCode, UserExternalName, types,
@@ -11,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::Unit;
 use super::abi::{Data, Destination, Symbol, clif_type, kelvin_signature};
-use crate::ir::{Const, Lanes, Storage, Type};
+use crate::ir::{ChainSlot, Const, Lanes, Storage, Type};
 
 pub type Words = SmallVec<[clif::Value; 4]>;
 
@@ -27,14 +29,15 @@ pub struct Emitter<'a> {
     pub symbols: Vec<Symbol>,
     /// How often each block runs.
     pub counts: SecondaryMap<clif::Block, f64>,
+    pub kept: BTreeMap<ChainSlot, clif::StackSlot>,
     functions: FxHashMap<(Symbol, usize), FuncRef>,
     data: FxHashMap<Data, GlobalValue>,
 }
 
 impl<'a> Emitter<'a> {
     pub fn new(unit: &'a Unit<'a>, builder: FunctionBuilder<'a>) -> Emitter<'a> {
-        let (symbols, counts, functions, data) = Default::default();
-        Emitter { unit, builder, symbols, counts, functions, data }
+        let (symbols, counts, kept, functions, data) = Default::default();
+        Emitter { unit, builder, symbols, counts, kept, functions, data }
     }
 
     pub fn ins(&mut self) -> FuncInstBuilder<'_, 'a> {

@@ -62,6 +62,8 @@ impl Lowering<'_, '_> {
             Op::Call(Callee::Direct(func)) => return self.call(Destination::Func(func), args),
             Op::Call(Callee::Indirect(sig)) => return self.call(Destination::Indirect(sig), args),
             Op::Runtime(Routine::TextEqual) => self.text_equal(args),
+            Op::Runtime(Routine::KeepChain | Routine::KeepVariables) => return Words::new(),
+            Op::Runtime(Routine::TaskEnter) if self.emit.unit.program.recording.is_none() => return Words::new(),
             Op::Runtime(routine) => return self.call(Destination::Routine(routine), args),
             Op::CallExtern(callee) => return self.call_c(callee, args),
             _ => {

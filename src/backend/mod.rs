@@ -17,6 +17,7 @@ mod disassemble;
 mod dwarf;
 mod emitter;
 mod instructions;
+mod kept;
 mod loading;
 mod memory;
 mod needs;
@@ -30,12 +31,14 @@ mod stack_maps;
 mod switch;
 mod target;
 mod temporaries;
+mod traces;
 mod vectors;
 mod x86;
 
 pub use disassemble::{Disassembly, disassemble};
 pub use sections::PROGRAM_COMMENT;
 pub use target::Target;
+pub use traces::Subject;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -72,8 +75,9 @@ pub struct Program {
     pub sample_header: Option<Vec<u8>>,
     /// Write DWARF, with source paths that are relative to this folder.
     pub debug_folder: Option<PathBuf>,
-    /// Work out which IR each piece of machine code came from, as DWARF and samples need.
-    pub wants_spans: bool,
+    /// Where it finds the standard library's files.
+    pub library_folder: Option<PathBuf>,
+    pub recording: Option<Recording>,
     pub knobs: Knobs,
     /// It was built at `-O1` or above.
     pub is_optimized: bool,
@@ -81,6 +85,18 @@ pub struct Program {
     pub is_laid_out: bool,
     /// Run Cranelift's verifier too.
     pub verify: bool,
+}
+
+/// When a program records its call stack, for `kelvin profile time` or `alloc`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Recording {
+    Time,
+    Allocations,
+}
+
+pub struct Traced {
+    pub object: Vec<u8>,
+    pub frames: Vec<Subject>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,15 +126,13 @@ struct Unit<'a> {
     listing: Option<Listing>,
 }
 
-pub fn emit_object(module: &Module, target: &Target, program: &Program) -> Result<Vec<u8>, Error> {
+pub fn emit_traced(module: &Module, target: &Target, program: &Program) -> Result<Traced, Error> {
     let unit = Unit::new(module, target, program, None);
     object::write(&unit, &unit.compile_all()?).map_err(|message| Error { function: None, message })
 }
 
 pub fn emit_listing(module: &Module, target: &Target, program: &Program, listing: Listing) -> Result<String, Error> {
-    // The disassembler finds the end of a jump table by the spans.
-    let program = Program { wants_spans: program.wants_spans || listing == Listing::Assembly, ..program.clone() };
-    let unit = Unit::new(module, target, &program, Some(listing));
+    let unit = Unit::new(module, target, program, Some(listing));
     let section = |code: &Compiled| {
         let text = if listing == Listing::Clif { code.clif.clone() } else { disassemble::text(&unit, code) };
         format!("; {}\n{text}\n", unit.name_of(code.symbol))

@@ -64,7 +64,10 @@ fn own_needs(module: &Module, function: &Function) -> u8 {
         Op::Call(Callee::Indirect(_)) => GLOBALS | RUNTIME,
         _ => RUNTIME,
     };
-    let mut needs = function.insts().fold(0, |needs, inst| needs | of_op(inst.op));
+    let mut needs = function
+        .insts()
+        .filter(|inst| !module.decls.serves_debugger(inst.op))
+        .fold(0, |needs, inst| needs | of_op(inst.op));
     for block in function.blocks.values() {
         needs |= match block.terminator.flow {
             Flow::TailCall(callee) => of_op(Op::Call(callee)),

@@ -13,7 +13,8 @@ use super::c_calls::X86_TRAMPOLINE;
 use super::compile::Compiled;
 use super::data::Contents;
 use super::sections::{self, Placed};
-use super::{Unit, dwarf, loading, samples, stack_maps};
+use super::traces::Traces;
+use super::{Traced, Unit, dwarf, loading, samples, stack_maps};
 
 pub type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -28,8 +29,8 @@ struct Writer<'a> {
     trampolines: BTreeMap<FuncId, FuncId>,
 }
 
-pub fn write(unit: &Unit, code: &[Compiled]) -> Result<Vec<u8>, String> {
-    let write = || -> Outcome<Vec<u8>> {
+pub fn write(unit: &Unit, code: &[Compiled]) -> Result<Traced, String> {
+    let write = || -> Outcome<Traced> {
         let builder = ObjectBuilder::new(unit.target.isa.clone(), "kelvin", cranelift_module::default_libcall_names())?;
         let (object, functions, data) = (ObjectModule::new(builder), FxHashMap::default(), FxHashMap::default());
         let mut writer = Writer { unit, object, functions, data, waiting: Vec::new(), trampolines: BTreeMap::new() };
@@ -42,7 +43,7 @@ pub fn write(unit: &Unit, code: &[Compiled]) -> Result<Vec<u8>, String> {
 
 impl Writer<'_> {
     /// Adds what depends on where the functions lie.
-    fn finish(self, code: &[Compiled]) -> Outcome<Vec<u8>> {
+    fn finish(self, code: &[Compiled]) -> Outcome<Traced> {
         let (unit, mut product) = (self.unit, self.object.finish());
         let start =
             |code: &Compiled| product.object.symbol(product.function_symbol(self.functions[&code.symbol])).value;
@@ -52,7 +53,7 @@ impl Writer<'_> {
             sections::add_program_comment(&mut product.object);
         }
         if let Some(folder) = &unit.program.debug_folder {
-            sections::add_dwarf(&mut product.object, &dwarf::describe(unit.module, folder, &placed)?)?;
+            sections::add_dwarf(&mut product.object, &dwarf::describe(unit, folder, &placed)?)?;
         }
         if let Some(symbol) = self.data.get(&Data::CodeTable).map(|&id| product.data_symbol(id)) {
             samples::table(unit.module, &placed)?.define(&mut product.object, symbol)?;
@@ -60,13 +61,17 @@ impl Writer<'_> {
         if let Some(symbol) = self.data.get(&Data::StackMaps).map(|&id| product.data_symbol(id)) {
             stack_maps::table(&placed)?.define(&mut product.object, symbol)?;
         }
+        let traces = Traces::new(unit, &placed);
+        if let Some(symbol) = self.data.get(&Data::Traces).map(|&id| product.data_symbol(id)) {
+            traces.table(unit.module)?.define(&mut product.object, symbol)?;
+        }
         if let Some(header) = unit.program.sample_header.as_ref().filter(|_| unit.target.is_linux()) {
             samples::add_for_perf(&mut product.object, header, unit.module, &placed)?;
         }
         if let Some(symbol) = self.functions.get(&Symbol::Shim(Shim::Unload)).map(|&id| product.function_symbol(id)) {
             loading::add_destructor(&mut product.object, symbol)?;
         }
-        Ok(product.emit()?)
+        Ok(Traced { object: product.emit()?, frames: traces.into_subjects() })
     }
 
     fn define(&mut self, code: &Compiled) -> Outcome<()> {

@@ -148,6 +148,7 @@ impl Lowering<'_, '_> {
             self.save(value);
         }
         self.roots.current = self.roots.safepoints.remove(&site);
+        self.keep_words(site);
     }
 
     /// Has `call` write one call, last of all, and makes that a safepoint if the current instruction is one.

@@ -35,6 +35,11 @@ impl StackMap {
         self.contents.iter_mut().flatten().flatten().for_each(|range| range.0 += distance);
         self
     }
+
+    /// The index of a call's map among those of its function.
+    pub fn find(maps: &[StackMap], return_address: u32) -> Option<usize> {
+        maps.binary_search_by_key(&return_address, |map| map.return_address).ok()
+    }
 }
 
 /// Joins the words, given by their offsets, that follow each other.

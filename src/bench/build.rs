@@ -1,18 +1,19 @@
 //! The ways to build a benchmark and its twin.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
 use object::{Object, ObjectSection, SectionKind};
 
 use super::edit::Edit;
-use super::measure::Launcher;
+use super::measure::{Launch, Launcher};
 use super::suite::Input;
 use super::{Benchmark, RunOptions};
-use crate::backend::Program;
-use crate::driver::{self, Error, Options, Toolchain, files};
-use crate::passes::{self, Settings};
+use crate::backend::{Program, Target};
+use crate::driver::{self, Error, Foreign, Options, Toolchain, files};
+use crate::passes;
 use crate::profile::Profile;
 use crate::source::Sources;
 
@@ -56,7 +57,7 @@ impl Kind {
         passes::all().filter(|pass| pass.level > 0).map(|pass| Kind::Without(pass.name))
     }
 
-    pub fn is_peer(self) -> bool {
+    fn is_peer(self) -> bool {
         Kind::PEERS.contains(&self)
     }
 
@@ -81,10 +82,33 @@ impl Kind {
     }
 }
 
+/// What a benchmark's flags ask of each of our builds.
+pub struct Setup {
+    pub options: Options,
+    pub target: Target,
+    pub toolchain: Toolchain,
+    pub foreign: Foreign,
+    pub links_only_c_library: bool,
+}
+
 pub struct Built {
-    pub executable: PathBuf,
-    pub text_bytes: u64,
+    pub launch: Launch,
+    /// Empty for a peer that is only a command.
+    pub object: Vec<u8>,
     pub seconds: f64,
+}
+
+impl Built {
+    pub fn text_bytes(&self) -> u64 {
+        let code =
+            |file: object::File| file.sections().filter(|it| it.kind() == SectionKind::Text).map(|it| it.size()).sum();
+        object::File::parse(&*self.object).map_or(0, code)
+    }
+
+    /// Of a build that counts or takes samples, once it has run.
+    fn profile(&self) -> Result<Profile, Error> {
+        driver::read_profile(&files::with_suffix(self.launch.words[0].as_ref(), ".kprof"))
+    }
 }
 
 /// Builds one benchmark, in a folder of its own.
@@ -93,6 +117,7 @@ pub struct Workshop<'a> {
     options: &'a RunOptions<'a>,
     launcher: &'a Launcher,
     folder: &'a Path,
+    setup: Setup,
     trained: Option<Profile>,
     /// What the build under way changes in the benchmark.
     edit: Option<Edit>,
@@ -104,8 +129,24 @@ impl<'a> Workshop<'a> {
         options: &'a RunOptions,
         launcher: &'a Launcher,
         folder: &'a Path,
-    ) -> Workshop<'a> {
-        Workshop { benchmark, options, launcher, folder, trained: None, edit: None }
+    ) -> Result<Workshop<'a>, Error> {
+        Ok(Workshop {
+            benchmark,
+            options,
+            launcher,
+            folder,
+            setup: (options.setup)(benchmark)?,
+            trained: None,
+            edit: None,
+        })
+    }
+
+    pub fn can_build(&self, kind: Kind) -> bool {
+        !kind.is_peer() || self.has_twin() || (kind == Kind::Peer && self.benchmark.peer.is_some())
+    }
+
+    fn has_twin(&self) -> bool {
+        self.options.peer.is_some() && self.benchmark.twin.is_some()
     }
 
     pub fn build(&mut self, kind: Kind) -> Result<Built, Error> {
@@ -115,7 +156,11 @@ impl<'a> Workshop<'a> {
             self.edit = Some(Edit::new(&self.benchmark.source, &self.trained()?)?);
         }
         let profile = match kind {
-            Kind::Peer => return self.build_twin(&name, &[]),
+            Kind::Peer if self.has_twin() => return self.build_twin(&name, &[]),
+            Kind::Peer => {
+                let words = self.benchmark.peer.iter().flatten().map(OsString::from).collect();
+                return Ok(Built { launch: Launch { name, words }, object: Vec::new(), seconds: 0.0 });
+            }
             Kind::PeerGuided => return self.build_guided_twin(&name),
             Kind::Unoptimized | Kind::Plain | Kind::Instrumented | Kind::Sampling | Kind::EditedPlain => None,
             Kind::Undertrained => Some(self.train("counting-test", &self.benchmark.test)?),
@@ -134,46 +179,47 @@ impl<'a> Workshop<'a> {
 
     /// Repeats the training input until the time is up.
     fn sample(&self) -> Result<Profile, Error> {
-        let sampling = self.compile("sampling-train", Kind::Sampling, &[])?.executable;
+        let sampling = self.compile("sampling-train", Kind::Sampling, &[])?;
         let mut seconds = 0.0;
         while seconds <= self.options.sample_seconds {
-            seconds += self.launcher.run(&sampling, &self.benchmark.train)?.seconds;
+            seconds += self.launcher.run(&sampling.launch, &self.benchmark.train)?.seconds;
         }
-        driver::read_profile(&files::with_suffix(&sampling, ".kprof"))
+        sampling.profile()
     }
 
     fn train(&self, name: &str, input: &Input) -> Result<Profile, Error> {
-        let counting = self.compile(name, Kind::Instrumented, &[])?.executable;
-        self.launcher.run(&counting, input)?;
-        driver::read_profile(&files::with_suffix(&counting, ".kprof"))
+        let counting = self.compile(name, Kind::Instrumented, &[])?;
+        self.launcher.run(&counting.launch, input)?;
+        counting.profile()
     }
 
-    /// The `test` input with 0 for each number. The run may well fail, which leaves its counts all the same.
+    /// The `test` input with 0 for each number, and no standard input. The run may well fail, which leaves its counts all the same.
     fn train_on_nothing(&self) -> Result<Profile, Error> {
-        let (counting, test) =
-            (self.compile("counting-idle", Kind::Instrumented, &[])?.executable, &self.benchmark.test);
-        let args: Vec<&str> = test.args.iter().map(|arg| if arg.parse::<f64>().is_ok() { "0" } else { arg }).collect();
-        self.launcher.launch(&counting, &args, &test.folder)?;
-        driver::read_profile(&files::with_suffix(&counting, ".kprof"))
+        let (counting, test) = (self.compile("counting-idle", Kind::Instrumented, &[])?, &self.benchmark.test);
+        let args = test.args.iter().map(|arg| if arg.parse::<f64>().is_ok() { "0".into() } else { arg.into() });
+        self.launcher.launch(&Vec::from_iter(counting.launch.words.iter().cloned().chain(args)), &test.folder, None)?;
+        counting.profile()
     }
 
     fn compile(&self, name: &str, kind: Kind, profiles: &[Profile]) -> Result<Built, Error> {
-        let disabled = if let Kind::Without(pass) = kind { vec![pass.into()] } else { Vec::new() };
-        let passes = Settings { level: if kind == Kind::Unoptimized { 0 } else { 2 }, disabled, ..Settings::default() };
-        let machine = self.options.target.machine();
-        let options = Options { passes, machine, instrument: kind == Kind::Instrumented, ..Options::default() };
-        let (toolchain, executable) = (Toolchain::new(&self.options.target, None)?, self.folder.join(name));
+        let Setup { options, target, toolchain, foreign, links_only_c_library } = &self.setup;
+        let mut options = Options { instrument: kind == Kind::Instrumented, ..options.clone() };
+        match kind {
+            Kind::Without(pass) => options.passes.disabled.push(pass.into()),
+            Kind::Unoptimized => (options.passes.level, options.small) = (0, false),
+            _ => {}
+        }
         // Before the clock starts, since it is built only once on a machine.
         toolchain.runtime_library()?;
-        let start = Instant::now();
+        let (start, executable) = (Instant::now(), self.folder.join(name));
         let mut sources = self.edit.as_ref().map_or_else(Sources::on_disk, Edit::sources);
         let lowered = driver::front_end(&mut sources, &self.benchmark.source, true)?;
         let is_sampling = kind == Kind::Sampling;
         let optimize = if is_sampling { driver::optimize_traced } else { driver::optimize };
-        let object = optimize(lowered, &options, profiles, &mut |_| {})?
-            .object(&self.options.target, Program { is_sampling, ..Program::default() })?;
-        toolchain.link(&object, &[], &executable)?;
-        Ok(Built { seconds: start.elapsed().as_secs_f64(), executable, text_bytes: text_bytes(&object) })
+        let program = Program { is_sampling, links_only_c_library: *links_only_c_library, ..Program::default() };
+        let object = optimize(lowered, &options, profiles, &mut |_| {})?.object(target, program)?;
+        files::write_atomically(&executable, &toolchain.link_with(&object, foreign)?.executable, files::EXECUTABLE)?;
+        Ok(Built { seconds: start.elapsed().as_secs_f64(), launch: (&executable).into(), object })
     }
 
     /// Runs in our folder, where a twin's own training run also leaves its profile.
@@ -193,15 +239,14 @@ impl<'a> Workshop<'a> {
         )?;
         run_peer(self.peer().args(flags).arg(&object).args(["-o", name]))?;
         let seconds = start.elapsed().as_secs_f64();
-        let object = files::read(&object)?;
-        Ok(Built { executable: self.folder.join(name), text_bytes: text_bytes(&object), seconds })
+        Ok(Built { launch: (&self.folder.join(name)).into(), object: files::read(&object)?, seconds })
     }
 
     fn build_guided_twin(&self, name: &str) -> Result<Built, Error> {
-        let counting = self.build_twin("peer-counting", &["-fprofile-generate"])?.executable;
-        self.launcher.run(&counting, &self.benchmark.train)?;
+        let counting = self.build_twin("peer-counting", &["-fprofile-generate"])?;
+        self.launcher.run(&counting.launch, &self.benchmark.train)?;
         let merger = run_peer(self.peer().arg("-print-prog-name=llvm-profdata"))?;
-        let raw = files::with_suffix(&counting, ".profraw");
+        let raw = self.launcher.raw_profile();
         run_peer(
             Command::new(merger.trim()).arg("merge").arg(raw).args(["-o", "twin.profdata"]).current_dir(self.folder),
         )?;
@@ -212,10 +257,4 @@ impl<'a> Workshop<'a> {
 fn run_peer(command: &mut Command) -> Result<String, Error> {
     let printed = driver::run_tool(command, "build a twin", "check the name after --peer")?;
     Ok(String::from_utf8_lossy(&printed.stdout).into())
-}
-
-fn text_bytes(object: &[u8]) -> u64 {
-    let code =
-        |file: object::File| file.sections().filter(|it| it.kind() == SectionKind::Text).map(|it| it.size()).sum();
-    object::File::parse(object).map_or(0, code)
 }

@@ -2,7 +2,7 @@
 
 use maud::html;
 
-use super::table::ratio;
+use super::ratios::ratio;
 use super::{Kind, Results};
 
 const SERIES: [(Kind, &str, &str); 2] = [(Kind::Plain, "-O2", "#9ecae1"), (Kind::Guided, "with a profile", "#08519c")];

@@ -1,8 +1,11 @@
-//! Runs a build once: checks what it prints, and takes its time and peak memory.
+//! Runs a build once: checks what it prints, and takes its time, instructions and peak memory.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+
+use serde::{Deserialize, Serialize};
 
 use super::suite::Input;
 use crate::backend::Target;
@@ -10,7 +13,33 @@ use crate::driver::{Error, Toolchain, files};
 
 pub struct Run {
     pub seconds: f64,
+    pub cpu_seconds: f64,
     pub peak_bytes: u64,
+    /// If the processor counts them.
+    pub instructions: Option<u64>,
+}
+
+/// What counts instructions. The two do not quite agree, since valgrind offers the C library another processor.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Counter {
+    Hardware,
+    Valgrind,
+}
+
+/// A program and its first arguments.
+pub struct Launch {
+    pub name: String,
+    pub words: Vec<OsString>,
+}
+
+impl From<&PathBuf> for Launch {
+    fn from(executable: &PathBuf) -> Launch {
+        Launch {
+            name: executable.file_name().unwrap_or_default().to_string_lossy().into(),
+            words: vec![executable.into()],
+        }
+    }
 }
 
 /// `launch.c`, built.
@@ -28,16 +57,23 @@ impl Launcher {
         Ok(Launcher { program: folder.join("launch"), report: folder.join("report") })
     }
 
-    pub fn launch(&self, program: &Path, args: &[impl AsRef<OsStr>], folder: &Path) -> Result<Output, Error> {
-        let mut command = Command::new(&self.program);
-        command.arg(&self.report).arg(program).args(args).stdin(Stdio::null()).current_dir(folder);
-        command.env_remove("KELVIN_PROFILE").env("LLVM_PROFILE_FILE", files::with_suffix(program, ".profraw"));
+    pub fn launch(&self, words: &[impl AsRef<OsStr>], folder: &Path, stdin: Option<&Path>) -> Result<Output, Error> {
+        let (mut command, program) = (Command::new(&self.program), Path::new(&words[0]));
+        let open = |path| File::open(path).map(Stdio::from).map_err(|error| Error::io("read", path, &error));
+        command.arg(&self.report).args(words).stdin(stdin.map_or(Ok(Stdio::null()), open)?).current_dir(folder);
+        command.env_remove("KELVIN_PROFILE").env("LLVM_PROFILE_FILE", self.raw_profile());
         command.output().map_err(|error| Error::io("run", program, &error))
     }
 
+    /// Where a twin that counts leaves its profile.
+    pub fn raw_profile(&self) -> PathBuf {
+        self.report.with_extension("profraw")
+    }
+
     /// Runs a tool, and also returns what it prints.
-    pub fn time(&self, program: &Path, args: &[impl AsRef<OsStr>]) -> Result<(Run, Vec<u8>), Error> {
-        let Output { status, stdout, stderr } = self.launch(program, args, Path::new("."))?;
+    pub fn time(&self, program: &Path, args: &[OsString]) -> Result<(Run, Vec<u8>), Error> {
+        let Output { status, stdout, stderr } =
+            self.launch(&[&[program.into()], args].concat(), Path::new("."), None)?;
         if !status.success() {
             let said = String::from_utf8_lossy(&stderr);
             return Err(Error::Input(format!("`{}` failed ({status}):\n{}", program.display(), said.trim_end())));
@@ -45,29 +81,67 @@ impl Launcher {
         Ok((self.last_run()?, stdout))
     }
 
-    /// A build that counts leaves its profile beside itself.
-    pub fn run(&self, executable: &Path, input: &Input) -> Result<Run, Error> {
-        let output = self.launch(executable, &input.args, &input.folder)?;
-        let wrong = |what: String| {
-            let build = executable.file_name().unwrap_or_default().display();
-            Error::Input(format!("the build `{build}` is wrong for {}: {what}", input.origin))
-        };
-        if !output.status.success() {
-            return Err(wrong(format!("it ended with {}\n{}", output.status, String::from_utf8_lossy(&output.stderr))));
+    /// What it prints, unless it fails.
+    pub fn output(&self, launch: &Launch, input: &Input) -> Result<Vec<u8>, Error> {
+        let words = Vec::from_iter(launch.words.iter().cloned().chain(input.args.iter().map(OsString::from)));
+        let Output { status, stdout, stderr } = self.launch(&words, &input.folder, input.stdin.as_deref())?;
+        match status.success() {
+            true => Ok(stdout),
+            false => Err(wrong(launch, input, format!("it ended with {status}\n{}", String::from_utf8_lossy(&stderr)))),
         }
-        if output.stdout != input.stdout.as_bytes() {
-            return Err(wrong(first_difference(&String::from_utf8_lossy(&output.stdout), &input.stdout)));
+    }
+
+    /// A build that counts leaves its profile beside itself.
+    pub fn run(&self, launch: &Launch, input: &Input) -> Result<Run, Error> {
+        let (printed, expected) = (self.output(launch, input)?, input.expected()?);
+        if printed != expected {
+            let [printed, expected] = [&printed, &expected].map(|bytes| String::from_utf8_lossy(bytes));
+            return Err(wrong(launch, input, first_difference(&printed, &expected)));
         }
         self.last_run()
+    }
+
+    pub fn count_by_valgrind(&self, launch: &Launch, input: &Input) -> Result<u64, Error> {
+        let folder = files::temporary_folder()?;
+        let advice = "install it; this processor offers no counter. `--by cpu` compares without one";
+        crate::driver::run_tool(Command::new("valgrind").arg("--version"), "count instructions", advice)?;
+        // Each process leaves a file.
+        let out = OsString::from_iter(["--cachegrind-out-file=".as_ref(), folder.path().join("%p").as_os_str()]);
+        let tool =
+            ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=no", "--trace-children=yes"].map(OsString::from);
+        self.run(&Launch { name: launch.name.clone(), words: [&tool[..], &[out], &launch.words].concat() }, input)?;
+        let summary = |path: PathBuf| -> Option<u64> {
+            String::from_utf8_lossy(&std::fs::read(path).ok()?)
+                .lines()
+                .rev()
+                .find_map(|it| it.strip_prefix("summary: "))?
+                .trim()
+                .parse()
+                .ok()
+        };
+        let counts = folder.path().read_dir().into_iter().flatten().flatten().map(|entry| summary(entry.path()));
+        counts
+            .sum::<Option<u64>>()
+            .filter(|&sum| sum > 0)
+            .ok_or_else(|| wrong(launch, input, "valgrind gave no count".into()))
     }
 
     fn last_run(&self) -> Result<Run, Error> {
         let report = std::fs::read_to_string(&self.report).map_err(|error| Error::io("read", &self.report, &error))?;
         match report.split(' ').flat_map(str::parse).collect::<Vec<u64>>()[..] {
-            [nanoseconds, kibibytes] => Ok(Run { seconds: nanoseconds as f64 / 1e9, peak_bytes: kibibytes << 10 }),
+            [elapsed, used, kibibytes, instructions] => Ok(Run {
+                seconds: elapsed as f64 / 1e9,
+                cpu_seconds: used as f64 / 1e9,
+                peak_bytes: kibibytes << 10,
+                instructions: (instructions > 0).then_some(instructions),
+            }),
             _ => Err(Error::internal("the benchmark runner", format!("the launcher reported {report:?}"))),
         }
     }
+}
+
+fn wrong(launch: &Launch, input: &Input, what: String) -> Error {
+    Error::Input(format!("the build `{}` is wrong for {}: {what}", launch.name, input.origin))
 }
 
 fn first_difference(printed: &str, expected: &str) -> String {

@@ -1,11 +1,13 @@
 //! Medians with intervals, geometric means, and the order of a round.
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const CONFIDENCE: f64 = 0.9;
+const RESAMPLES: u64 = 1000;
 
 /// In seconds.
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Timing {
     pub median: f64,
     /// The true median lies between these with 90% confidence. Under five runs, they are just the extremes.
@@ -46,6 +48,20 @@ pub fn geometric_mean(ratios: impl IntoIterator<Item = f64>) -> Option<f64> {
     (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
 }
 
+/// An interval for the geometric mean of the ratios of these pairs of medians, by the bootstrap (Efron, 1979): each list of runs
+/// is drawn from again and again. It shows the noise of the runs, and not how other programs would do.
+pub fn interval_of_mean(pairs: &[[&[f64]; 2]]) -> [f64; 2] {
+    let mut draws = (0u64..).map(|draw| xxh3_64_with_seed(&draw.to_le_bytes(), 0) as usize);
+    let mut median =
+        |runs: &[f64]| Timing::of(draws.by_ref().take(runs.len()).map(|it| runs[it % runs.len()]).collect()).median;
+    // A build with the code of its baseline shares that one's runs.
+    let mut ratio = |&[ours, base]: &[&[f64]; 2]| if ours == base { 1.0 } else { median(ours) / median(base) };
+    let mut means = Vec::from_iter((0..RESAMPLES).map(|_| geometric_mean(pairs.iter().map(&mut ratio)).unwrap_or(1.0)));
+    means.sort_by(f64::total_cmp);
+    let beyond = ((1.0 - CONFIDENCE) / 2.0 * RESAMPLES as f64).round() as usize;
+    [means[beyond], means[means.len() - 1 - beyond]]
+}
+
 /// The numbers below `count`, in an order that depends only on the round.
 pub fn shuffled(count: usize, round: usize) -> Vec<usize> {
     let mut order: Vec<usize> = (0..count).collect();
@@ -69,6 +85,21 @@ mod tests {
     #[test]
     fn a_gain_and_an_equal_loss_cancel() {
         assert_eq!((geometric_mean([0.5, 2.0]), geometric_mean([])), (Some(1.0), None));
+    }
+
+    #[test]
+    fn the_interval_of_a_mean_narrows_with_more_programs() {
+        let pair: [&[f64]; 2] = [&[0.8, 0.9, 1.0, 1.1, 1.2], &[2.0; 5]];
+        let ([low, high], [narrow_low, narrow_high]) = (interval_of_mean(&[pair]), interval_of_mean(&[pair; 16]));
+        assert!(
+            0.4 <= low
+                && low < narrow_low
+                && narrow_low < 0.5
+                && 0.5 < narrow_high
+                && narrow_high < high
+                && high <= 0.6
+        );
+        assert_eq!(interval_of_mean(&[[pair[0]; 2]]), [1.0; 2]);
     }
 
     #[test]

@@ -16,6 +16,10 @@ struct Manifest {
     /// For whoever reads the file.
     #[serde(rename = "about")]
     _about: Option<toml::Value>,
+    root: Option<PathBuf>,
+    #[serde(default)]
+    flags: Vec<String>,
+    peer: Option<Vec<String>>,
     test: Section,
     train: Section,
     #[serde(rename = "ref")]
@@ -25,15 +29,22 @@ struct Manifest {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `args` and `stdout`")]
 struct Section {
+    #[serde(default)]
     args: Vec<String>,
-    stdout: String,
+    stdin: Option<PathBuf>,
+    stdout: Option<String>,
+    stdout_file: Option<PathBuf>,
 }
 
 pub struct Benchmark {
     pub name: String,
     pub group: String,
     pub source: PathBuf,
+    /// For the compiler, as on its command line.
+    pub flags: Vec<String>,
     pub twin: Option<PathBuf>,
+    /// A command that does the same job.
+    pub peer: Option<Vec<String>>,
     pub test: Input,
     pub train: Input,
     pub reference: Input,
@@ -45,16 +56,58 @@ pub struct Input {
     /// Where the program runs, and so what its arguments are relative to.
     pub folder: PathBuf,
     pub args: Vec<String>,
-    pub stdout: String,
+    pub stdin: Option<PathBuf>,
+    pub stdout: Expected,
+}
+
+pub enum Expected {
+    Text(String),
+    File(PathBuf),
+}
+
+impl Input {
+    pub fn expected(&self) -> Result<Vec<u8>, Error> {
+        match &self.stdout {
+            Expected::Text(text) => Ok(text.clone().into()),
+            Expected::File(path) if path.exists() => files::read(path),
+            Expected::File(path) => Err(Error::Input(format!(
+                "`{}`, which {} names, is missing\nhelp: --record writes it",
+                path.display(),
+                self.origin
+            ))),
+        }
+    }
 }
 
 impl Benchmark {
-    /// Every file that building or running it may read.
+    pub fn sections(&self) -> [&Input; 3] {
+        [&self.test, &self.train, &self.reference]
+    }
+
+    pub fn manifest(&self) -> PathBuf {
+        self.test.folder.join(MANIFEST)
+    }
+
+    /// Every file that building or running it may read, but for those of expected output.
     pub fn inputs(&self) -> Result<Vec<PathBuf>, Error> {
         let sources = driver::front_end(&mut Sources::on_disk(), &self.source, true)?.inputs;
-        let inputs = [&self.test, &self.train, &self.reference].into_iter();
-        let data = inputs.flat_map(|input| input.args.iter().map(|arg| input.folder.join(arg)));
-        Ok(sources.into_iter().chain(self.twin.clone()).chain([self.test.folder.join(MANIFEST)]).chain(data).collect())
+        let words = self
+            .sections()
+            .into_iter()
+            .flat_map(|input| &input.args)
+            .chain(&self.flags)
+            .chain(self.peer.iter().flatten());
+        let data = words
+            .map(|word| self.test.folder.join(word))
+            .chain(self.sections().into_iter().flat_map(|it| it.stdin.clone()));
+        Ok(sources.into_iter().chain(self.twin.clone()).chain([self.manifest()]).chain(data).collect())
+    }
+
+    /// With the input that each is for.
+    pub fn expected_files(&self) -> impl Iterator<Item = (&Path, &Input)> {
+        self.sections()
+            .into_iter()
+            .filter_map(|it| if let Expected::File(path) = &it.stdout { Some((&**path, it)) } else { None })
     }
 }
 
@@ -82,21 +135,29 @@ fn read(folder: &Path) -> Result<Benchmark, Error> {
     let wrong =
         |error: toml::de::Error| Error::Input(format!("in `{}`: {}", path.display(), error.to_string().trim_end()));
     let manifest: Manifest = toml::from_str(&text).map_err(wrong)?;
-    let input = |name: &str, Section { args, stdout }| Input {
-        origin: format!("[{name}] in `{}`", path.display()),
-        folder: folder.into(),
-        args,
-        stdout,
+    let input = |name: &str, Section { args, stdin, stdout, stdout_file }| {
+        let origin = format!("[{name}] in `{}`", path.display());
+        let stdout = match (stdout, stdout_file) {
+            (Some(text), None) => Expected::Text(text),
+            (None, Some(file)) => Expected::File(folder.join(file)),
+            _ => return Err(Error::Input(format!("{origin} needs either `stdout` or `stdout_file`"))),
+        };
+        Ok(Input { origin, folder: folder.into(), args, stdin: stdin.map(|file| folder.join(file)), stdout })
     };
+    if manifest.peer.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Error::Input(format!("in `{}`: `peer` names no program", path.display())));
+    }
     let name = files::real_path(folder).file_name().unwrap_or_default().to_owned();
     let file = |ending| files::with_suffix(&folder.join(&name), ending);
     Ok(Benchmark {
         group: manifest.group.unwrap_or_else(|| "other".into()),
-        source: file(".kel"),
+        source: manifest.root.map_or_else(|| file(".kel"), |root| folder.join(root)),
+        flags: manifest.flags,
+        peer: manifest.peer,
         twin: Some(file(".cpp")).filter(|twin| twin.exists()),
-        test: input("test", manifest.test),
-        train: input("train", manifest.train),
-        reference: input("ref", manifest.reference),
+        test: input("test", manifest.test)?,
+        train: input("train", manifest.train)?,
+        reference: input("ref", manifest.reference)?,
         name: name.to_string_lossy().into(),
     })
 }

@@ -139,6 +139,7 @@ impl Checker<'_> {
 fn is_runtime_symbol(name: &str) -> bool {
     let headers = [
         include_str!("../../runtime/kelvin.h"),
+        include_str!("../../runtime/backtrace.h"),
         include_str!("../../runtime/internal.h"),
         include_str!("../../runtime/heap.h"),
         include_str!("../../runtime/profile.h"),

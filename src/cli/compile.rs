@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::flags::Flags;
+use super::flags::{Flags, Level};
 use super::output;
 use super::profile::{some_names, warn_if_thin};
-use crate::backend::{self, Target};
+use crate::backend::{self, Recording, Subject, Target, Traced};
 use crate::driver::{self, Error, Kind, Linked, Lowered, Optimized, Options, Output, Toolchain};
+use crate::ir::is_library;
 use crate::source::Sources;
 
 impl Flags {
@@ -21,7 +22,8 @@ impl Flags {
         driver::start_threads(self.jobs)?;
         crate::progress::start();
         let mut sources = Sources::on_disk();
-        let mut lowered = driver::front_end(&mut sources, file, needs_main)?;
+        let mut lowered =
+            driver::front_end_with(&mut sources, file, needs_main, self.debug && self.level == Level::None)?;
         output::source_warnings(&sources, &lowered.warnings);
         lowered.inputs.extend(self.profile_use.iter().chain(self.c.files()).cloned());
         for file in lowered.module.decls.files.values_mut() {
@@ -65,10 +67,15 @@ impl Flags {
                 "native code needs `split`; without it, use `--emit ir` or `run --interpret`".into(),
             ));
         }
+        let uses_library = optimized.module.decls.files.values().any(|file| is_library(&file.stable_name));
         Ok(backend::Program {
             alloc_stats: self.alloc_stats,
             profile_path: self.profile_path().map(|path| path.as_os_str().as_bytes().to_vec()),
             debug_folder: self.debug.then(|| self.c.remap(&std::env::current_dir().unwrap_or(".".into()))),
+            library_folder: (self.debug && uses_library)
+                .then(driver::library_folder)
+                .flatten()
+                .map(|it| self.c.remap(&it)),
             is_sampling: self.profile_sample.is_some(),
             verify: self.passes.verify,
             ..Default::default()
@@ -77,10 +84,21 @@ impl Flags {
 
     /// Runs the back end and the linker.
     pub fn link_executable(&self, optimized: &mut Optimized) -> Result<Linked, Error> {
+        Ok(self.link_recording(optimized, None)?.0)
+    }
+
+    /// The same for a program that may record its stacks, with the frames that it will name.
+    pub fn link_recording(
+        &self,
+        optimized: &mut Optimized,
+        recording: Option<Recording>,
+    ) -> Result<(Linked, Vec<Subject>), Error> {
         let (target, toolchain, mut timings) =
             (self.target()?, self.toolchain()?, std::mem::take(&mut optimized.timings));
-        let program = backend::Program { links_only_c_library: !self.c.links_own_code(), ..self.program(optimized)? };
-        let object = driver::timed(&mut timings, "back end", || optimized.object(&target, program))?;
+        let program =
+            backend::Program { links_only_c_library: !self.c.links_own_code(), recording, ..self.program(optimized)? };
+        let Traced { object, frames } =
+            driver::timed(&mut timings, "back end", || optimized.traced_object(&target, program))?;
         let code_flags = [format!("-O{}", self.level.name()).into()].into_iter().chain(self.debug.then(|| "-g".into()));
         let foreign = self.c.foreign(code_flags.collect());
         let linked = driver::timed(&mut timings, "link", || toolchain.link_with(&object, &foreign))?;
@@ -88,7 +106,7 @@ impl Flags {
             output::message(&linked.warnings);
         }
         self.passes.report_times(&timings);
-        Ok(linked)
+        Ok((linked, frames))
     }
 }
 

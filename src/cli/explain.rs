@@ -8,7 +8,7 @@ use super::flags::Flags;
 use super::output;
 use super::pass_flags::find_pass;
 use crate::driver::Error;
-use crate::report;
+use crate::report::{self, Focus};
 
 /// Give the final verdict on each call, coroutine and function, hottest first
 #[derive(Args)]
@@ -18,9 +18,8 @@ pub struct Explain {
     /// Only this pass's verdicts
     #[arg(long, value_name = "PASS")]
     pass: Option<String>,
-    /// Only the verdicts on this line
-    #[arg(long, value_name = "N")]
-    line: Option<u32>,
+    #[command(flatten)]
+    focus: Focus,
     /// One JSON object a line
     #[arg(long)]
     json: bool,
@@ -34,13 +33,15 @@ impl Explain {
         let optimized = self.flags.optimize(self.flags.lower(&self.file, false)?)?;
         self.flags.passes.report_times(&optimized.timings);
         let mut verdicts = report::verdicts(&optimized);
-        verdicts.retain(|report::Verdict { decision, .. }| {
-            pass.is_none_or(|pass| pass.family == decision.pass)
-                && self.line.is_none_or(|line| line == decision.pos.line)
-        });
+        verdicts.retain(|it| pass.is_none_or(|pass| pass.family == it.decision.pass) && it.is_in(&self.focus));
         if verdicts.is_empty() && !self.json {
             output::message("There is no such decision to explain.");
         }
-        output::result(&if self.json { report::explain_json(&verdicts) } else { report::explain_text(&verdicts) })
+        let lists_library = self.focus.library || self.focus.is_narrow() || pass.is_some();
+        output::result(&if self.json {
+            report::explain_json(&verdicts)
+        } else {
+            report::explain_text(&verdicts, lists_library)
+        })
     }
 }

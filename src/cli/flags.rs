@@ -41,7 +41,7 @@ pub struct Flags {
     /// `native` is this machine's; the default runs on any of the target
     #[arg(long, value_name = "NAME")]
     pub cpu: Option<String>,
-    /// Add debug information: lines and inlined calls. The code is the same
+    /// Add debug information: lines and inlined calls, and at -O0 variables
     #[arg(short = 'g')]
     pub debug: bool,
     /// Count: each run adds to PATH, by default the executable's path plus .kprof

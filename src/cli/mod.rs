@@ -5,6 +5,7 @@ mod build;
 mod c_flags;
 mod check;
 mod compile;
+mod costs;
 mod explain;
 mod flags;
 mod help;
@@ -43,7 +44,7 @@ enum Command {
     Report(report::Report),
     Opt(opt::Opt),
     Bench(bench::Bench),
-    /// Look at a profile
+    /// Look at a profile, or see where a run's time and memory go
     #[command(subcommand)]
     Profile(profile::ProfileCommand),
     Completions(help::Completions),
@@ -67,7 +68,7 @@ impl Command {
             Command::Explain(explain) => explain.execute().map(|()| 0),
             Command::Report(report) => report.execute().map(|()| 0),
             Command::Bench(bench) => bench.execute().map(|()| 0),
-            Command::Profile(profile) => profile.execute().map(|()| 0),
+            Command::Profile(profile) => profile.execute(),
             Command::Completions(completions) => completions.execute(definition()).map(|()| 0),
             Command::Man(man) => man.execute(definition()).map(|()| 0),
         }
@@ -103,15 +104,17 @@ fn save_address_space() {
     }
 }
 
-/// At the limit of `ulimit -f` a write then fails, and is undone, where the signal would end the process. Unlike
-/// ignoring the signal, a handler is not passed on to the programs that this one starts.
-fn survive_file_size_limit() {
+/// Lets this process go on after a signal, and gives the handler that it had. Unlike ignoring the signal, that is not passed on
+/// to the programs that it starts.
+fn outlive(signal: libc::c_int) -> libc::sighandler_t {
     extern "C" fn carry_on(_: libc::c_int) {}
     // SAFETY: the handler does nothing.
     unsafe {
-        if libc::signal(libc::SIGXFSZ, carry_on as *const () as libc::sighandler_t) == libc::SIG_IGN {
-            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        let before = libc::signal(signal, carry_on as *const () as libc::sighandler_t);
+        if before == libc::SIG_IGN {
+            libc::signal(signal, libc::SIG_IGN);
         }
+        before
     }
 }
 
@@ -122,7 +125,8 @@ pub fn main() -> ExitCode {
     let parsed = definition().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
     let command = parsed.unwrap_or_else(|error| with_tip(error).exit()).command;
     save_address_space();
-    survive_file_size_limit();
+    // At the limit of `ulimit -f` a write then fails, and is undone.
+    outlive(libc::SIGXFSZ);
     // A panic is reported once, as an internal error, by whoever catches it.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));

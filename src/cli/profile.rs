@@ -1,15 +1,18 @@
 //! `kelvin profile`
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 
+use super::costs::Measure;
 use super::import_perf::ImportPerf;
 use super::output;
+use crate::backend::Recording;
+use crate::decide::figures;
 use crate::driver::{self, Error, Kind, Output};
 use crate::profile::{self, Profile};
-use crate::report;
+use crate::report::{self, Focus};
 use crate::source::{Sources, count, printable};
 
 #[derive(Subcommand)]
@@ -22,9 +25,15 @@ pub enum ProfileCommand {
         #[arg(long)]
         json: bool,
         /// Every function and line, as an LCOV tracefile for editors and coverage tools
-        #[arg(long, conflicts_with = "json")]
+        #[arg(long, conflicts_with_all = ["json", "function", "line"])]
         lcov: bool,
+        #[command(flatten)]
+        focus: Focus,
     },
+    /// Run the optimized program, and say where its time went
+    Time(Box<Measure>),
+    /// Run the optimized program, and say where it allocated
+    Alloc(Box<Measure>),
     /// Add profiles together
     Merge(Merge),
     /// Show how far two profiles overlap, and what moved
@@ -36,6 +45,9 @@ pub enum ProfileCommand {
         /// Every function and line, as one JSON object
         #[arg(long)]
         json: bool,
+        /// Exit with 1 if they overlap by less than this
+        #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+        min_overlap: Option<f64>,
     },
     /// Show how much of a profile still matches the source
     Check {
@@ -71,23 +83,42 @@ fn parse_weight(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|weight: &f64| weight.is_finite() && *weight > 0.0).ok_or("a weight is a number above 0")
 }
 
+pub fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    let percent = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    percent.filter(|it| (0.0..=100.0).contains(it)).ok_or("a percentage is a number from 0 to 100")
+}
+
+fn diff(paths: [&Path; 2], json: bool, min_overlap: Option<f64>) -> Result<(), Error> {
+    let (first, second) = (driver::read_profile(paths[0])?, driver::read_profile(paths[1])?);
+    let comparison = profile::compare([&first, &second]);
+    output::result(&if json { report::diff_json(&comparison) } else { report::diff_text(&comparison) })?;
+    // The shares of equal profiles need not add up to exactly 1.
+    let overlap = (1e8 * comparison.overlap).round() / 1e6;
+    match min_overlap.filter(|&least| overlap < least) {
+        Some(least) => {
+            let test = figures::compare(overlap, 1, least, false);
+            Err(Error::Input(format!("the profiles overlap by {test} percent (--min-overlap)")))
+        }
+        None => Ok(()),
+    }
+}
+
 impl ProfileCommand {
-    pub fn execute(self) -> Result<(), Error> {
-        match self {
-            ProfileCommand::Show { profile, json, lcov } => {
+    /// Returns the status to exit with.
+    pub fn execute(self) -> Result<u8, Error> {
+        let done = match self {
+            ProfileCommand::Time(measure) => return measure.execute(Recording::Time),
+            ProfileCommand::Alloc(measure) => return measure.execute(Recording::Allocations),
+            ProfileCommand::Show { profile, json, lcov, focus } => {
                 let profile = driver::read_profile(&profile)?;
                 output::result(&match (json, lcov) {
-                    (true, _) => report::profile_json(&profile),
+                    (true, _) => report::profile_json(&profile, &focus),
                     (_, true) => report::profile_lcov(&profile),
-                    _ => report::profile_text(&profile),
+                    _ => report::profile_text(&profile, &focus),
                 })
             }
             ProfileCommand::Merge(merge) => merge.execute(),
-            ProfileCommand::Diff { first, second, json } => {
-                let (first, second) = (driver::read_profile(&first)?, driver::read_profile(&second)?);
-                let comparison = profile::compare([&first, &second]);
-                output::result(&if json { report::diff_json(&comparison) } else { report::diff_text(&comparison) })
-            }
+            ProfileCommand::Diff { first, second, json, min_overlap } => diff([&first, &second], json, min_overlap),
             ProfileCommand::Check { file, profile, json } => {
                 let mut module = driver::front_end(&mut Sources::on_disk(), &file, false)?.module;
                 let profiles = [driver::read_profile(&profile)?];
@@ -96,7 +127,8 @@ impl ProfileCommand {
                 output::result(&if json { report::check_json(&annotation) } else { report::check_text(&annotation) })
             }
             ProfileCommand::ImportPerf(import) => import.execute(),
-        }
+        };
+        done.map(|()| 0)
     }
 }
 

@@ -7,7 +7,7 @@ use clap::Args;
 use super::flags::{Flags, default_output};
 use super::output;
 use crate::driver::{self, Error, Kind, Lowered, Optimized, Output, files};
-use crate::report::Page;
+use crate::report::{Costs, Page};
 
 /// Show the profile, the decisions and the code after every pass, as one HTML file
 #[derive(Args)]
@@ -31,7 +31,7 @@ impl Report {
         flags.guard([&page], &lowered.inputs)?;
         let optimized = flags.optimize(lowered.clone())?;
         flags.passes.report_times(&optimized.timings);
-        page.write(html(&flags, &lowered, &optimized)?.as_bytes()).map(|()| announce(&page))
+        page.write(html(&flags, &lowered, &optimized, None)?.as_bytes()).map(|()| announce(&page))
     }
 }
 
@@ -49,7 +49,7 @@ pub fn announce(page: &Output) {
 }
 
 /// `optimized` is what these flags made, and they must have asked for its history.
-pub fn html(flags: &Flags, lowered: &Lowered, optimized: &Optimized) -> Result<String, Error> {
+pub fn html(flags: &Flags, lowered: &Lowered, optimized: &Optimized, costs: Option<&Costs>) -> Result<String, Error> {
     let target = flags.target()?;
     // With `split` disabled there is no machine code, but all the rest is still worth seeing.
     let code = if optimized.has_coroutines() {
@@ -66,6 +66,7 @@ pub fn html(flags: &Flags, lowered: &Lowered, optimized: &Optimized) -> Result<S
         optimized,
         history: optimized.history.as_ref().expect("the history was asked for"),
         code: &code,
+        costs,
     };
     Ok(page.html())
 }

@@ -6,7 +6,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::Knobs;
-use crate::ir::{Binary, Function, Inst, Lanes, Op, Place, Type, Unary, Vector};
+use crate::ir::{Binary, Function, Inst, Lanes, Op, Place, Routine, Type, Unary, Vector};
 
 /// The kinds of register. A vector takes one of the floats'.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -132,6 +132,7 @@ impl Machine {
     pub fn is_call(&self, op: Op) -> bool {
         match op {
             Op::Unary(Unary::Floor | Unary::Ceil) => !self.has_rounding,
+            Op::Runtime(Routine::KeepChain | Routine::TaskEnter) => false,
             _ => matches!(
                 op,
                 Op::Call(_) | Op::CallExtern(_) | Op::Runtime(_) | Op::NewBuffer(_, Place::Heap) | Op::Bulk(_)

@@ -1,11 +1,13 @@
 //! The program as it was written, kept so that decisions about copies of its code can be told in its terms.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Heat, Hotness, Reason};
+use crate::analysis::{Caller, LibraryCall, charges};
 use crate::ir::{Fault, Flow, Func, Module, Op, Pos, Type};
 
 #[derive(Default)]
@@ -13,6 +15,8 @@ pub struct SourceMap {
     pub functions: SecondaryMap<Func, Option<Original>>,
     pub sites: FxHashMap<Pos, OriginalSite>,
     pub hot_checks: BTreeMap<Pos, OriginalCheck>,
+    /// For a function of the library, the user's site that leads to it most, and the function which that is in.
+    pub charged_to: SecondaryMap<Func, Option<(Func, Pos)>>,
 }
 
 /// Where a function's counts come from, the surest first.
@@ -119,12 +123,29 @@ impl SourceMap {
             }
         }
         minor.extend(branches.into_iter().chain(map.sites));
-        SourceMap { sites: minor, ..map }
+        SourceMap { sites: minor, charged_to: charge_library(module), ..map }
     }
 
     pub fn is_coroutine(&self, func: Func) -> bool {
         self.functions[func].as_ref().is_some_and(|original| original.is_coroutine)
     }
+}
+
+fn charge_library(module: &Module) -> SecondaryMap<Func, Option<(Func, Pos)>> {
+    let mut calls = Vec::new();
+    for (func, function) in module.defined().filter(|(func, it)| !it.attributes.synthetic || module.init == Some(*func))
+    {
+        let counts = LazyCell::new(|| function.block_counts());
+        for (block, data) in &function.blocks {
+            calls.extend(module.library_calls(data).map(|(callee, pos)| LibraryCall {
+                caller: if module.in_library(pos) { Caller::Library(func.index()) } else { Caller::User((func, pos)) },
+                callee: callee.index(),
+                count: counts[block],
+            }));
+        }
+    }
+    let greatest = |shares: BTreeMap<_, f64>| Some(shares.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?.0);
+    module.functions.keys().zip(charges(module.functions.len(), &calls).into_iter().map(greatest)).collect()
 }
 
 /// An allocation, the growth of an array, or the store of a float. Any call or branch at the same place has the say.

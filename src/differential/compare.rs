@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use super::backtraces;
 use super::config::{Config, Counts};
 use super::counts::count_error;
 use super::generate::INPUT;
 use super::native::{self, Object, Run};
-use super::subject::{Subject, describe, interpret};
+use super::subject::{Behaviour, Subject, describe, interpret};
 use crate::backend;
 use crate::driver::{self, Optimized};
-use crate::ir::{Module, Outcome};
+use crate::ir::Outcome;
 use crate::profile::Profile;
 
 /// A compilation takes milliseconds.
@@ -140,8 +141,9 @@ fn build(case: &Case, entry: &str, last: Stage, tally: &mut Tally) -> Result<Vec
     let mut optimized = tally.timed("passes", || optimize(case)).map_err(at(Stage::Compiler))?;
     tally.count(&optimized);
     *tally.runs.entry("interpreter").or_default() += 1;
-    let outcome =
-        tally.timed("interpreter", || check_interpreted(case, &optimized.module)).map_err(at(Stage::Interpreter))?;
+    let (behaviour, outcome) =
+        tally.timed("interpreter", || check_interpreted(case, &optimized)).map_err(at(Stage::Interpreter))?;
+    *tally.runs.entry("with a backtrace").or_default() += u64::from(!behaviour.split_backtrace().1.is_empty());
     if case.config.level == "2" && case.config.counts == Counts::Own && case.subject.expected.stderr.is_empty() {
         tally.count_errors.push(count_error(&optimized.module, &outcome));
     }
@@ -154,7 +156,7 @@ fn build(case: &Case, entry: &str, last: Stage, tally: &mut Tally) -> Result<Vec
     let emit = |is_cross| {
         let program = backend::Program { entry_symbol: Some(entry.into()), verify: true, ..Default::default() };
         let bytes = optimized.object(&native::target(is_cross), program).map_err(describe)?;
-        Ok(Object { entry: entry.into(), bytes, stresses: stresses(case, is_cross) })
+        Ok(Object { entry: entry.into(), bytes, stresses: stresses(case, is_cross), expected: behaviour.clone() })
     };
     let machines = [false].into_iter().chain(case.config.is_cross.then_some(true));
     tally.timed("back end", || machines.map(emit).collect::<Result<_, String>>()).map_err(at(Stage::Compiler))
@@ -172,10 +174,12 @@ fn stresses(Case { subject, config }: &Case, is_cross: bool) -> Vec<u64> {
 }
 
 /// The interpreter traps on what native code may get away with, such as the use of a dead stack frame.
-fn check_interpreted(Case { subject, config }: &Case, module: &Module) -> Result<Outcome, String> {
+fn check_interpreted(Case { subject, config }: &Case, optimized: &Optimized) -> Result<(Behaviour, Outcome), String> {
     let step_limit = 10_000 + 100 * subject.outcome.instructions;
-    let (behaviour, outcome) = interpret(module, INPUT, step_limit).map_err(|error| error.to_string())?;
-    match behaviour.difference_from(&subject.expected) {
+    let (behaviour, outcome) = interpret(&optimized.module, INPUT, step_limit).map_err(|error| error.to_string())?;
+    let [(actual, frames), (expected, expected_frames)] =
+        [&behaviour, &subject.expected].map(Behaviour::split_backtrace);
+    match actual.difference_from(&expected).or_else(|| backtraces::difference(&frames, &expected_frames, optimized)) {
         Some(difference) => Err(difference),
         None if config.counts == Counts::Instrumented
             && subject.counts_exactly()
@@ -183,7 +187,9 @@ fn check_interpreted(Case { subject, config }: &Case, module: &Module) -> Result
         {
             Err("the counters are not those of unoptimized code".into())
         }
-        None => subject.leak(outcome.peak_bytes).filter(|_| config.frees_promptly()).map_or(Ok(outcome), Err),
+        None => {
+            subject.leak(outcome.peak_bytes).filter(|_| config.frees_promptly()).map_or(Ok((behaviour, outcome)), Err)
+        }
     }
 }
 
@@ -201,10 +207,12 @@ fn run_batch(cases: &[Case], batch: &[(usize, Object)], is_cross: bool) -> Vec<(
                 .unwrap_or_else(|| panic!("only the whole batch fails: {error}"));
         }
     };
-    let planned = batch.iter().flat_map(|(index, object)| object.stresses.iter().map(|stress| (*index, *stress)));
+    let planned =
+        batch.iter().flat_map(|(index, object)| object.stresses.iter().map(move |stress| (*index, object, *stress)));
     assert_eq!(runs.len(), planned.clone().count());
-    let judge = |((index, stress), run)| {
-        check_run(&cases[index], &run).map(|wrong| (index, format!("with KELVIN_GC_STRESS={stress}, {wrong}")))
+    let judge = |((index, object, stress), run): ((usize, &Object, u64), Run)| {
+        let wrong = run.behaviour.difference_from(&object.expected).or_else(|| check_run(&cases[index], &run))?;
+        Some((index, format!("with KELVIN_GC_STRESS={stress}, {wrong}")))
     };
     planned.zip(runs).filter_map(judge).collect()
 }
@@ -217,5 +225,5 @@ fn check_run(Case { subject, config }: &Case, run: &Run) -> Option<String> {
     let is_right = run.profile.as_ref().map(is_own) == (config.counts == Counts::Instrumented).then_some(true);
     let wrong_profile = (!is_right && subject.counts_exactly()).then(|| "the profile is not the interpreter's".into());
     let leak = run.live_bytes.filter(|_| config.frees_promptly()).and_then(|bytes| subject.leak(bytes));
-    run.behaviour.difference_from(&subject.expected).or(wrong_profile).or(leak)
+    wrong_profile.or(leak)
 }

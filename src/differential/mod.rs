@@ -4,6 +4,7 @@
 //! [`compare`] tries them, with [`native`] to run machine code, and [`explain`] cuts a failure down with [`shrink`].
 //! [`campaign`] does all that for a range of seeds.
 
+mod backtraces;
 mod campaign;
 mod compare;
 mod config;

@@ -15,6 +15,8 @@ pub struct Object {
     pub entry: String,
     pub bytes: Vec<u8>,
     pub stresses: Vec<u64>,
+    /// What its IR did in the interpreter: what the reference did, but for the frames of tail calls.
+    pub expected: Behaviour,
 }
 
 pub struct Run {

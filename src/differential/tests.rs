@@ -65,7 +65,7 @@ fn generated_programs_check_and_end_and_mostly_run() {
 /// A change to the generator changes this number. Nothing else may.
 #[test]
 fn a_seed_means_the_same_program_everywhere() {
-    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 2831335377541373636);
+    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 16832983762990353294);
 }
 
 #[test]
@@ -97,6 +97,20 @@ fn each_kind_of_difference_is_found() {
         spoil(&mut spoiled);
         let finding = findings(spoiled, config.clone()).expect(message);
         assert!(finding.message.starts_with(message), "{finding:?}");
+    }
+}
+
+#[test]
+fn a_backtrace_may_only_lack_the_frames_of_tail_calls() {
+    let program = "@noinline fn check(n: int) -> int { return 7 / (n - 5); }
+        @noinline fn last(n: int) -> int { return check(n); }
+        fn main() { println(last(parse_int(args()[0])!)); }";
+    let config = || Config::new("2", Counts::Estimated);
+    assert!(findings(Subject::new(program, 1000).unwrap(), config()).is_none());
+    for (old, new) in [("  in main at main.kel:3\n", ""), ("in check", "in other")] {
+        let mut spoiled = Subject::new(program, 1000).unwrap();
+        spoiled.expected.stderr = String::from_utf8(spoiled.expected.stderr).unwrap().replace(old, new).into();
+        assert!(findings(spoiled, config()).unwrap().message.starts_with("the backtrace is"));
     }
 }
 

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::files;
+use crate::source::STANDARD_LIBRARY;
 
 fn folder() -> Option<PathBuf> {
     let from = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -28,4 +29,18 @@ pub fn store(name: &str, contents: &[u8]) {
     _ = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
     let entry = [contents, &xxh3_64(contents).to_le_bytes()].concat();
     _ = files::write_atomically(&folder.join(name), &entry, files::PLAIN);
+}
+
+/// A folder with the standard library's source, for a debugger to show. It is named after the contents.
+pub fn library_folder() -> Option<PathBuf> {
+    let hash = xxh3_64(STANDARD_LIBRARY.iter().flat_map(|it| [it.0, it.1]).collect::<String>().as_bytes());
+    let library = folder()?.join(format!("library-{hash:016x}"));
+    _ = DirBuilder::new().recursive(true).mode(0o700).create(library.join("std"));
+    for (name, text) in STANDARD_LIBRARY {
+        let path = library.join(format!("{name}.kel"));
+        if fs::read(&path).ok().as_deref() != Some(text.as_bytes()) {
+            _ = files::write_atomically(&path, text.as_bytes(), files::PLAIN);
+        }
+    }
+    Some(library)
 }

@@ -19,8 +19,9 @@ pub fn read_ir(sources: &mut Sources, path: &Path) -> Result<Module, Error> {
         let file = &sources[id];
         ir::parse(file.text()).map_err(|error| Diagnostic::error(file.span(error.range), error.message))
     });
-    let module = parsed.map_err(|error| Error::Rendered(sources.render(&[error], true)))?;
+    let mut module = parsed.map_err(|error| Error::Rendered(sources.render(&[error], true)))?;
     ir::verify(&module).map_err(|error| Error::Input(format!("`{}` is not valid IR: {error}", path.display())))?;
+    module.track_origins();
     Ok(module)
 }
 

@@ -17,6 +17,7 @@ mod tests;
 mod threads;
 mod toolchain;
 
+pub use cache::library_folder;
 pub use depfile::make_rule;
 pub use error::Error;
 pub use ir_text::read_ir;
@@ -119,12 +120,22 @@ fn check_in(sources: &mut Sources, path: &Path, needs_main: bool) -> Result<chec
 }
 
 pub fn front_end(sources: &mut Sources, path: &Path, needs_main: bool) -> Result<Lowered, Error> {
+    front_end_with(sources, path, needs_main, false)
+}
+
+/// The same, perhaps with what a debugger needs to show the variables.
+pub fn front_end_with(
+    sources: &mut Sources,
+    path: &Path,
+    needs_main: bool,
+    shows_variables: bool,
+) -> Result<Lowered, Error> {
     if ir_text::is_ir(sources, path)? {
         return ir_text::lower(sources, path, needs_main);
     }
     let mut timings = Timings::new();
     let program = timed(&mut timings, "parse and check", || check_in(sources, path, needs_main))?;
-    let module = timed(&mut timings, "lower", || lower::lower(&program, sources));
+    let module = timed(&mut timings, "lower", || lower::lower(&program, sources, shows_variables));
     limits::check_arguments(&module)?;
     // A name that is not UTF-8 is shown with replacement characters, and so leads nowhere.
     let path_of = |shown: &Path, real: &Path| if shown.exists() { shown.into() } else { real.into() };
@@ -142,7 +153,7 @@ pub fn read_profiles(paths: &[PathBuf]) -> Result<Vec<Profile>, Error> {
     paths.iter().map(|path| read_profile(path)).collect()
 }
 
-/// As [`optimize`], and to the same code, but keeps track of where it all came from: for DWARF and for samples.
+/// As [`optimize`], and to the same code, but also maps that code to the blocks as they were lowered, for samples.
 pub fn optimize_traced(
     mut lowered: Lowered,
     options: &Options,
@@ -252,7 +263,6 @@ impl Optimized {
             order: passes::function_order(&self.module),
             profile_header: if chosen.is_sampling { &self.sample_header } else { &self.profile_header }.clone(),
             sample_header: self.sample_header.clone().filter(|_| chosen.debug_folder.is_some()),
-            wants_spans: chosen.wants_spans || self.sample_header.is_some(),
             knobs: self.knobs.clone(),
             is_optimized: self.level > 0,
             is_laid_out: self.statistics.contains_key("layout"),
@@ -261,7 +271,12 @@ impl Optimized {
     }
 
     pub fn object(&self, target: &Target, chosen: backend::Program) -> Result<Vec<u8>, Error> {
-        Ok(backend::emit_object(&self.module, target, &self.program(chosen))?)
+        Ok(self.traced_object(target, chosen)?.object)
+    }
+
+    /// The same, with the frames that the program's [recording](backend::Recording) names.
+    pub fn traced_object(&self, target: &Target, chosen: backend::Program) -> Result<backend::Traced, Error> {
+        Ok(backend::emit_traced(&self.module, target, &self.program(chosen))?)
     }
 
     pub fn disassemble(&self, target: &Target, chosen: backend::Program) -> Result<Vec<backend::Disassembly>, Error> {

@@ -17,10 +17,10 @@ macro_rules! embed {
 }
 
 const SOURCES: &[(&str, &str)] = embed! {
-    "kelvin.h" "internal.h" "heap.h" "buffer.h" "profile.h" "text.h"
-    "blocks.c" "bus_error.c" "census.c" "classes.c" "collect.c" "concat.c" "counters.c" "files.c" "heap.c" "input.c"
-    "mark.c" "memory.c" "number.c" "output.c" "panic.c" "profile.c" "profile_path.c" "roots.c" "sample.c" "search.c"
-    "stack.c" "start.c" "streams.c" "sweep.c" "tables.c" "text.c" "turns.c" "unload.c"
+    "kelvin.h" "internal.h" "backtrace.h" "heap.h" "buffer.h" "profile.h" "text.h"
+    "backtrace.c" "blocks.c" "bus_error.c" "census.c" "classes.c" "collect.c" "concat.c" "counters.c" "files.c" "heap.c"
+    "input.c" "mark.c" "memory.c" "number.c" "output.c" "panic.c" "profile.c" "profile_path.c" "record.c" "roots.c"
+    "sample.c" "search.c" "stack.c" "start.c" "streams.c" "sweep.c" "tables.c" "tasks.c" "text.c" "turns.c" "unload.c"
 };
 
 /// These come after the user's flags, which so cannot undo them.

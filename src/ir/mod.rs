@@ -4,6 +4,7 @@
 //! its meaning: every access names a [`Field`], and two accesses can only alias if they name the same one, or
 //! fields of a [frame](RecordKind::Frame) that share bytes. `docs/ir.md` is the reference.
 
+mod backtrace;
 mod builder;
 mod cfg;
 mod dominators;
@@ -25,9 +26,11 @@ mod tables;
 pub mod testing;
 mod text;
 mod types;
+mod variables;
 mod vector;
 mod verify;
 
+pub use backtrace::{ChainSlot, ShownFrame, Suspends, is_library};
 pub use builder::Builder;
 pub use cfg::{Cfg, Incoming};
 pub use dominators::Dominators;
@@ -47,5 +50,6 @@ pub use ssa::restore_ssa;
 pub use tables::{TABLE_CAPACITY, TableData, TableImage};
 pub use text::{FunctionPrinter, Numbering, parse, print, print_function, print_header};
 pub use types::*;
+pub use variables::{ShownType, VARIABLES, Variable, Variables};
 pub use vector::{Bulk, Lanes, Vector, Wide};
 pub use verify::{MAX_COUNT, VerifyError, verify, verify_flow, verify_function};

@@ -1,6 +1,7 @@
 //! A whole program: its functions, and the declarations that they share.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::{Index, Range};
@@ -11,8 +12,8 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CSignature, CoroType, Extern, Field, File, Func, Function, Name, Origins, Record, Sig, Signature, Storage, Table,
-    TableData, Text, Type,
+    CSignature, CoroType, Extern, Field, File, Func, Function, Name, Origins, Record, Sig, Signature, Storage,
+    Suspends, Table, TableData, Text, Type, Variables,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -26,8 +27,10 @@ pub struct Module {
     pub main: Option<Func>,
     /// How many profile counters `Op::Count` may name.
     pub counters: u32,
-    /// Empty unless they are [tracked](Module::track_origins).
     pub origins: Origins,
+    /// For each resume function. Like the origins, it is not saved.
+    pub suspends: BTreeMap<Func, Suspends>,
+    pub variables: Variables,
     /// Empty if it was read as IR.
     pub source: SourceOutline,
 }

@@ -62,6 +62,20 @@ spelled! {
         /// `object, record -> how many of that record's watched objects the last collection found alive`, or before the first
         /// collection how many there are. It keeps no object alive.
         Watch "watch",
+        /// `root`: the step that follows runs this chain of awaits. It is no call, but a store for a backtrace to read.
+        KeepChain "keep_chain",
+        /// `object`: the same for the object that holds this activation's [variables](super::Variables).
+        KeepVariables "keep_variables",
+        /// `coroutine -> its number`. The caller's nearest line outside the library has made it a task. That keeps it no more alive.
+        TaskBegin "task_begin",
+        /// `number`: that task will not run again.
+        TaskEnd "task_end",
+        /// None of the program's tasks will.
+        TaskReset "task_reset",
+        /// `number`: what follows is done for that task. Only a program that records its stacks makes the call.
+        TaskEnter "task_enter",
+        /// The panic that follows lists the program's tasks.
+        TaskList "task_list",
     }
 }
 
@@ -92,7 +106,10 @@ impl Routine {
             ByteMask => (&[Ref, Int, Int], &[Int]),
             FlipCase => (&[Ref, Int, Int], &[Ref]),
             ParseInt | ParseFloat => (&[Ref, Int], &[Int, Int]),
-            Flush => (&[], &[]),
+            Flush | TaskReset | TaskList => (&[], &[]),
+            KeepChain | KeepVariables => (&[Ref], &[]),
+            TaskBegin => (&[Ref], &[Int]),
+            TaskEnd | TaskEnter => (&[Int], &[]),
             ArgCount => (&[], &[Int]),
             Arg => (&[Int], &[Ref, Int]),
             ReadFile => (&[Ref, Int], &[Ref, Int]),
@@ -107,7 +124,8 @@ impl Routine {
         use Routine::*;
         match self {
             WriteInt | WriteFloat | WriteByte | WriteText | WriteFixed | TakeText | ReadLine | ReadFile | WriteFile
-            | Clock | Flush | Watch => Effect::Acts,
+            | Clock | Flush | Watch | KeepChain | KeepVariables | TaskBegin | TaskEnd | TaskReset | TaskEnter
+            | TaskList => Effect::Acts,
             Concat | TextEqual | TextCompare | TextHash | ParseInt | ParseFloat | ArgCount | Arg | Sin | Cos | Exp
             | Log | Pow | TextFind | ByteMask | SpaceMask | CharCount | FlipCase => Effect::Guarded,
         }

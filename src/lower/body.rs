@@ -7,10 +7,11 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::loops::Loop;
 use super::places::Place;
+use super::variables::Shown;
 use super::{Helper, Job, Lowering};
 use crate::check::Ty;
 use crate::check::typed::{Binder, Closure, Code, Local, LocalId};
-use crate::ir::{Block, Builder, Const, Edge, Field, Flow, Function, Op, Record, Type, Value, Values};
+use crate::ir::{Block, Builder, Const, Edge, Field, Flow, Func, Function, Op, Record, Type, Value, Values};
 use crate::source::Span;
 
 pub struct Body<'a, 'p> {
@@ -25,10 +26,11 @@ pub struct Body<'a, 'p> {
     pub closures: (String, u32),
     /// The last line that was given a count.
     pub counted_line: u32,
+    pub shown: Option<Shown>,
 }
 
 impl<'a, 'p> Body<'a, 'p> {
-    pub fn build(cx: &'a mut Lowering<'p>, function: &'a mut Function, job: Job<'p>) {
+    pub fn build(cx: &'a mut Lowering<'p>, func: Func, function: &'a mut Function, job: Job<'p>) {
         let (entry, pos, closures) = (function.entry(), function.pos, (function.name.clone(), 0));
         let params = Values::from(function.params());
         let (b, order) = (Builder::new(function, entry, pos), vec![entry]);
@@ -41,7 +43,11 @@ impl<'a, 'p> Body<'a, 'p> {
             loops: Vec::new(),
             closures,
             counted_line: 0,
+            shown: None,
         };
+        if body.cx.shown.is_some() && matches!(job, Job::Source(_) | Job::Closure(..)) {
+            body.begin_showing();
+        }
         match job {
             Job::Source(code) => body.code(code, &params),
             Job::Closure(closure, captures) => body.closure_body(closure, captures, &params),
@@ -55,6 +61,7 @@ impl<'a, 'p> Body<'a, 'p> {
             Job::Helper(Helper::Write(ty)) => body.writer(params[0], ty, &params[1..]),
             Job::Helper(Helper::Args(ty)) => body.collect_args(ty),
         }
+        body.end_showing(func);
         body.b.function.reorder_blocks(&body.order);
     }
 
@@ -64,8 +71,10 @@ impl<'a, 'p> Body<'a, 'p> {
             let values = self.take(&mut params, local.ty);
             self.define(id, values);
         }
-        self.block(&code.body);
-        self.at(code.end);
+        self.in_scope(|this| {
+            code.body.iter().for_each(|stmt| this.stmt(stmt));
+            this.at(code.end);
+        });
         self.b.leave(if code.result == Ty::UNIT { Flow::Return } else { Flow::Unreachable }, &[]);
     }
 
@@ -113,6 +122,7 @@ impl<'a, 'p> Body<'a, 'p> {
         } else {
             self.variables[id] = values.into();
         }
+        self.show(local, values, &self.variables[id].clone());
         let name = self.cx.module.decls.names.intern(self.cx.program.names[local.name].to_owned());
         for &value in &self.variables[id] {
             if !self.b.function.is_const(value) {
@@ -124,6 +134,7 @@ impl<'a, 'p> Body<'a, 'p> {
     /// Gives the next instructions the position where `span` starts.
     pub fn at(&mut self, span: Span) {
         self.b.pos = self.cx.pos(span);
+        self.shown.iter_mut().for_each(|shown| shown.furthest = shown.furthest.max(self.b.pos));
     }
 
     pub fn new_block(&mut self) -> Block {

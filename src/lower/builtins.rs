@@ -28,7 +28,7 @@ impl<'p> Body<'_, 'p> {
                 let (args, first) = (self.operands(call), call.args.first().map_or(Ty::UNIT, |arg| arg.ty));
                 return match self.cx.program.types.shape(first) {
                     Shape::Array => self.array_builtin(builtin, first, &args),
-                    Shape::Coro => self.coroutine_builtin(builtin, first, args[0]),
+                    Shape::Coro if routine(builtin).is_none() => self.coroutine_builtin(builtin, first, args[0]),
                     _ => self.scalar_builtin(builtin, &args, result),
                 };
             }
@@ -183,6 +183,11 @@ fn routine(builtin: Builtin) -> Option<Routine> {
         Builtin::Intrinsic(Intrinsic::ByteMask) => Routine::ByteMask,
         Builtin::Intrinsic(Intrinsic::SpaceMask) => Routine::SpaceMask,
         Builtin::Intrinsic(Intrinsic::CharCount) => Routine::CharCount,
+        Builtin::Intrinsic(Intrinsic::TaskBegin) => Routine::TaskBegin,
+        Builtin::Intrinsic(Intrinsic::TaskEnd) => Routine::TaskEnd,
+        Builtin::Intrinsic(Intrinsic::TaskReset) => Routine::TaskReset,
+        Builtin::Intrinsic(Intrinsic::TaskEnter) => Routine::TaskEnter,
+        Builtin::Intrinsic(Intrinsic::TaskList) => Routine::TaskList,
         _ => return None,
     })
 }

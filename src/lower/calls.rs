@@ -142,6 +142,7 @@ impl<'p> Body<'_, 'p> {
         let (coroutine, coro) = (self.expr(awaited)[0], self.coro_type(awaited.ty));
         self.at(keyword);
         self.suspend(Flow::Await(coro, Suspend::default()), &[coroutine]);
+        self.keep_variables();
         self.finished_result(coro, coroutine)
     }
 

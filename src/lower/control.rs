@@ -9,10 +9,17 @@ use crate::ir::{Binary, Block, Edge, Flow, Inst, Op, Pos, Suspend, Terminator, V
 
 impl<'p> Body<'_, 'p> {
     pub fn block(&mut self, stmts: &'p [Stmt]) {
-        stmts.iter().for_each(|stmt| self.stmt(stmt));
+        self.in_scope(|this| stmts.iter().for_each(|stmt| this.stmt(stmt)));
     }
 
-    fn stmt(&mut self, stmt: &'p Stmt) {
+    pub fn stmt(&mut self, stmt: &'p Stmt) {
+        match stmt.kind {
+            StmtKind::Let(..) | StmtKind::LetElse(..) => self.carry_out(stmt),
+            _ => self.in_scope(|this| this.carry_out(stmt)),
+        }
+    }
+
+    fn carry_out(&mut self, stmt: &'p Stmt) {
         if !matches!(stmt.kind, StmtKind::Block(_)) {
             self.at(stmt.span);
             self.b.act(Op::Statement, &[]);
@@ -54,6 +61,7 @@ impl<'p> Body<'_, 'p> {
                 let value = self.expr(value);
                 self.at(stmt.span);
                 self.suspend(Flow::Yield(Suspend::default()), &value);
+                self.keep_variables();
             }
             StmtKind::Expr(value) => drop(self.expr(value)),
         }

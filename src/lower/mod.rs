@@ -23,6 +23,7 @@ mod records;
 #[cfg(test)]
 mod tests;
 mod text;
+mod variables;
 mod variants;
 
 use std::collections::VecDeque;
@@ -38,8 +39,10 @@ use crate::source::{Sources, Span};
 use crate::syntax::Name;
 use body::Body;
 
-pub fn lower(program: &Program, sources: &Sources) -> ir::Module {
+/// `shows_variables` adds what a debugger needs for that.
+pub fn lower(program: &Program, sources: &Sources, shows_variables: bool) -> ir::Module {
     let mut lowering = Lowering::new(program, sources);
+    lowering.shown = shows_variables.then(Vec::new);
     lowering.module.main = program.main.map(|main| lowering.function(main));
     if !program.globals.is_empty() {
         lowering.module.init = Some(lowering.synthetic("globals.init", Signature::default(), Job::Initializers));
@@ -50,6 +53,8 @@ pub fn lower(program: &Program, sources: &Sources) -> ir::Module {
     lowering.run_jobs();
     ir::in_parallel(&mut lowering.module.functions).for_each(|(_, function)| ir::restore_ssa(function));
     lowering.guard_tables();
+    lowering.describe_variables();
+    lowering.module.track_origins();
     lowering.module.source = lowering.outline();
     lowering.module
 }
@@ -93,6 +98,8 @@ struct Lowering<'p> {
     ready_flags: SecondaryMap<GlobalId, Option<Field>>,
     tables: SecondaryMap<TableId, Option<ir::Table>>,
     jobs: VecDeque<(Func, Job<'p>)>,
+    /// The variables of each function so far, if a debugger is to show them.
+    shown: Option<Vec<(Func, variables::Declared)>>,
 }
 
 impl<'p> Lowering<'p> {
@@ -112,6 +119,7 @@ impl<'p> Lowering<'p> {
             ready_flags: SecondaryMap::new(),
             tables: SecondaryMap::new(),
             jobs: VecDeque::new(),
+            shown: None,
         };
         for (_, file) in sources.files() {
             let (path, stable_name) = (file.display_path().to_owned(), file.stable_name().to_owned());
@@ -126,7 +134,7 @@ impl<'p> Lowering<'p> {
         while let Some((func, job)) = self.jobs.pop_front() {
             let stand_in = Function::new(String::new(), Signature::default(), Pos::NONE);
             let mut function = std::mem::replace(&mut self.module.functions[func], stand_in);
-            Body::build(self, &mut function, job);
+            Body::build(self, func, &mut function, job);
             self.module.functions[func] = function;
         }
     }

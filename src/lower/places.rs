@@ -93,7 +93,10 @@ impl<'p> Body<'_, 'p> {
     pub fn write(&mut self, place: &Place, mut value: &[Value]) {
         match *place {
             Place::Variables(ref variables) => {
-                variables.iter().zip(value).for_each(|(&variable, &scalar)| self.b.assign(variable, scalar));
+                for (&variable, &scalar) in variables.iter().zip(value) {
+                    self.show_assignment(variable, scalar);
+                    self.b.assign(variable, scalar);
+                }
             }
             Place::Fixed(_) => unreachable!("the checker allows no assignment to it"),
             Place::Fields(object, ref fields, pos) => {

@@ -9,7 +9,9 @@ fn every_program_lowers_to_valid_ir() {
     let programs = correct_programs();
     assert!(programs.len() > 80);
     let failures = programs.iter().filter_map(|path| match check_file(path) {
-        (sources, Ok(program)) => ir::verify(&lower(&program, &sources)).err().map(|it| format!("{path:?}: {it}\n")),
+        (sources, Ok(program)) => {
+            ir::verify(&lower(&program, &sources, false)).err().map(|it| format!("{path:?}: {it}\n"))
+        }
         (sources, Err(errors)) => Some(sources.render(&errors, false)),
     });
     let failures: String = failures.collect();
@@ -19,7 +21,7 @@ fn every_program_lowers_to_valid_ir() {
 fn lowered(text: &str) -> Module {
     let (sources, checked) = check_text(text);
     let program = checked.unwrap_or_else(|errors| panic!("{}", sources.render(&errors, false)));
-    let module = lower(&program, &sources);
+    let module = lower(&program, &sources, false);
     ir::verify(&module).unwrap();
     module
 }
@@ -89,7 +91,7 @@ fn values_have_the_documented_layouts() {
 fn no_two_calls_share_a_position() {
     for path in correct_programs() {
         let (sources, program) = check_file(&path);
-        for function in lower(&program.unwrap(), &sources).functions.values() {
+        for function in lower(&program.unwrap(), &sources, false).functions.values() {
             let is_call = |op| matches!(op, ir::Op::Call(_) | ir::Op::Start(..) | ir::Op::Resume(_));
             let mut seen = rustc_hash::FxHashSet::default();
             let mut calls = function.insts().filter(|inst| is_call(inst.op) && inst.pos.is_known());

@@ -15,7 +15,7 @@ use super::shape::{BlockShape, FunctionShape, IndirectCall};
 use super::{Kind, Profile};
 
 pub const MAGIC: &[u8; 8] = b"KPROF\r\n\x1a";
-const VERSION: u64 = 4;
+const VERSION: u64 = 5;
 const OLDEST_VERSION: u64 = 2;
 /// The magic, the version, the header's size and the checksum of the rest.
 const PREAMBLE: usize = 32;
@@ -58,8 +58,13 @@ pub fn encode_sample_header(layout: &Layout, map: &CodeMap) -> Vec<u8> {
 /// What version 4 has added to each function.
 type Additions = Vec<(Vec<ProbeShape>, Vec<Vec<Call<u32>>>)>;
 
-fn additions(layout: &Layout) -> Additions {
-    layout.functions.iter().map(|function| (function.probes.clone(), function.contexts.clone())).collect()
+/// Those, and then what version 5 has added.
+fn additions(layout: &Layout) -> impl Serialize {
+    layout
+        .functions
+        .iter()
+        .map(|it| ((it.probes.clone(), it.contexts.clone()), &it.library_calls))
+        .unzip::<_, _, Additions, Vec<_>>()
 }
 
 fn header_of(body: &impl Serialize) -> Vec<u8> {
@@ -167,6 +172,7 @@ fn is_consistent(layout: &Layout, meaning: &Meaning) -> bool {
             && function.stops.is_sorted_by(|a, b| a.block < b.block)
             && (function.indirect_calls.iter())
                 .all(|call| within(call.block, blocks) && within(call.target_set, layout.target_sets.len()))
+            && function.library_calls.iter().all(|call| within(call.0, blocks))
             && function.probes.iter().all(|probe| within(probe.block, blocks))
             && (function.contexts.iter())
                 .all(|path| !path.is_empty() && path.iter().all(|call| within(call.caller, layout.functions.len())))
@@ -213,6 +219,9 @@ fn decode_body(mut body: &[u8], version: u64) -> Option<(Layout, Meaning)> {
         for (function, added) in layout.functions.iter_mut().zip(take::<Additions>(&mut body)?) {
             (function.probes, function.contexts) = added;
         }
+    }
+    if version >= 5 {
+        layout.functions.iter_mut().zip(take::<Vec<_>>(&mut body)?).for_each(|(it, added)| it.library_calls = added);
     }
     let meaning = match kind {
         COUNTS => Meaning::Counts(Kind::Instrumented),

@@ -10,9 +10,10 @@ use super::names::{is_library, plain_name};
 use crate::ir::{Callee, Field, Func, Function, Inst, Module, Op};
 
 /// The globals that the library has gained.
-const NEWER_GLOBALS: [&str; 2] = ["relays", "cancelled_timers"];
-/// A function that the library's initializers call, and its name in format 2.
-const RENAMED: (&str, &str) = ("PriorityQueue[int, Wait].new", "PriorityQueue[int, (Fiber, int)].new");
+const NEWER_GLOBALS: [&str; 3] = ["relays", "cancelled_timers", "era"];
+/// The functions that the library's initializers call, and their names in format 2.
+const RENAMED: [(&str, &str); 2] =
+    [("PriorityQueue[int, Wait].new", "PriorityQueue[int, (Fiber, int)].new"), ("ReadyLine.new", "Queue[Fiber].new")];
 
 #[derive(Default)]
 pub struct Format2 {
@@ -34,8 +35,9 @@ impl Format2 {
                 Op::Store(field) if NEWER_GLOBALS.contains(&&*plain_name(&decls.fields[field].name)) => {
                     newer.push(field);
                 }
-                Op::Call(Callee::Direct(func)) if plain_name(&module.functions[func].name) == RENAMED.0 => {
-                    view.functions.insert(func, RENAMED.1);
+                Op::Call(Callee::Direct(func)) => {
+                    let name = plain_name(&module.functions[func].name);
+                    view.functions.extend(RENAMED.iter().find(|it| it.0 == name).map(|it| (func, it.1)));
                 }
                 _ => {}
             }

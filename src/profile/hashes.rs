@@ -30,7 +30,7 @@ pub fn is_guard(module: &Module, op: Op) -> bool {
 }
 
 fn hashed_insts<'a>(module: &'a Module, block: &'a BlockData) -> impl Iterator<Item = &'a Inst> {
-    block.insts.iter().filter(|inst| !is_guard(module, inst.op))
+    block.insts.iter().filter(|inst| !is_guard(module, inst.op) && !module.decls.serves_debugger(inst.op))
 }
 
 pub fn block_shapes(module: &Module, function: &Function, spelling: Spelling) -> Vec<BlockShape> {
@@ -65,7 +65,9 @@ fn block_shape(content: &mut Content, function: &Function, definitions: &Definit
 /// Adds the edges and the flow of values to the blocks' own hashes, so that `a < b` differs from `b < a`.
 pub fn function_hash(module: &Module, function: &Function, blocks: &[BlockShape]) -> u64 {
     let mut numbers: SecondaryMap<Value, u32> = SecondaryMap::new();
-    for (number, value) in (1..).zip(function.blocks.values().flat_map(BlockData::definitions)) {
+    let results = |data| hashed_insts(module, data).flat_map(|inst| &inst.results);
+    for (number, &value) in (1..).zip(function.blocks.values().flat_map(|data| data.params.iter().chain(results(data))))
+    {
         numbers[value] = number;
     }
     let mut bytes = Vec::new();

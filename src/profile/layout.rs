@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::contexts::{Call, CallingContext};
 use super::shape::{FunctionShape, IndirectCall, numbered_calls};
 use crate::analysis::CallGraph;
-use crate::ir::{Callee, Func, Module, Unreached};
+use crate::ir::{Callee, Func, Module, Pos, Unreached};
 
 /// Rows take calls × targets counters. Past this many in all, further calls share the spare row.
 const MAX_TARGET_COUNTERS: usize = 1 << 18;
@@ -47,6 +47,9 @@ impl Layout {
         let mut target_counters = 0;
         for (shape, (_, function)) in functions.iter_mut().zip(module.defined()) {
             for (block, data) in &function.blocks {
+                let named =
+                    |(callee, pos): (Func, Pos)| (block.as_u32(), pos.line, module.functions[callee].name.clone());
+                shape.library_calls.extend(module.library_calls(data).map(named));
                 for (ordinal, (_, callee, _)) in (0..).zip(numbered_calls(module, data)) {
                     let Callee::Indirect(sig) = callee else { continue };
                     target_counters += calls.targets(sig).len() * shape.versions();

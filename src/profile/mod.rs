@@ -4,6 +4,7 @@
 
 mod annotate;
 pub mod arcs;
+mod charged;
 mod compare;
 mod contexts;
 mod counterparts;
@@ -30,6 +31,7 @@ mod renames;
 mod repair;
 mod sampling;
 mod shape;
+mod stacks;
 mod stops;
 mod summary;
 #[cfg(test)]
@@ -37,6 +39,7 @@ mod tests;
 mod trips;
 
 pub use annotate::{Annotation, Change, Fit, annotate};
+pub use charged::Work;
 pub use compare::{Comparison, compare};
 pub use contexts::{Call, CallingContext, Recorded, copy_functions, direct_calls};
 pub use counts::{FunctionCounts, Kind, Profile};
@@ -49,6 +52,7 @@ pub use merge::{Sum, merge, normalized};
 pub use names::is_library;
 pub use perf::{Executable, ImportError, Imported, SAMPLE_SECTION, import_perf};
 pub use probes::{CallTargets, Growth, LARGEST_POWER, ProbeKind, Probed, Probes, Seen, WATCH_BITS, distance};
-pub use sampling::{SampleCounters, Unoptimized};
+pub use sampling::{SAMPLE_NANOSECONDS, SampleCounters, Unoptimized};
+pub use stacks::{RecordedStack, read_stacks};
 pub use summary::{Summary, block_work};
 pub use trips::Trips;

@@ -2,10 +2,7 @@
 
 use std::borrow::Cow;
 
-/// Whether a file is a module of the standard library, by its stable name.
-pub fn is_library(file: &str) -> bool {
-    file.starts_with("std/") && !file.ends_with(".kel")
-}
+pub use crate::ir::is_library;
 
 /// The name without the numbers that make it unique, which follow the order of imports: `f.value` for `f#2.value`.
 pub fn plain_name(name: &str) -> Cow<'_, str> {

@@ -23,12 +23,15 @@ pub struct FunctionShape {
     pub indirect_calls: Vec<IndirectCall>,
     /// In the order of the blocks.
     pub stops: Vec<Stop>,
-    /// The file has these two apart, after all that older versions have.
+    /// The file has these three apart, after all that older versions have.
     #[serde(skip)]
     pub probes: Vec<ProbeShape>,
     /// The [calling contexts](super::contexts) that have counters of their own.
     #[serde(skip)]
     pub contexts: Vec<Vec<Call<u32>>>,
+    /// Of each call or start of a function of the library: the block, the line and the callee's name.
+    #[serde(skip)]
+    pub library_calls: Vec<(u32, u32, String)>,
 }
 
 /// A block in which a run may end. Its statements are numbered from 0.

@@ -51,6 +51,7 @@ fn function() -> impl Strategy<Value = FunctionShape> {
         |((name, file, line, synthetic, hash, bits), (blocks, indirect_calls, stops), probes, contexts)| {
             let counted = Vec::new();
             let shape = FunctionShape {
+                library_calls: Vec::new(),
                 name,
                 file,
                 line,
@@ -149,7 +150,7 @@ fn a_changed_byte_of_a_sampled_profile_is_refused_or_harmless() {
 
 #[test]
 fn a_saved_header_is_written_again_as_the_same_bytes() {
-    let saved = include_bytes!("../../tests/fixtures/upgrade/v4.kprof");
+    let saved = include_bytes!("../../tests/fixtures/upgrade/v5.kprof");
     let layout = Profile::decode(saved).unwrap().layout;
     assert!(layout.functions.iter().any(|it| !it.stops.is_empty()) && !layout.target_sets.is_empty());
     assert!(layout.functions.iter().any(|it| !it.probes.is_empty() && !it.contexts.is_empty()));

@@ -1,15 +1,37 @@
 //! Verdicts as text and as JSON.
 
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::slots::{slots_json, slots_text};
-use super::verdicts::{is_about_function, unnamed_subject};
+use super::verdicts::{Charge, is_about_function, unnamed_subject};
 use super::{BOLD, DONE, FAINT, REFUSED, Verdict, grouped};
 use crate::decide::{Basis, Decision};
 use crate::source::printable;
 
-pub fn explain_text(verdicts: &[Verdict]) -> String {
-    verdicts.iter().map(|verdict| entry(verdict) + &slots_text(verdict)).collect()
+/// Unless it `lists_library`, the library's verdicts are summed up at the lines that they are charged to.
+pub fn explain_text(verdicts: &[Verdict], lists_library: bool) -> String {
+    let mut charged: FxHashMap<&Charge, Vec<&Verdict>> = FxHashMap::default();
+    for verdict in verdicts.iter().filter(|_| !lists_library) {
+        verdict.charged_to.iter().for_each(|charge| charged.entry(charge).or_default().push(verdict));
+    }
+    let text = |verdict: &Verdict| match verdict.charged_to.as_ref().filter(|_| !lists_library) {
+        Some(charge) => charged.remove(charge).map_or(String::new(), |all| summary(charge, &all)),
+        None => entry(verdict) + &slots_text(verdict),
+    };
+    verdicts.iter().map(text).collect()
+}
+
+/// The hottest is first.
+fn summary(Charge { function, file, line }: &Charge, verdicts: &[&Verdict]) -> String {
+    let (place, applied) =
+        (printable(&format!("{file}:{line}")), verdicts.iter().filter(|it| it.decision.applied).count());
+    let count = verdicts[0].count.map_or(String::new(), |count| format!(", highest count {}", grouped(count)));
+    format!(
+        "{BOLD}{place}{BOLD:#}: library: {} in what `{}` calls here{count}\n    {FAINT}{applied} applied; `--line {place}` lists them{FAINT:#}\n",
+        crate::source::count(verdicts.len(), "verdict"),
+        printable(function),
+    )
 }
 
 /// The few verdicts that a user would want to hear first: the hottest of each kind, among the sites that ran. A frame
@@ -23,7 +45,8 @@ pub fn highlights(verdicts: &[Verdict]) -> String {
             let least = if applied || pass == "elide" { 0 } else { busy };
             let is_wanted =
                 |it: &&Verdict| it.decision.pass == pass && it.decision.applied == applied && it.count > Some(least);
-            text.extend(verdicts.iter().filter(is_wanted).take(limit).map(entry));
+            let (own, librarys): (Vec<_>, Vec<_>) = verdicts.iter().filter(is_wanted).partition(|it| !it.in_library);
+            text.extend(own.into_iter().chain(librarys).take(limit).map(entry));
         }
     }
     text
@@ -39,8 +62,10 @@ fn entry(verdict: &Verdict) -> String {
     };
     let label = if *basis == Basis::Counted { "count" } else { "estimated count" };
     let count = count.map_or(String::new(), |count| format!(", {label} {}", grouped(count)));
+    let charged =
+        verdict.charged_to.as_ref().map_or(String::new(), |it| format!(", for {}:{}", printable(&it.file), it.line));
     format!(
-        "{BOLD}{}:{}:{}{BOLD:#}: {}: {} {style}{}{style:#}{}{count}\n    {FAINT}{}{FAINT:#}\n",
+        "{BOLD}{}:{}:{}{BOLD:#}: {}: {} {style}{}{style:#}{}{count}{charged}\n    {FAINT}{}{FAINT:#}\n",
         printable(file),
         pos.line,
         pos.column,
@@ -78,6 +103,9 @@ fn object(verdict: &Verdict) -> Value {
         "reason": decision.reason,
     });
     numbers(decision).for_each(|(key, number)| object[key] = number);
+    if let Some(Charge { function, file, line }) = &verdict.charged_to {
+        object["charged_to"] = json!({"function": function, "file": file, "line": line});
+    }
     if !decision.slots.is_empty() {
         object["slots"] = slots_json(verdict);
     }

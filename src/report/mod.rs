@@ -2,14 +2,18 @@
 
 mod bounds;
 mod caveats;
+mod costs;
 mod explain;
+mod focus;
 mod page;
 mod profile;
 mod slots;
 mod table;
 mod verdicts;
 
+pub use costs::Costs;
 pub use explain::{explain_json, explain_text, highlights};
+pub use focus::Focus;
 pub use page::Page;
 pub use profile::*;
 pub use table::{Column, table};

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::EntitySet;
 
+use super::Focus;
 use super::caveats::Caveats;
 use crate::decide::{Basis, Decision, Slot, SourceMap};
 use crate::driver::Optimized;
@@ -22,6 +23,23 @@ pub struct Verdict {
     pub count: Option<u64>,
     /// Where that count, and those in the reason, come from.
     pub basis: Basis,
+    pub in_library: bool,
+    /// If so: the user's line that leads there most.
+    pub charged_to: Option<Charge>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Charge {
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+}
+
+impl Verdict {
+    pub fn is_in(&self, focus: &Focus) -> bool {
+        focus.holds(&self.function, &self.file, self.decision.pos.line, self.in_library)
+            || self.charged_to.as_ref().is_some_and(|it| focus.holds(&it.function, &it.file, it.line, false))
+    }
 }
 
 /// The passes that decide about a whole function, and not about a site in it.
@@ -87,7 +105,18 @@ fn verdict(module: &Module, source_map: &SourceMap, caveats: &Caveats, copies: &
     };
     let path = |file| module.decls.files.get(file).map_or(String::new(), |file| file.path.clone());
     let files: BTreeSet<File> = decision.slots.iter().flat_map(Slot::suspends).map(|(file, _)| file).collect();
+    // If this copy was inlined into the user's code, that is where it ran.
+    let inlined_at =
+        module.shown_frames(decision.pos).find(|it| !module.in_library(it.pos)).map(|it| (it.func, it.pos));
+    let charged_to = inlined_at.or(source_map.charged_to[decision.func]).or(source_map.charged_to[func]);
+    let charge = |(func, pos): (Func, Pos)| Charge {
+        function: module.functions[func].name.clone(),
+        file: path(pos.file),
+        line: pos.line,
+    };
     Some(Verdict {
+        in_library: module.in_library(decision.pos),
+        charged_to: charged_to.filter(|_| module.in_library(decision.pos)).map(charge),
         file: path(decision.pos.file),
         paths: files.into_iter().map(|file| (file, path(file))).collect(),
         function: module.functions[func].name.clone(),

@@ -15,7 +15,7 @@ mod wording;
 
 pub use diagnostic::Diagnostic;
 pub use file::{File, FileId, Location, Span};
-pub use library::library_with;
+pub use library::{STANDARD_LIBRARY, library_with};
 pub use nearest::did_you_mean;
 pub use render::MAX_ERRORS;
 pub use sources::Sources;

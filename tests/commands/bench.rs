@@ -53,6 +53,13 @@ fn the_idle_build_is_trained_on_a_run_that_does_nothing() {
 }
 
 #[test]
+fn an_ablation_that_changes_no_byte_is_not_timed() {
+    let table = suite().kelvin("bench 'my suite' --rounds 1 --ablate --builds pgo,no-vectorize,no-inline").ok().stdout;
+    let is_same = |name: &str| table.lines().find(|row| row.contains(name)).unwrap().ends_with("same code as pgo");
+    assert_eq!(["no-vectorize", "no-inline"].map(is_same), [true, false], "{table}");
+}
+
+#[test]
 fn each_build_is_measured_against_its_baseline() {
     let folder = suite();
     let report = folder.kelvin("bench 'my suite' --json --rounds 2").ok().json_lines().remove(0);
@@ -103,13 +110,13 @@ fn a_wrong_output_or_manifest_is_an_error_with_its_place() {
     with(&MANIFEST.replace("120", "121")).fails(1, wrong);
     with(&MANIFEST.replace("[\"7\"]", "[7]")).fails(1, "train = { args = [7]").fails(1, "expected a string");
     with(&MANIFEST.replace("group", "gruop")).fails(1, "unknown field `gruop`, expected one of `group`");
-    with(&MANIFEST.replace("[\"7\"]", "[], input = 1")).fails(1, "unknown field `input`, expected `args`");
+    with(&MANIFEST.replace("[\"7\"]", "[], input = 1")).fails(1, "unknown field `input`, expected one of `args`");
     with(&MANIFEST.replace("\"toys\"", "1")).fails(1, "group = 1").fails(1, "expected a string");
     with(&MANIFEST.replace("train =", "# train =")).fails(1, "missing field `train`");
     with(&format!("\u{feff}about = \"squares\"\n{MANIFEST}")).ok();
     with("group = ").fails(1, "line 1");
     folder.kelvin("bench .").fails(1, "holds no benchmark");
-    folder.kelvin("bench 'my suite' --builds O3").fails(2, "there is no build `O3`");
+    suite().kelvin("bench 'my suite' --builds O3").fails(2, "there is no build `O3`");
 }
 
 #[test]

@@ -28,12 +28,13 @@ fn main() {
 }
 ";
 
-/// The frames at a breakpoint, without their numbers and addresses.
+/// The frames at a breakpoint, without their numbers, addresses and arguments.
 fn backtrace(folder: &Folder, breakpoint: &str) -> Vec<String> {
     let line = format!("DEBUGINFOD_URLS= gdb -nx -batch -ex 'break {breakpoint}' -ex 'run 3' -ex backtrace ./main");
     let frame = |line: &str| {
         let frame = line.strip_prefix('#')?.split_once(' ')?.1.trim_start();
-        Some(frame.split_once(" in ").map_or(frame, |(_, name)| name).to_owned())
+        let (name, rest) = frame.split_once(" in ").map_or(frame, |(_, name)| name).split_once(" (")?;
+        Some(format!("{name} {}", rest.rsplit_once(") ")?.1))
     };
     folder.shell(&line).ok().stdout.lines().filter_map(frame).collect()
 }
@@ -44,14 +45,37 @@ fn gdb_breaks_on_a_line_and_shows_inlined_and_fused_frames() {
         return;
     }
     let folder = Folder::with(NESTED);
-    let frames =
-        ["leaf () at main.kel:8", "outer () at main.kel:13", "upto () at main.kel:3", "main () at main.kel:18"];
+    let frames = ["leaf at main.kel:8", "outer at main.kel:13", "upto at main.kel:3", "main at main.kel:18"];
     for (level, has_symbols) in [("-O0", true), ("-O2", false)] {
         folder.kelvin(&format!("build main.kel -g {level}")).ok();
         let symbols = folder.shell("nm main").ok().stdout;
         assert_eq!(["kel.outer", "kel.upto"].map(|name| symbols.contains(name)), [has_symbols; 2]);
         assert_eq!(backtrace(&folder, "main.kel:8")[..4], frames);
         assert_eq!(backtrace(&folder, "outer")[..3], frames[1..]);
+    }
+}
+
+#[test]
+fn gdb_shows_variables_and_the_sources_of_the_library() {
+    if !has_tools(&["gdb"], "debugging a program") {
+        return;
+    }
+    let folder = Folder::with(
+        "import \"std/text\";
+        struct Point { x: int, y: float }
+        fn show(count: int, point: Point) {
+            var (twice, is_odd) = (2 * count, count % 2 == 1);
+            twice += 1;
+            println(twice, is_odd, point.x, repeat(\"a\", count));
+        }
+        fn main() { show(21, Point(x: 3, y: 0.5)); }",
+    );
+    folder.kelvin("build main.kel -g -O0").ok();
+    let commands = ["break main.kel:6", "break repeat", "run", "info locals", "print *point", "continue", "list"];
+    let commands = commands.map(|it| format!("-ex '{it}'")).join(" ");
+    let said = folder.shell(&format!("DEBUGINFOD_URLS= gdb -nx -batch {commands} ./main")).ok().stdout;
+    for part in ["show (count=21, ", "twice = 43", "is_odd = true", "{x = 3, y = 0.5}", "pub fn repeat("] {
+        assert!(said.contains(part), "no `{part}` in {said}");
     }
 }
 

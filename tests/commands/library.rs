@@ -93,6 +93,8 @@ fn misuse_panics_with_its_cause() {
         ("let c: Channel[int] = Channel.new(0); spawn(sleep(7)); run(c.receive());", "deadlock at time 7"),
         ("sleep(1).next();", "only a task can wait"),
         ("run(nested());", "`run` was called by a task"),
+        ("run(resetting());", "`reset` was called by a task"),
+        ("let t = spawn(sleep(1)); t.cancel(); run(t.join());", "the task was cancelled, so it has no result"),
         ("run(hurry(sleep(1)));", "a wait was stepped before it was over"),
         ("run(hurry(spawn(sleep(1)).join()));", "a wait was stepped before it was over"),
         ("run(hurry(channel().send(1)));", "a wait was stepped before it was over"),
@@ -102,6 +104,7 @@ fn misuse_panics_with_its_cause() {
     ];
     let helpers = "
         coro nested() { run(sleep(1)); }
+        coro resetting() { reset(); }
         coro hurry[R](wait: coro[(), R]) { for _ in wait {} }
         coro abandon[R](wait: coro[(), R]) { wait.next(); yield; }
         fn channel() -> Channel[int] { return Channel.new(0); }";
@@ -109,6 +112,28 @@ fn misuse_panics_with_its_cause() {
         let folder = with_all(&format!("{helpers}\nfn main() {{ {statements} }}"));
         folder.kelvin("run main.kel --interpret -O0").fails(101, &format!("panic: {message}"));
     }
+}
+
+#[test]
+fn a_request_and_its_reply_take_two_allocations() {
+    let folder = with_all(
+        "struct Request { n: int, reply: Channel[int] }
+        coro serve(requests: Channel[Request]) { while let it = await requests.receive() { await it.reply.send(it.n); } }
+        coro ask(requests: Channel[Request], n: int) {
+            for i in 0..n {
+                let reply: Channel[int] = Channel.new(0);
+                await requests.send(Request(n: i, reply: reply));
+                assert(await reply.receive() == i);
+            }
+        }
+        fn main() {
+            let requests: Channel[Request] = Channel.new(0);
+            spawn(serve(requests));
+            run(ask(requests, parse_int(args()[0])!));
+        }",
+    );
+    let allocations = |n| folder.kelvin(&format!("run main.kel --alloc-stats -- {n}")).ok().figure("allocations");
+    assert_eq!(allocations(2000) - allocations(1000), 2 * 1000);
 }
 
 #[test]

@@ -275,3 +275,16 @@ fn a_recursive_call_that_returns_at_once_makes_no_frame_though_its_function_is_a
         |flags: &str| executed(&folder, &format!("--profile-use main.kprof {flags}"), |it| it.starts_with("push"));
     assert!((1000..1100).contains(&frames("")) && frames("--set x86.copy-size=0") >= 4000);
 }
+
+/// Without `dce`, the statements before the first call take tags and make no code.
+#[test]
+fn a_call_keeps_its_arguments_however_much_before_it_makes_no_code() {
+    let functions =
+        (0..6).map(|n| format!("fn show{n}(a: int, b: int) {{ {} println(b); }}\n", "let _ = a;".repeat(n)));
+    let calls = String::from_iter((0..6).map(|n| format!("show{n}(1, {n} + i);")));
+    let folder = Folder::with(&format!("{}fn main() {{ for i in 0..9 {{ {calls} }} }}", String::from_iter(functions)));
+    let expected = folder.kelvin("run main.kel --interpret").ok().stdout;
+    for flags in ["", "-g"] {
+        assert_eq!(folder.kelvin(&format!("run main.kel --disable dce,inline {flags}")).ok().stdout, expected);
+    }
+}

@@ -3,10 +3,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod backtraces;
+mod baselines;
 mod bench;
 mod c_interface;
 mod collecting;
 mod compile_time;
+mod costs;
 mod debugging;
 mod dying;
 mod ecosystem;

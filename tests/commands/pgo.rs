@@ -124,3 +124,16 @@ fn a_failure_with_no_arguments_says_how_to_give_some() {
 fn output_that_follows_the_clock_is_not_blamed_on_the_optimizer() {
     Folder::with("fn main() { println(clock()); }").kelvin("pgo main.kel --no-compare").succeeds_saying("a clock");
 }
+
+#[test]
+fn files_and_scripts_train_too() {
+    let folder = Folder::with("fn seen(s: str) { println(s); } fn main() { while let s = read_line() { seen(s); } }");
+    folder.write("two lines", "a\nb\n");
+    let script = r#"'for n in 10 100; do seq $n | "$KELVIN_PROGRAM"; done'"#;
+    folder.kelvin(&format!("pgo main.kel --train-stdin 'two lines' --train-script {script} --no-compare")).ok();
+    let profile = show(&folder, "main.kprof");
+    assert_eq!((&profile["runs"], entry(&profile, "seen")), (&3.into(), 112));
+    folder.kelvin("pgo main.kel --train-stdin missing").fails(1, "missing");
+    folder.kelvin("pgo main.kel --train-script true --no-compare").fails(1, "KELVIN_PROGRAM");
+    assert_eq!(show(&folder, "main.kprof"), profile);
+}

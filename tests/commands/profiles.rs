@@ -113,7 +113,7 @@ fn a_bad_profile_is_an_error_that_names_it() {
         (with_byte(40, !good[40]), "is damaged"),
         (with_byte(good.len() - 1, 0xbc), "is damaged"),
         (with_byte(8, 1), "has format version 1"),
-        (with_byte(8, 5), "has format version 5"),
+        (with_byte(8, 6), "has format version 6"),
         (SQUARES.into(), "is not a Kelvin profile"),
     ] {
         folder.write("bad", bytes);

@@ -3,7 +3,7 @@
 use crate::common::{Folder, in_repository};
 use crate::profiles::{entry, show};
 
-const PROFILES: [&str; 3] = ["v2.kprof", "v3.kprof", "v4.kprof"];
+const PROFILES: [&str; 4] = ["v2.kprof", "v3.kprof", "v4.kprof", "v5.kprof"];
 
 fn kept() -> Folder {
     let folder = Folder::new();
@@ -20,8 +20,8 @@ fn strict(profile: &str) -> String {
 #[test]
 fn a_kept_profile_matches_in_silence_and_gives_its_counts() {
     let folder = kept();
-    folder.kelvin("profile merge v2.kprof v3.kprof v4.kprof -o all --weights 2,3,4").ok();
-    for (profile, runs) in [("v2.kprof", 1), ("v3.kprof", 1), ("v4.kprof", 1), ("all", 9)] {
+    folder.kelvin("profile merge v2.kprof v3.kprof v4.kprof v5.kprof -o all --weights 2,3,4,5").ok();
+    for (profile, runs) in PROFILES.map(|it| (it, 1)).into_iter().chain([("all", 14)]) {
         assert_eq!(folder.kelvin(&strict(profile)).ok().stderr, "");
         assert_eq!(entry(&show(&folder, profile), "halve"), 500 * runs);
         assert_eq!(

@@ -44,8 +44,10 @@ fn they_agree_on_lines_functions_and_cutoffs() {
             let row = json!([line["line"], line["max_count"], line["count"], false]);
             assert!(list(&page["files"][0]["lines"]).contains(&row), "{line}");
         }
-        let row = |line: &Value| vec![line["count"].to_string(), format!("main.kel:{}", line["line"])];
-        assert_eq!(table(&text, "  line"), list(&page["hottestLines"])[..10].iter().map(row).collect::<Vec<_>>());
+        for row in table(&text, "  line") {
+            let line = list(&page["files"][0]["lines"]).iter().find(|it| row[2] == format!("main.kel:{}", it[0]));
+            assert_eq!(line.unwrap()[1].to_string(), row[1]);
+        }
         for row in table(&text, "  function") {
             let (share, entries, name) = (&*row[0], json!(row[1].parse::<u64>().unwrap()), &*row[2]);
             let fit = list(&checked["functions"]).iter().find(|fit| fit["name"] == name).unwrap();
@@ -57,12 +59,13 @@ fn they_agree_on_lines_functions_and_cutoffs() {
 }
 
 #[test]
-fn a_line_is_ranked_by_its_hottest_statement_and_counted_by_its_first() {
+fn a_line_shows_its_hottest_statement_and_is_counted_by_its_first() {
     let folder = trained("fn main() {\nvar x = 0; for i in 0..9000 { x ^= i; }\nfor i in 0..50 {\nx += i; }\n}", "");
     let text = folder.kelvin("profile show p.kprof").ok().stdout;
-    assert_eq!(table(&text, "  line")[..2], [["9000", "main.kel:2"], ["50", "main.kel:4"]]);
+    assert_eq!(table(&text, "  line")[0][1..], ["9000", "main.kel:2"]);
     let shown = folder.kelvin("profile show p.kprof --json").ok().json_lines().remove(0);
-    assert_eq!(shown["lines"][0], json!({"file": "main.kel", "line": 2, "count": 1, "max_count": 9000}));
+    let line = ["file", "line", "count", "max_count"].map(|key| &shown["lines"][0][key]);
+    assert_eq!(json!(line), json!(["main.kel", 2, 1, 9000]));
 }
 
 #[test]

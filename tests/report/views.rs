@@ -34,6 +34,24 @@ fn a_trained_program() {
     the_browser_reports_complaints(&mut page);
 }
 
+#[test]
+fn a_flame_graph_of_allocations() {
+    let folder = Folder::with(
+        "struct Node { next: Node? }
+        var list: Node? = nil;
+        fn grow(n: int) { for _ in 0..n { list = Node(next: list); } }
+        fn most() { grow(300); }
+        fn main() { most(); grow(100); }",
+    );
+    folder.kelvin("profile alloc main.kel --report").ok();
+    let Some(mut page) = open(&folder) else { return };
+    page.click("header a", "Allocations");
+    assert_eq!(page.texts(".flame button").iter().filter(|it| *it == "grow").count(), 2);
+    page.click(".flame button", "most");
+    assert!(page.text(".flame-detail").contains("75"), "{}", page.text(".flame-detail"));
+    assert_eq!(page.texts(".flame button").iter().filter(|it| *it == "grow").count(), 1);
+}
+
 fn overview(page: &mut Browser) {
     assert_eq!(page.texts(".figure b")[..3], ["100%", "1", "9 of 9"]);
     let cutoffs = page.texts(".cutoff text");

@@ -21,6 +21,8 @@ pub struct Code {
     pub locals: u32,
     /// By the return addresses in the original bytes, and with their offsets from the stack pointer.
     pub stack_maps: Vec<StackMap>,
+    /// The offsets from the stack pointer of the words that a backtrace reads.
+    pub kept: Vec<u32>,
     /// What touches each page of a large frame, before the stack pointer moves past it.
     pub probes: Vec<Instruction>,
     /// Where the constants lie in the original bytes.
@@ -152,8 +154,7 @@ impl Code {
     }
 
     fn stack_map_of(&self, call: &Inst) -> Option<usize> {
-        let found = self.stack_maps.binary_search_by_key(&call.x86.next_ip32(), |map| map.return_address);
-        found.ok().filter(|_| is_call(&call.x86))
+        StackMap::find(&self.stack_maps, call.x86.next_ip32()).filter(|_| is_call(&call.x86))
     }
 
     /// The slots in which the collector finds pointers while the instruction runs.

@@ -55,12 +55,10 @@ pub fn decode(compiled: &Compiled, source: &Source) -> Option<Code> {
     let mut starts: Vec<u32> = lines.iter().flat_map(|line| targets(compiled, line)).collect();
     starts.sort_unstable();
     let locals = frame_size - 8 * saves as u32;
-    let mut reader = Reader {
-        compiled,
-        source,
-        stack_maps: compiled.stack_maps.iter().map(|map| map.clone().shifted(frame_size as i32)).collect(),
-        effects: Effects::new(find_slots(&lines, source, locals)?),
-    };
+    let stack_maps = Vec::from_iter(compiled.stack_maps.iter().map(|map| map.clone().shifted(frame_size as i32)));
+    let kept = Vec::from_iter(compiled.kept.values().map(|offset| frame_size.wrapping_add_signed(*offset)));
+    let effects = Effects::new(find_slots(&lines, source, &kept, locals)?);
+    let mut reader = Reader { compiled, source, stack_maps, effects };
 
     // Until all the blocks are known, an exit has offsets for its targets.
     let mut offsets = vec![lines.first()?.x86.ip32()];
@@ -85,7 +83,13 @@ pub fn decode(compiled: &Compiled, source: &Source) -> Option<Code> {
             FlowControl::Exception => Some(Exit::Trap),
             _ => None,
         };
-        home = source.tagged_at(x86.ip32()).and_then(|inst| layout.inst_block(inst)).or(home);
+        let tag = source.tagged_at(x86.ip32());
+        // Only its tag says which registers a call reads.
+        let is_tail_call = matches!(exit, Some(Exit::Return)) && x86.flow_control() != FlowControl::Return;
+        if tag.is_none() && (is_call(x86) || is_tail_call) {
+            return None;
+        }
+        home = tag.and_then(|inst| layout.inst_block(inst)).or(home);
         if let Some(target) = register(x86, 0).filter(|&it| is_call(x86) && it != CALL_TARGET) {
             let copy = two_registers(Opcode::Mov_r64_rm64, CALL_TARGET, target);
             insts.push(reader.effects.describe(copy, Reference::None, x86.ip32()));
@@ -115,7 +119,7 @@ pub fn decode(compiled: &Compiled, source: &Source) -> Option<Code> {
         return None;
     }
     let Reader { stack_maps, effects, .. } = reader;
-    let mut code = Code { blocks, locals, stack_maps, probes, pool, is_small: source.is_small, effects };
+    let mut code = Code { blocks, locals, stack_maps, kept, probes, pool, is_small: source.is_small, effects };
     super::counts::infer(&mut code, counts);
     Some(code)
 }
@@ -215,7 +219,7 @@ fn keeps_the_frame(block: &Block) -> bool {
 }
 
 /// The most used places in the frame that nothing can point to. They lie between the outgoing arguments and `end`.
-fn find_slots(lines: &[Line], source: &Source, end: u32) -> Option<Vec<Slot>> {
+fn find_slots(lines: &[Line], source: &Source, kept: &[u32], end: u32) -> Option<Vec<Slot>> {
     let layout = &source.code.buffer.frame_layout()?.stackslots;
     let declared = source.function.sized_stack_slots.iter();
     let declared: Vec<Slot> =
@@ -233,6 +237,7 @@ fn find_slots(lines: &[Line], source: &Source, end: u32) -> Option<Vec<Slot>> {
             escapes[index] = true;
         }
     }
+    kept.iter().filter_map(|&offset| holding(offset)).for_each(|index| escapes[index] = true);
     accesses.sort_unstable();
     let groups: Vec<(Slot, usize)> = accesses.chunk_by(|a, b| a == b).map(|same| (same[0], same.len())).collect();
     let (mut slots, mut reached) = (Vec::new(), 0);
@@ -295,7 +300,7 @@ impl Reader<'_> {
 
     /// The slots that the collector may read during a call.
     fn scanned_at(&self, call: &Instruction) -> Locations {
-        let found = self.stack_maps.binary_search_by_key(&call.next_ip32(), |map| map.return_address);
+        let found = StackMap::find(&self.stack_maps, call.next_ip32());
         let lists = found.into_iter().flat_map(|index| self.stack_maps[index].contents.iter().flatten());
         lists.fold(Locations::NONE, |all, ranges| all | self.effects.slots_in(ranges))
     }

@@ -54,6 +54,10 @@ pub fn encode(code: &Code, compiled: &mut Compiled) -> Result<(), IcedError> {
     writer.write_bytes(&offsets, &old, compiled)?;
     compiled.unwind = Some(Unwinding::Rules(writer.unwind_rules(&offsets)));
     compiled.stack_maps = writer.stack_maps(&offsets);
+    for (offset, &above_stack_pointer) in compiled.kept.values_mut().zip(&code.kept) {
+        *offset = above_stack_pointer as i32 - writer.saves.frame_size as i32;
+    }
+    compiled.calls = writer.calls(&offsets).map(|(_, return_address)| return_address).collect();
     compiled.spans = writer.spans(&offsets, &compiled.spans);
     Ok(())
 }
@@ -248,12 +252,16 @@ impl Writer<'_> {
         rules
     }
 
+    /// With the offset that each returns to.
+    fn calls(&self, offsets: &[u32]) -> impl Iterator<Item = (&Instruction, u32)> {
+        self.lines.iter().map(|line| &line.x86).zip(offsets[1..].iter().copied()).filter(|(x86, _)| is_call(x86))
+    }
+
     fn stack_maps(&self, offsets: &[u32]) -> Vec<StackMap> {
         let old = &self.code.stack_maps;
-        let calls = self.lines.iter().zip(&offsets[1..]).filter(|(line, _)| is_call(&line.x86));
-        let moved = calls.filter_map(|(call, &return_address)| {
-            let index = old.binary_search_by_key(&call.x86.next_ip32(), |map| map.return_address).ok()?;
-            Some(StackMap { return_address, ..old[index].clone().shifted(-(self.saves.frame_size as i32)) })
+        let moved = self.calls(offsets).filter_map(|(call, return_address)| {
+            let map = old[StackMap::find(old, call.next_ip32())?].clone();
+            Some(StackMap { return_address, ..map.shifted(-(self.saves.frame_size as i32)) })
         });
         moved.collect()
     }
@@ -261,7 +269,7 @@ impl Writer<'_> {
     fn spans(&self, offsets: &[u32], old: &[Span]) -> Vec<Span> {
         // The first is the prologue's, even if there is none.
         let (mut spans, mut last) = (Vec::from_iter(old.first().copied()), 0);
-        for (line, &start) in self.lines.iter().zip(offsets).filter(|_| !old.is_empty()) {
+        for (line, &start) in self.lines.iter().zip(offsets) {
             let index = old.partition_point(|span| span.start <= line.origin) - 1;
             if std::mem::replace(&mut last, index) != index {
                 spans.push(Span { start, ..old[index] });

@@ -18,7 +18,7 @@ use super::Benchmark;
 use super::build::PEER_FLAGS;
 use super::measure::{Launcher, Run};
 use super::statistics::Timing;
-use super::suite::Input;
+use super::suite::{Expected, Input};
 use crate::backend::Target;
 use crate::driver::{Error, Toolchain, files};
 use shapes::{BRANCHES, FUNCTIONS, INLINED, SUSPENDS, Shape};
@@ -146,7 +146,8 @@ impl Lab<'_> {
                 origin,
                 folder: self.scratch.into(),
                 args: Vec::new(),
-                stdout: format!("{}\n", generated.prints),
+                stdin: None,
+                stdout: Expected::Text(format!("{}\n", generated.prints)),
             },
         })
     }
@@ -180,7 +181,7 @@ impl Lab<'_> {
         _ = std::fs::remove_file(&profile);
         let bytes = files::read(&object)?;
         self.toolchain.link(&bytes, &[], &executable)?;
-        self.launcher.run(&executable, &subject.expected)?;
+        self.launcher.run(&(&executable).into(), &subject.expected)?;
         Ok(profile)
     }
 
@@ -238,7 +239,7 @@ impl Lab<'_> {
             self.check(&subject)?;
             let executable = self.scratch.join("twin");
             self.time(1, [&job!(peer, object, "-o", &executable)])?;
-            self.launcher.run(&executable, &subject.expected)?;
+            self.launcher.run(&(&executable).into(), &subject.expected)?;
             rows.push(json!([shape.name, subject.size, ours.ms, ours.mib, theirs.ms, theirs.mib, ours.ms / theirs.ms]));
         }
         let columns = &["shape", "size", "ms", "MiB", "peer_ms", "peer_MiB", "ratio"];
@@ -255,7 +256,7 @@ impl Lab<'_> {
             let mut theirs = job!(peer, files::real_path(twin), "-o", self.scratch.join("twin"));
             theirs.1.extend(PEER_FLAGS.map(Into::into));
             let [ours, theirs] = self.time(self.options.rounds, [&ours, &theirs])?;
-            self.launcher.run(&executable, &benchmark.test)?;
+            self.launcher.run(&(&executable).into(), &benchmark.test)?;
             rows.push(json!([benchmark.name, ours.ms, theirs.ms, ours.ms / theirs.ms]));
         }
         let columns = &["benchmark", "ms", "peer_ms", "ratio"];

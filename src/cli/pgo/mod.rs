@@ -18,7 +18,7 @@ use crate::driver::{self, Error, Kind, Lowered, Optimized, Output, files};
 use crate::report;
 use reach::Reach;
 use timing::Comparison;
-use trials::{Ran, Trials, describe};
+use trials::{Input, Ran, Trials};
 
 /// Instrument a program, train it, rebuild it with the profile, and measure the gain
 #[derive(Args)]
@@ -31,6 +31,12 @@ pub struct Pgo {
     /// The arguments of one training run, split as a shell would; may be repeated
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     train: Vec<String>,
+    /// A file for one training run to read on standard input, with the arguments after `--`; may be repeated
+    #[arg(long, value_name = "FILE")]
+    train_stdin: Vec<PathBuf>,
+    /// A shell command that trains by running $KELVIN_PROGRAM, as often as it likes; may be repeated
+    #[arg(long, value_name = "COMMAND")]
+    train_script: Vec<String>,
     /// Skip the timing
     #[arg(long)]
     no_compare: bool,
@@ -40,7 +46,7 @@ pub struct Pgo {
     /// Also write the page of `kelvin report`, by default as OUT.html
     #[arg(long, value_name = "PATH", require_equals = true)]
     report: Option<Option<PathBuf>>,
-    /// The arguments to time it with, and to train it with if there is no --train
+    /// The arguments to time it with, and to train it with if nothing else does
     #[arg(last = true)]
     args: Vec<OsString>,
     #[command(flatten)]
@@ -73,20 +79,27 @@ impl Pgo {
         if outputs.page.is_some() {
             super::report::expect_source(&lowered)?;
         }
-        let data = if reach.reads_files { paths_in(trainings.iter().flatten().chain(&self.args)) } else { Vec::new() };
+        let mut data =
+            paths_in(trainings.iter().flat_map(|it| &it.args).chain(&self.args).filter(|_| reach.reads_files));
+        let words = self.train_script.iter().flat_map(|script| shlex::split(script)).flatten();
+        data.extend(
+            self.train_stdin.iter().cloned().chain(words.map(PathBuf::from).filter(|it| Kind::of(it).is_none())),
+        );
         self.guard(&outputs, &lowered, &reach, &data)?;
         let folder = files::temporary_folder()?;
         let [counting, plain, guided, profile] =
             ["counting", "plain", "guided", "profile"].map(|name| folder.path().join(name));
-        let mut trials = Trials::new(self.flags.toolchain()?, &reach)?;
+        let mut trials = Trials::new(self.flags.toolchain()?, &reach, trainings.iter().any(|it| it.stdin.is_none()))?;
 
         output::step("Instrumenting", &self.file.display().to_string());
         let flags = Flags { profile_generate: Some(Some(profile.clone())), ..self.flags.quiet() };
         build(&flags, &mut lowered, &counting)?;
         self.guard(&outputs, &lowered, &reach, &data)?;
-        let trained: Vec<Ran> = trainings.iter().map(|args| trials.train(&counting, args)).collect::<Result<_, _>>()?;
+        let trained: Vec<Ran> =
+            trainings.iter().map(|input| trials.train(&counting, input)).collect::<Result<_, _>>()?;
+        self.train_script.iter().try_for_each(|script| trials.run_script(script, &counting, &profile))?;
         let counts = driver::read_profile(&profile)?.encode_training();
-        if trained.iter().all(Ran::crashed) {
+        if self.train_script.is_empty() && trained.iter().all(Ran::crashed) {
             keep_better_profile(&outputs.profile.path, &counts)?;
         }
 
@@ -94,11 +107,12 @@ impl Pgo {
         let flags = Flags { profile_use: vec![profile], keep_history: outputs.page.is_some(), ..self.flags.clone() };
         let optimized = build(&flags, &mut lowered, &guided)?;
         let obstacle = self.obstacle_to_reruns(&reach, &data);
-        for (args, expected) in trainings.iter().zip(&trained).filter(|_| obstacle.is_none()) {
-            let ran = trials.run(&guided, args)?;
-            trials.expect_same(expected, &ran, args)?;
+        for (input, expected) in trainings.iter().zip(&trained).filter(|_| obstacle.is_none()) {
+            let ran = trials.run(&guided, input)?;
+            trials.expect_same(expected, &ran, input)?;
         }
-        let page = outputs.page.as_ref().map(|_| super::report::html(&flags, &lowered, &optimized)).transpose()?;
+        let page =
+            outputs.page.as_ref().map(|_| super::report::html(&flags, &lowered, &optimized, None)).transpose()?;
         // The program may itself have written where an output is to go.
         self.guard(&outputs, &lowered, &reach, &data)?;
         write(&outputs, &files::read(&guided)?, &counts, page.as_deref())?;
@@ -107,11 +121,18 @@ impl Pgo {
         match obstacle {
             _ if self.no_compare => {}
             Some(obstacle) => output::step("Not timing", &obstacle),
+            None if trainings.is_empty() && self.args.is_empty() => {
+                output::step(
+                    "Not timing",
+                    "a program that only a script has run. To time it, give arguments after `--`",
+                );
+            }
             None => {
-                let args = if self.args.is_empty() { &trainings[0] } else { &self.args };
-                output::step("Timing", &describe(args));
+                let given = Input { args: self.args.clone(), stdin: self.train_stdin.first().cloned() };
+                let input = if self.args.is_empty() { &trainings[0] } else { &given };
+                output::step("Timing", &input.to_string());
                 build(&self.flags.quiet(), &mut lowered, &plain)?;
-                output::result(&time(&mut trials, [&plain, &guided], args)?.describe())?;
+                output::result(&time(&mut trials, [&plain, &guided], input)?.describe())?;
             }
         }
         let (file, profile) = (for_shell(&self.file), for_shell(&outputs.profile.path));
@@ -161,13 +182,17 @@ impl Pgo {
         }))
     }
 
-    fn trainings(&self) -> Result<Vec<Vec<OsString>>, Error> {
+    fn trainings(&self) -> Result<Vec<Input>, Error> {
         let split = |text: &String| {
             let words =
                 shlex::split(text).ok_or_else(|| Error::Usage(format!("--train has an unclosed quote: {text}")))?;
-            Ok(words.into_iter().map(OsString::from).collect())
+            Ok(Input { args: words.into_iter().map(OsString::from).collect(), stdin: None })
         };
-        if self.train.is_empty() { Ok(vec![self.args.clone()]) } else { self.train.iter().map(split).collect() }
+        let given = |stdin: Option<&PathBuf>| Input { args: self.args.clone(), stdin: stdin.cloned() };
+        let mut all = self.train.iter().map(split).collect::<Result<Vec<_>, Error>>()?;
+        all.extend(self.train_stdin.iter().map(Some).map(given));
+        all.extend((all.is_empty() && self.train_script.is_empty()).then(|| given(None)));
+        Ok(all)
     }
 }
 
@@ -214,10 +239,10 @@ fn write(outputs: &Outputs, executable: &[u8], counts: &[u8], page: Option<&str>
     Ok(())
 }
 
-fn time(trials: &mut Trials, [plain, guided]: [&Path; 2], args: &[OsString]) -> Result<Comparison, Error> {
-    let (before, after) = (trials.run(plain, args)?, trials.run(guided, args)?);
-    trials.expect_same(&before, &after, args)?;
-    Comparison::measure(|is_guided| trials.run(if is_guided { guided } else { plain }, args).map(|ran| ran.time))
+fn time(trials: &mut Trials, [plain, guided]: [&Path; 2], input: &Input) -> Result<Comparison, Error> {
+    let (before, after) = (trials.run(plain, input)?, trials.run(guided, input)?);
+    trials.expect_same(&before, &after, input)?;
+    Comparison::measure(|is_guided| trials.run(if is_guided { guided } else { plain }, input).map(|ran| ran.time))
 }
 
 fn for_shell(path: &Path) -> String {

@@ -5,7 +5,7 @@ use cranelift_entity::EntityRef;
 use super::code::{Body, Register};
 use super::heap::zeroed_words;
 use super::machine::Machine;
-use super::{Run, panic, trap};
+use super::{Run, STACK_OVERFLOW, panic, trap};
 use crate::ir::{Callee, Func, Pos};
 
 /// The stack overflows once it is both deeper and larger than these. Registers take more room than a native frame,
@@ -42,8 +42,13 @@ pub fn code_word(func: Func) -> u64 {
     CODE_TAG | func.index() as u64
 }
 
+/// The function that a word stands for, if there are that many.
+pub fn function_of(word: u64) -> Option<Func> {
+    u32::try_from(word ^ CODE_TAG).ok().filter(|&index| index != u32::MAX).map(Func::from_u32)
+}
+
 fn stack_overflow<T>() -> Run<T> {
-    panic("stack overflow", Pos::NONE)
+    panic(STACK_OVERFLOW, Pos::NONE)
 }
 
 impl<'a> Machine<'a, '_> {

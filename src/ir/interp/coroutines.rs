@@ -10,7 +10,7 @@ use super::code::{Jump, Register, Site, Step};
 use super::heap::Kind;
 use super::machine::Machine;
 use super::{Run, panic, trap};
-use crate::ir::{CoroType, Fault, Func};
+use crate::ir::{CoroType, Fault, Func, Pos};
 
 // The words of a coroutine. Once it is done, its results take the place of its registers.
 const FUNC: usize = 0;
@@ -18,11 +18,19 @@ const NEXT_STEP: usize = 1;
 const STATE: usize = 2;
 const AWAITER: usize = 3;
 const INNERMOST: usize = 4;
-const REGISTERS: usize = 5;
+/// The step of its last suspend, plus 1.
+const SUSPENDED: usize = 5;
+const REGISTERS: usize = 6;
 
 const IDLE: u64 = 0;
 const BUSY: u64 = 1;
 const DONE: u64 = 2;
+
+pub struct Links {
+    pub awaiter: u64,
+    pub innermost: u64,
+    pub suspend: Option<Pos>,
+}
 
 impl Machine<'_, '_> {
     pub fn start(&mut self, func: Func, site: Site, args: &[Register]) -> Run<u64> {
@@ -72,7 +80,7 @@ impl Machine<'_, '_> {
         let resumer = std::mem::replace(&mut self.frame, own);
 
         self.jump(resumed);
-        self.save()?;
+        self.save(own.next)?;
         let root = self.heap.coroutine(own.root)?;
         root[INNERMOST] = own.coroutine;
         root[STATE] = IDLE;
@@ -82,10 +90,10 @@ impl Machine<'_, '_> {
 
     pub fn await_child(&mut self, coro: CoroType, finished: &Jump, step: &Step) -> Run {
         let child = self.get(step.args[0]);
-        let innermost = self.claim(child, coro, step)?;
+        let (innermost, after) = (self.claim(child, coro, step)?, self.frame.next);
         self.jump(finished);
         let Some(innermost) = innermost else { return Ok(()) };
-        self.save()?;
+        self.save(after)?;
         self.heap.coroutine(child)?[AWAITER] = self.frame.coroutine;
         self.restore(innermost, self.frame.root, self.frame.base)
     }
@@ -103,6 +111,13 @@ impl Machine<'_, '_> {
         let results = self.pop_caller();
         self.set_to_zero(results);
         Ok(())
+    }
+
+    /// `None` unless it is a coroutine that has not been split.
+    pub fn links_of(&self, coroutine: u64) -> Option<Links> {
+        let words = self.heap.coroutine_words(coroutine)?;
+        let suspend = (words[SUSPENDED] as usize).checked_sub(1).map(|step| self.code.steps[step].pos);
+        Some(Links { awaiter: words[AWAITER], innermost: words[INNERMOST], suspend })
     }
 
     /// Ends a local object, if this is one and not 0. A coroutine takes its own local objects with it.
@@ -143,11 +158,11 @@ impl Machine<'_, '_> {
         }
     }
 
-    fn save(&mut self) -> Run {
+    fn save(&mut self, after_suspend: usize) -> Run {
         self.clear_dead_pointers();
         let Frame { next, base, end, coroutine, .. } = self.frame;
         let words = self.heap.coroutine(coroutine)?;
-        words[NEXT_STEP] = next as u64;
+        (words[NEXT_STEP], words[SUSPENDED]) = (next as u64, after_suspend as u64);
         words[REGISTERS..REGISTERS + end - base].copy_from_slice(&self.stack[base..end]);
         Ok(())
     }

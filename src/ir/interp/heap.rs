@@ -112,7 +112,7 @@ impl Heap {
         Ok(())
     }
 
-    pub fn collect(&mut self, roots: &[u64]) {
+    pub fn mark_from(&mut self, roots: &[u64]) {
         self.peak = self.peak_bytes();
         let mut pending = Vec::new();
         for &word in roots {
@@ -123,6 +123,14 @@ impl Heap {
                 self.mark(self.objects[number].words[index], &mut pending);
             }
         }
+    }
+
+    pub fn is_marked(&self, reference: u64) -> bool {
+        self.objects.get(number(reference)).is_some_and(|object| object.marked)
+    }
+
+    /// After marking from so many roots.
+    pub fn sweep(&mut self, roots: usize) {
         self.in_use = 0;
         for object in &mut self.objects {
             if object.marked {
@@ -133,7 +141,7 @@ impl Heap {
             }
         }
         // The next collection waits for as much allocation as this one was work.
-        let work = self.in_use + 8 * (roots.len() + self.objects.len()) as u64;
+        let work = self.in_use + 8 * (roots + self.objects.len()) as u64;
         self.collect_at = self.limit.min(self.in_use + self.fixed_budget.unwrap_or(work.max(MIN_BUDGET)));
         self.cursor = 0;
         self.collections += 1;
@@ -166,6 +174,10 @@ impl Heap {
             Kind::Free | Kind::Ended => self.refuse(reference),
             Kind::Text | Kind::Table | Kind::Plain | Kind::Scanned => trap("an object is used as a coroutine"),
         }
+    }
+
+    pub fn coroutine_words(&self, reference: u64) -> Option<&[u64]> {
+        (self.kind(reference) == Kind::Coroutine).then(|| &*self.objects[number(reference)].words)
     }
 
     /// Reads 1, 4 or 8 aligned bytes.

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use rustc_hash::FxHashMap;
+
 use super::calls::Frame;
 use super::code::{Action, CONSTANT, Code, Jump, Register, Step};
 use super::heap::Heap;
 use super::roots::LivePointers;
+use super::tasks::Tasks;
 use super::{Host, Outcome, Run, Stop, panic, trap};
-use crate::ir::{Fault, Func, Module};
+use crate::ir::{ChainSlot, Fault, Func, Module};
 
 pub struct Machine<'a, 'h> {
     pub module: &'a Module,
@@ -26,6 +29,9 @@ pub struct Machine<'a, 'h> {
     pub started: Instant,
     /// How many objects of each record a probe has had watched.
     pub watched: BTreeMap<u64, u64>,
+    pub tasks: Tasks,
+    /// The roots that the activations keep, by their depth.
+    pub chains: FxHashMap<(usize, ChainSlot), u64>,
     pub allocations: u64,
     pub bytes_allocated: u64,
     instructions: u64,
@@ -49,6 +55,8 @@ impl<'a, 'h> Machine<'a, 'h> {
             scratch: Vec::new(),
             started: Instant::now(),
             watched: BTreeMap::new(),
+            tasks: Tasks::default(),
+            chains: FxHashMap::default(),
             allocations: 0,
             bytes_allocated: 0,
             instructions: 0,

@@ -3,6 +3,7 @@
 //! Where native code would silently go wrong, the interpreter stops with a [`Trap`]. It keeps its own call stack and
 //! heap, so neither the depth of a program's calls nor its garbage is a burden on the compiler's.
 
+mod backtrace;
 mod calls;
 mod code;
 mod constants;
@@ -16,6 +17,7 @@ mod numbers;
 mod objects;
 mod roots;
 mod routines;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod vectors;
@@ -111,6 +113,7 @@ fn out_of_memory<T>() -> Run<T> {
     panic("out of memory", Pos::NONE)
 }
 
+const STACK_OVERFLOW: &str = "stack overflow";
 const PANIC_STATUS: u8 = 101;
 /// What a shell reports for a native program that SIGPIPE has ended.
 const BROKEN_PIPE_STATUS: u8 = 141;
@@ -158,6 +161,9 @@ fn report(stop: Stop, machine: &mut Machine) -> Result<u8, InterpretError> {
             if pos.is_known() {
                 _ = writeln!(stderr, "  at {}:{}:{}", machine.module.decls.files[pos.file].path, pos.line, pos.column);
             }
+            let report =
+                machine.backtrace(message == STACK_OVERFLOW.as_bytes() && !pos.is_known()) + &machine.task_list();
+            _ = machine.host.stderr.write_all(report.as_bytes());
             Ok(PANIC_STATUS)
         }
     }

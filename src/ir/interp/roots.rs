@@ -73,7 +73,9 @@ impl Machine<'_, '_> {
             roots.extend(live.map(|&register| self.stack[frame.base + register as usize]));
             roots.extend([frame.coroutine, frame.root].into_iter().filter(|&word| word != 0));
         }
-        self.heap.collect(&roots);
+        self.heap.mark_from(&roots);
+        self.note_lost_tasks();
+        self.heap.sweep(roots.len());
         // A local object that nothing refers to is gone too, and its number may be given to another.
         for &Frame { func, base, .. } in self.callers.iter().chain([&self.frame]) {
             let sites = &mut self.stack[base..][..self.code.bodies[func.index()].sites];

@@ -89,6 +89,16 @@ impl Machine<'_, '_> {
                 let record = self.get(args[1]);
                 one(*self.watched.entry(record).and_modify(|count| *count += 1).or_insert(1))
             }
+            Routine::KeepChain => {
+                self.keep_chain(self.get(args[0]));
+                Ok([0; 2])
+            }
+            Routine::KeepVariables => Ok([0; 2]),
+            Routine::TaskBegin => one(self.begin_task(self.get(args[0]))),
+            Routine::TaskEnd | Routine::TaskReset | Routine::TaskEnter | Routine::TaskList => {
+                self.tasks.note(routine, args.first().map(|&number| self.get(number)));
+                Ok([0; 2])
+            }
             Routine::Sin => one(float(0).sin().to_bits()),
             Routine::Cos => one(float(0).cos().to_bits()),
             Routine::Exp => one(float(0).exp().to_bits()),

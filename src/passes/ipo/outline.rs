@@ -92,6 +92,10 @@ fn find_regions(module: &Module, context: &Context, effects: &Effects, func: Fun
             && !region.inputs.iter().chain(outputs).any(|&value| function.ty(value).is_vector())
             && if region.exit == Exit::Returns { !is_pinned } else { !recurses() }
             && !insts().any(|inst| inst.op.is_local())
+            // A backtrace would not find the root of the chain from another activation.
+            && !region.blocks.iter().map(|&block| &function.blocks[block]).any(|data| {
+                (0..=data.insts.len()).any(|index| module.origins.frames(data.pos(index)).any(|it| it.runs_chain))
+            })
             && !may_stay_for_good(function, &cfg, effects, region)
     };
     let roots =

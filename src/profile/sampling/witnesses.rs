@@ -36,9 +36,7 @@ struct Found {
 }
 
 impl Unoptimized {
-    /// Starts to track origins.
     pub fn remember(module: &mut Module) -> Unoptimized {
-        module.track_origins();
         estimate_counts(module);
         let calls = CallGraph::new(module);
         let mut layout = Layout::new(module, &calls, &contexts::choose(module, &calls));
@@ -123,7 +121,7 @@ impl Unoptimized {
     fn testify(&self, stack: &[SourceFrame], inlined: usize, op: Option<Op>, counter: u32, found: &mut Found) {
         let (own, mut is_pinned) =
             (stack[0].pos.origin, op.is_none_or(|op| matches!(op.effect(), Effect::Acts | Effect::Allocates)));
-        for (depth, SourceFrame { pos, written }) in stack[..inlined].iter().enumerate() {
+        for (depth, SourceFrame { pos, written, .. }) in stack[..inlined].iter().enumerate() {
             let (function, block) = (self.indices[written.func], written.block.as_u32());
             let witness = Witness { function, block, is_pinned, copies: Vec::new(), versions: Vec::new() };
             let witness = found.witnesses.entry((pos.origin, own)).or_insert(witness);

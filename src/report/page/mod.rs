@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::slots::span_text;
 use super::verdicts::{is_about_function, unnamed_subject};
-use super::{Verdict, explain, verdicts};
+use super::{Costs, Verdict, explain, verdicts};
 use crate::backend::Disassembly;
 use crate::decide::{Basis, Knobs, Slot};
 use crate::driver::{Lowered, Optimized};
@@ -45,6 +45,7 @@ const SCRIPTS: &[&str] = web_files![
     "source.js",
     "decisions.js",
     "frames.js",
+    "flame.js",
     "code.js",
     "flow.js",
     "stages.js",
@@ -62,6 +63,8 @@ pub struct Page<'a> {
     pub optimized: &'a Optimized,
     pub history: &'a History,
     pub code: &'a [Disassembly],
+    /// Of a run of this build.
+    pub costs: Option<&'a Costs<'a>>,
 }
 
 impl Page<'_> {
@@ -86,6 +89,7 @@ impl Page<'_> {
             ("verdicts", verdicts(self.optimized).iter().map(verdict).collect()),
             ("functions", functions),
             ("places", places),
+            ("flame", self.costs.map(|costs| costs.flame(&self.optimized.module)).into()),
         ])
     }
 }

@@ -11,6 +11,17 @@
  * @property {Verdict[]} verdicts Hottest first.
  * @property {Pass[]} passes
  * @property {[file: number, line: number, column: number, inlinedAt: number][]} places Place 0 is nowhere.
+ * @property {{title: string, unit: string, about: string, boxes: FlameBox[]} | null} flame The first box is the whole.
+ */
+
+/**
+ * @typedef {object} FlameBox A function, as called by the box above it.
+ * @property {string} name
+ * @property {number} depth
+ * @property {number} start The amount to its left.
+ * @property {number} amount
+ * @property {number | null} file Null for the runtime and for C.
+ * @property {number} line Its costliest.
  */
 
 /**

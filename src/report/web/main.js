@@ -3,6 +3,7 @@
 import { report } from "./data.js";
 import { decisionsView } from "./decisions.js";
 import { html, refill } from "./dom.js";
+import { flameView } from "./flame.js";
 import { framesView } from "./frames.js";
 import { overviewView } from "./overview.js";
 import { pipelineView } from "./pipeline.js";
@@ -18,10 +19,11 @@ const TABS = [
   { name: "decisions", title: "Decisions", make: decisionsView },
   { name: "frames", title: "Frames", make: framesView },
   { name: "pipeline", title: "Pipeline", make: pipelineView },
+  ...(report.flame ? [{ name: "flame", title: report.flame.title, make: flameView }] : []),
 ].map((tab) => ({ ...tab, link: html("a", { href: address(tab.name) }, tab.title) }));
 
 const KEY_HELP = [
-  ["1 to 5", "go to a view"],
+  [`1 to ${TABS.length}`, "go to a view"],
   ["Tab", "move between lists and controls"],
   ["↑ ↓", "pick the row above or below"],
   ["n p", "next or previous hot line, change or lit instruction"],

@@ -35,7 +35,7 @@ use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Components, Effects};
-use crate::ir::{Builder, Func, Function, Inst, Module, Op, Place, Record, Value};
+use crate::ir::{Builder, Func, Function, Inst, Module, Op, Place, Record, Suspends, Value};
 use crate::passes::Context;
 use crate::passes::utils::Splicer;
 use clear::Pointers;
@@ -72,6 +72,8 @@ pub fn run(module: &mut Module, context: &mut Context) {
         let frame = Frame::plan(&functions[func], &points, |child| decls.records[ramps[&child].record].size);
         let layout = frame.declare(decls, &functions[func], header);
         context.log.record(describe::describe(module, func, (&frame, &layout), &points));
+        let places = points.places(&module.functions[func]);
+        module.suspends.insert(func, Suspends { places, is_chained: header.is_chained() });
         let Module { decls, functions, .. } = &mut *module;
         let (clears, slots) = clear::plan(&functions[func], decls, &effects, &points, (&frame, &layout), &ramps);
         let pointers = protocol.pointers_of(func, decls, slots);

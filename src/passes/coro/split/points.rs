@@ -16,7 +16,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Crossing, CrossingMethod, Definitions, rebalance, use_counts};
-use crate::ir::{Block, BlockData, Cfg, Effect, Flow, Function, Value};
+use crate::ir::{Block, BlockData, Cfg, Effect, Flow, Function, Pos, Terminator, Value};
 
 /// The most instructions that are copied to before a suspend.
 const MAX_MOVED: usize = 4;
@@ -45,6 +45,7 @@ impl ResumePoints {
             function.detach_entry();
         }
         move_pure_code_back(function);
+        separate_awaits(function);
         let (mut states, mut numbers) = (Vec::new(), SecondaryMap::<Block, Option<u32>>::new());
         for block in function.blocks.keys().filter(|&block| ResumePoints::suspends(function, block)) {
             let edge = &function.blocks[block].terminator.edges[0];
@@ -67,6 +68,18 @@ impl ResumePoints {
         self.numbers[block]
     }
 
+    /// For each state, a suspend that leads to it: an await, if any does.
+    pub fn places(&self, function: &Function) -> Vec<Pos> {
+        let mut places = vec![function.pos; self.states.len()];
+        let mut suspends = Vec::from_iter(function.blocks.values().map(|it| &it.terminator));
+        suspends.retain(|it| it.flow.suspend().is_some());
+        suspends.sort_by_key(|it| matches!(it.flow, Flow::Await(..)));
+        for suspend in suspends {
+            places[self.state_of(suspend.edges[0].target).expect("it leads to a state") as usize] = suspend.pos;
+        }
+        places
+    }
+
     /// The values that have a use across a suspend, in order.
     pub fn crossing_values(&self, function: &Function) -> Vec<Value> {
         let (crossing, definitions) = (&self.crossing, Definitions::new(function));
@@ -79,6 +92,17 @@ impl ResumePoints {
         values.sort_unstable();
         values.dedup();
         values
+    }
+}
+
+/// A backtrace tells awaits apart by their states.
+fn separate_awaits(function: &mut Function) {
+    let mut first = FxHashMap::default();
+    for block in function.blocks.keys() {
+        let Terminator { flow: Flow::Await(..), edges, pos, .. } = &function.blocks[block].terminator else { continue };
+        if *first.entry(edges[0].target).or_insert(pos.origin) != pos.origin {
+            function.split_edge(block, 0);
+        }
     }
 }
 

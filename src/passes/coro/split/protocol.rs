@@ -18,7 +18,7 @@ use super::clear::Pointers;
 use crate::analysis::{CallGraph, Definitions};
 use crate::ir::{
     Binary, Block, Builder, Callee, Const, CoroType, Declarations, Edge, Fault, Field, Flow, Func, Function, Inst,
-    Module, Op, Record, RecordKind, Sig, Signature, Storage, Type, Unary, Value, Values,
+    Module, Op, Origins, Record, RecordKind, Routine, Sig, Signature, Storage, Type, Unary, Value, Values,
 };
 
 /// Done and ready are what a step's `yielded` flag reads as.
@@ -26,7 +26,7 @@ const DONE: i64 = 0;
 const READY: i64 = 1;
 const BUSY: i64 = 2;
 
-/// The last is only in the header of a coroutine that may be awaited.
+/// The last is only in the header of a coroutine that may be awaited. Backtraces rely on the layout: see `runtime/backtrace.c`.
 const HEADER_FIELDS: [(&str, Storage); 4] =
     [("code", Storage::Code), ("state", Storage::U32), ("status", Storage::Byte), ("link", Storage::Ref)];
 /// The size of a header with all of those.
@@ -111,14 +111,14 @@ impl Protocol {
         let mut changed = Vec::new();
         for (func, function) in &mut module.functions {
             if has_steps(function) {
-                self.expand_in(function, &module.decls, calls);
+                self.expand_in(function, &module.decls, &mut module.origins, calls);
                 changed.push(func);
             }
         }
         changed
     }
 
-    fn expand_in(&self, function: &mut Function, decls: &Declarations, calls: &CallGraph) {
+    fn expand_in(&self, function: &mut Function, decls: &Declarations, origins: &mut Origins, calls: &CallGraph) {
         let (counts, definitions) = (function.block_counts(), Definitions::new(function));
         // By type too, since code that cannot run may step null as a coroutine of any.
         let known: FxHashMap<(Value, CoroType), Func> = (function.insts())
@@ -134,7 +134,8 @@ impl Protocol {
                 builder.pos = inst.pos;
                 match inst.op {
                     Op::Resume(ty) => {
-                        self.header(ty).step(&mut builder, decls, &inst, known.get(&(inst.args[0], ty)), counts[block])
+                        let known = known.get(&(inst.args[0], ty));
+                        self.header(ty).step(&mut builder, (decls, origins), &inst, known, counts[block])
                     }
                     Op::Done(ty) => {
                         let status = builder.load(decls, self.header(ty).status, inst.args[0]);
@@ -196,6 +197,10 @@ impl Header {
         Header { record, state, signature, code, status, link, results: Vec::new(), is_awaited: false }
     }
 
+    pub fn is_chained(&self) -> bool {
+        self.link.is_some()
+    }
+
     /// The header's fields in a new frame.
     pub fn initial_values(&self, function: &mut Function, coroutine: Func) -> Values {
         let fields = [Const::Func(coroutine), Const::Int(0), Const::Int(READY)];
@@ -227,7 +232,14 @@ impl Header {
     }
 
     /// `known` is the coroutine, if the frame is sure to be its own innermost frame.
-    fn step(&self, builder: &mut Builder, decls: &Declarations, resume: &Inst, known: Option<&Func>, count: f64) {
+    fn step(
+        &self,
+        builder: &mut Builder,
+        (decls, origins): (&Declarations, &mut Origins),
+        resume: &Inst,
+        known: Option<&Func>,
+        count: f64,
+    ) {
         let (root, types) = (resume.args[0], &decls.signatures[self.signature].results);
         let after = builder.function.add_block(&[]);
         builder.function.blocks[after].params = resume.results.clone();
@@ -239,7 +251,12 @@ impl Header {
         if known.is_none() {
             args.insert(0, builder.load(decls, self.code, innermost));
         }
+        if self.is_chained() && known.is_none() {
+            builder.pos = origins.chained(resume.pos);
+            builder.runtime(Routine::KeepChain, &[root]);
+        }
         let results = builder.emit(Op::Call(callee), &args, types);
+        builder.pos = resume.pos;
         let status = builder.unary(Unary::BoolToInt, results[0]);
         builder.store(self.status, root, status);
         builder.jump(Edge::new(after, &results).with_count(count));

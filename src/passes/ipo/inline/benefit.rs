@@ -8,6 +8,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::is_hand_over;
 use crate::analysis::{CallGraph, Definitions, Known, block_size, function_size, inst_size};
 use crate::decide::{Decision, Heat, Hotness, Knobs, Reason, by_counts, figures};
 use crate::ir::{Callee, Const, Declarations, Flow, Func, Function, Inst, Module, Op, Pos, Value};
@@ -80,6 +81,8 @@ impl<'a> Judge<'a> {
         let starts_coroutine = || callee.insts().any(|inst| matches!(inst.op, Op::Start(..)));
         let verdict: Result<Reason, Reason> = if callee.attributes.noinline {
             Err("it is marked @noinline".into())
+        } else if is_hand_over(self.module, call.callee, call.pos) {
+            Err("it takes over from another coroutine, whose frame a backtrace would then show twice".into())
         } else if callee.attributes.inline {
             Ok("it is marked @inline".into())
         } else if callee.attributes.cold {

@@ -12,7 +12,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::inline_call;
+use super::{inline_call, is_hand_over};
 use crate::analysis::{Site, block_size, function_size, rebalance};
 use crate::decide::{Decision, by_counts, figures};
 use crate::ir::{Callee, Edge, Effect, Flow, Func, Function, Incoming, Inst, Module, Op, Terminator};
@@ -44,7 +44,7 @@ pub fn early_exits(module: &mut Module, context: &mut Context) {
             }
             for (index, callee, _, pos) in data.calls() {
                 let Callee::Direct(callee) = callee else { continue };
-                let Some(exit) = exits.get(&callee) else { continue };
+                let Some(exit) = exits.get(&callee).filter(|_| !is_hand_over(module, callee, pos)) else { continue };
                 let test = figures::compare_shares(exit.share, 0, knobs.inline_early_exit_share, true);
                 let reason = by_counts(format!("{test} of its calls in the whole program return at its first test"));
                 let decision = Decision::new("inline", caller, pos, Some(callee), count)
@@ -65,7 +65,14 @@ pub fn early_exits(module: &mut Module, context: &mut Context) {
         context.touch(callee);
     }
     for (caller, site, callee, count) in chosen.into_iter().rev() {
-        inline_call(&mut module.functions[caller], site, &exits[&callee].stub, count, &mut module.origins);
+        let function = &mut module.functions[caller];
+        let (first, pos) = (function.blocks.len(), function.blocks[site.block].pos(site.index));
+        inline_call(function, site, &exits[&callee].stub, count, &mut module.origins);
+        // The only call in the copy is the one that was there before.
+        for data in function.blocks.values_mut().skip(first) {
+            let Some(index) = data.calls().next().map(|call| call.0) else { continue };
+            *data.insts.get_mut(index).map_or(&mut data.terminator.pos, |inst| &mut inst.pos) = pos;
+        }
         context.touch(caller);
     }
 }

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 use super::growth::{Round, Transfer};
 use crate::analysis::{CallGraph, Definitions, Site};
 use crate::decide::Decision;
-use crate::ir::{Builder, Callee, Edge, Flow, Func, Function, Module, Op, Origins, Terminator, in_parallel};
+use crate::ir::{Builder, Callee, Edge, Flow, Func, Function, Module, Op, Origins, Pos, Terminator, in_parallel};
 use crate::passes::Context;
 use crate::passes::utils::{Splicer, share};
 use benefit::{Call, Judge};
@@ -105,6 +105,11 @@ fn judge_calls(judge: &mut Judge, caller: Func, function: &Function) -> Vec<Cand
     sites
 }
 
+/// Whether it is the call by which an `await`, or the end of an awaited coroutine, goes on in another.
+fn is_hand_over(module: &Module, callee: Func, pos: Pos) -> bool {
+    module.suspends.contains_key(&callee) && module.origins.frames(pos).next().is_some_and(|it| it.written.op.is_none())
+}
+
 /// Replaces the call or tail call at `site`, which ran `count` times.
 fn inline_call(caller: &mut Function, site: Site, callee: &Function, count: f64, origins: &mut Origins) {
     let fitted = outcome::fitted(caller, site, callee);
@@ -117,9 +122,11 @@ fn inline_call(caller: &mut Function, site: Site, callee: &Function, count: f64,
         std::mem::take(&mut caller.blocks[site.block].terminator.args)
     } else {
         let (call, after) = caller.split_at_call(site.block, site.index);
-        let counts = callee.block_counts();
+        let (counts, runs_chain) = (callee.block_counts(), origins.frames(pos).next().is_some_and(|it| it.runs_chain));
         for original in callee.blocks.keys() {
             let Terminator { flow, args, pos, .. } = caller.blocks[copied.block(original)].terminator.clone();
+            // A resume function that hands over is no longer active: the step goes on in another.
+            let pos = if runs_chain && flow != Flow::Return { call.pos } else { pos };
             let mut builder = Builder::new(caller, copied.block(original), pos);
             let results = match flow {
                 Flow::Return => args,

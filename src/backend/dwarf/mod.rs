@@ -1,5 +1,7 @@
 //! DWARF for `-g`: the line of each instruction, and a tree of the functions and of the calls inlined into them.
 
+mod variables;
+
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -10,11 +12,12 @@ use gimli::write::{
 use gimli::{DwAt, DwTag, Encoding, Format};
 use rustc_hash::FxHashMap;
 
+use super::Unit;
 use super::abi::Symbol;
 use super::object::Outcome;
 use super::sections::{Placed, Section, in_text};
 use super::spans::Span;
-use crate::ir::{Func, Module, Origin, Pos, SourceFrame};
+use crate::ir::{Func, Module, Origin, Pos, SourceFrame, is_library};
 
 /// Version 4 is the one that every debugger and profiler reads.
 const ENCODING: Encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: 8 };
@@ -37,8 +40,11 @@ struct Inlined {
 }
 
 /// The paths of source files are relative to `folder`.
-pub fn describe(module: &Module, folder: &Path, functions: &[Placed]) -> Outcome<Sections<Section>> {
-    let mut writer = Writer::new(module, folder, functions.last().map_or(0, Placed::end));
+pub fn describe(unit: &Unit, folder: &Path, functions: &[Placed]) -> Outcome<Sections<Section>> {
+    let library = unit.program.library_folder.as_deref();
+    let mut writer = Writer::new(unit.module, (folder, library), functions.last().map_or(0, Placed::end));
+    let (types, frame_pointer) =
+        (writer.types(), if unit.target.is_x86() { gimli::X86_64::RBP } else { gimli::AArch64::X29 });
     for placed in functions {
         let Symbol::Func(func) = placed.code.symbol else { continue };
         // Code that the compiler made up goes with the code before it.
@@ -48,6 +54,7 @@ pub fn describe(module: &Module, folder: &Path, functions: &[Placed]) -> Outcome
         writer.set(entry, gimli::DW_AT_low_pc, AttributeValue::Address(in_text(placed.start)));
         writer.set(entry, gimli::DW_AT_high_pc, AttributeValue::Udata(placed.end() - placed.start));
         writer.inlined_calls(entry, placed, &spans);
+        writer.variables(entry, (func, placed, &spans), &types, frame_pointer);
     }
     let mut sections = Sections::new(Section::new());
     writer.dwarf.write(&mut sections)?;
@@ -55,12 +62,16 @@ pub fn describe(module: &Module, folder: &Path, functions: &[Placed]) -> Outcome
 }
 
 impl<'a> Writer<'a> {
-    fn new(module: &'a Module, folder: &Path, text_size: u64) -> Writer<'a> {
+    fn new(module: &'a Module, (folder, library): (&Path, Option<&Path>), text_size: u64) -> Writer<'a> {
         let paths = || module.decls.files.values().map(|file| file.path.as_bytes().to_vec());
         let (folder, root_file) = (folder.as_os_str().as_bytes().to_vec(), paths().next().unwrap_or_default());
         let (line_folder, line_file) = (LineString::String(folder.clone()), LineString::String(root_file.clone()));
         let mut lines = LineProgram::new(ENCODING, Default::default(), line_folder, None, line_file, None);
-        let files = paths().map(|path| lines.add_file(LineString::String(path), lines.default_directory(), None));
+        let own = lines.default_directory();
+        let library =
+            library.map_or(own, |it| lines.add_directory(LineString::String(it.as_os_str().as_bytes().to_vec())));
+        let folders = module.decls.files.values().map(|file| if is_library(&file.stable_name) { library } else { own });
+        let files = paths().zip(folders).map(|(path, folder)| lines.add_file(LineString::String(path), folder, None));
         let (files, mut dwarf) = (files.collect(), DwarfUnit::new(ENCODING));
         dwarf.unit.line_program = lines;
         let root = dwarf.unit.root();

@@ -1,16 +1,20 @@
 //! `kelvin bench`
 
+mod judge;
+mod setup;
+
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
 use super::output;
-use crate::backend::Target;
 use crate::bench::compile_time::{self, Part, SHAPES};
-use crate::bench::{self, Benchmark, Kind, RunOptions};
+use crate::bench::{self, Baseline, Benchmark, Kind, Measure, RunOptions};
 use crate::driver::{self, Error, Output};
 use crate::source::{listed, printable};
+use judge::judge;
+use setup::setup;
 
 /// Check and time every benchmark in a folder, or time the compiler
 #[derive(Args)]
@@ -36,11 +40,42 @@ pub struct Bench {
     /// Also draw the ratios to the peer, as SVG
     #[arg(long, value_name = "FILE", requires = "peer", conflicts_with = "compile_time")]
     chart: Option<PathBuf>,
+    /// Also count machine instructions, by valgrind if the processor does not
+    #[arg(long, conflicts_with = "compile_time")]
+    instructions: bool,
+    /// First write the files that `stdout_file` names, from a plain build
+    #[arg(long, conflicts_with = "compile_time")]
+    record: bool,
     /// One JSON object
-    #[arg(long)]
+    #[arg(long, group = "form")]
     json: bool,
+    /// A row for each build, for a spreadsheet
+    #[arg(long, group = "form", conflicts_with = "compile_time")]
+    csv: bool,
+    /// Tables in Markdown
+    #[arg(long, group = "form", conflicts_with = "compile_time")]
+    markdown: bool,
+    #[command(flatten)]
+    baselines: BaselineFlags,
     #[command(flatten)]
     compiler: CompilerFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Baselines")]
+struct BaselineFlags {
+    /// Keep the figures in this file
+    #[arg(long, value_name = "FILE", conflicts_with = "compile_time")]
+    save: Option<PathBuf>,
+    /// Compare with the figures in this file, and exit with 1 after a loss
+    #[arg(long, value_name = "FILE", conflicts_with = "compile_time")]
+    baseline: Option<PathBuf>,
+    /// What to compare
+    #[arg(long, value_name = "MEASURE", default_value = "instructions")]
+    by: Measure,
+    /// A change must be larger than this
+    #[arg(long, value_name = "PERCENT", default_value = "1", value_parser = super::profile::parse_percent)]
+    threshold: f64,
 }
 
 #[derive(Args)]
@@ -70,10 +105,8 @@ fn show(status: &str) {
 
 impl Bench {
     pub fn execute(self) -> Result<(), Error> {
-        let text = match &self.compiler.compile_time {
-            Some(parts) => self.time_compiler(parts),
-            None => self.time_programs(),
-        };
+        let Some(parts) = &self.compiler.compile_time else { return self.time_programs() };
+        let text = self.time_compiler(parts);
         show("");
         output::result(&text?)
     }
@@ -82,29 +115,46 @@ impl Bench {
         self.dir.as_deref().map_or(Ok(Vec::new()), bench::find_benchmarks)
     }
 
-    fn time_programs(&self) -> Result<String, Error> {
-        let target = Target::new(None, None).map_err(Error::Usage)?;
+    fn time_programs(&self) -> Result<(), Error> {
+        let (BaselineFlags { save, baseline, by, threshold }, benchmarks) = (&self.baselines, self.benchmarks()?);
+        let saved = baseline.as_deref().map(|path| Baseline::read(path, *by)).transpose()?;
         let options = RunOptions {
-            kinds: self.kinds()?,
+            kinds: self.kinds(self.peer.is_some() || benchmarks.iter().any(|it| it.peer.is_some()))?,
             rounds: self.rounds.into(),
             sample_seconds: self.sample_seconds.into(),
-            target,
             peer: self.peer.as_deref(),
+            needs_instructions: self.instructions
+                || (*by == Measure::Instructions && (save.is_some() || saved.is_some())),
+            counter: saved.as_ref().and_then(Baseline::counter),
+            setup,
         };
-        let benchmarks = self.benchmarks()?;
-        let chart = self.chart.as_deref().map(|path| Output::named(path, driver::Kind::Text));
-        if let Some(chart) = &chart {
-            let inputs = benchmarks.iter().map(Benchmark::inputs).collect::<Result<Vec<_>, _>>()?.concat();
-            driver::guard([&Output::printed(), chart], &[inputs, Vec::from_iter(self.peer.clone())].concat())?;
+        let [chart, save] =
+            [&self.chart, save].map(|path| path.as_deref().map(|path| Output::named(path, driver::Kind::Text)));
+        if chart.is_some() || save.is_some() {
+            let mut inputs = benchmarks.iter().map(Benchmark::inputs).collect::<Result<Vec<_>, _>>()?.concat();
+            inputs.extend(
+                benchmarks.iter().flat_map(Benchmark::expected_files).map(|it| it.0.into()).chain(self.peer.clone()),
+            );
+            driver::guard([&Output::printed()].into_iter().chain(&chart).chain(&save), &inputs)?;
         }
-        let results = bench::run(&benchmarks, &options, &mut show)?;
-        let text = if self.json { bench::results_json(&results) } else { bench::results_text(&results) };
-        // The figures took minutes, so a chart that cannot be written must not lose them.
-        if let Some(Err(error)) = chart.map(|chart| chart.write(bench::results_chart(&results).as_bytes())) {
-            output::result(&text)?;
-            return Err(error);
+        if self.record {
+            bench::record(&benchmarks, &options)?;
         }
-        Ok(text)
+        let results = bench::run(&benchmarks, &options, &mut show);
+        show("");
+        let mut results = results?;
+        saved.iter().for_each(|saved| saved.compare(&mut results, *by, *threshold));
+        // The figures took minutes, so a file that cannot be written must not lose them.
+        output::result(&match (self.json, self.csv, self.markdown) {
+            (true, ..) => bench::results_json(&results),
+            (_, true, _) => bench::results_csv(&results),
+            (.., true) => bench::results_markdown(&results),
+            _ => bench::results_text(&results),
+        })?;
+        chart.iter().try_for_each(|chart| chart.write(bench::results_chart(&results).as_bytes()))?;
+        // After a loss the baseline is left as it is, or the next run would pass.
+        saved.iter().try_for_each(|saved| judge(&results, saved, *by))?;
+        save.iter().try_for_each(|file| file.write(Baseline::encode(&results).as_bytes()))
     }
 
     fn time_compiler(&self, parts: &[Part]) -> Result<String, Error> {
@@ -126,8 +176,8 @@ impl Bench {
         Ok(if self.json { compile_time::tables_json(&tables) } else { compile_time::tables_text(&tables) })
     }
 
-    fn kinds(&self) -> Result<Vec<Kind>, Error> {
-        let peers = Kind::PEERS.into_iter().filter(|_| self.peer.is_some());
+    fn kinds(&self, has_peers: bool) -> Result<Vec<Kind>, Error> {
+        let peers = Kind::PEERS.into_iter().filter(|_| has_peers);
         let ablations = Kind::ablations().filter(|kind| self.ablate || self.builds.contains(&kind.name()));
         let mut kinds: Vec<Kind> =
             Kind::OURS.into_iter().chain(Kind::ON_REQUEST).chain(ablations).chain(peers).collect();
