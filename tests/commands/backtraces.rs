@@ -73,3 +73,19 @@ fn a_stack_overflow_shows_the_frames_that_repeat_once() {
         assert_eq!(counts.map(|line| said.matches(line).count()), [1; 4], "{said}");
     }
 }
+
+#[test]
+fn the_call_after_an_inlined_early_exit_keeps_its_own_line() {
+    let source = "\
+fn paths(n: int) -> int { if n < 2 { return n; } return paths(n - 1) * 3 + paths(n - 2) % 7 + n; }
+@noinline fn share(total: int, n: int) -> int { return total / (9 - n); }
+fn main() {
+    let n = parse_int(args()[0])!;
+    for i in 0..5000 {
+        let total = paths(i % 4);
+        print(share(total, n) & 1);
+    }
+}
+";
+    assert!(complaint(source).ends_with("  in share at main.kel:2\n  in main at main.kel:7\n"));
+}

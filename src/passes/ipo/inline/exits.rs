@@ -68,9 +68,10 @@ pub fn early_exits(module: &mut Module, context: &mut Context) {
         let function = &mut module.functions[caller];
         let (first, pos) = (function.blocks.len(), function.blocks[site.block].pos(site.index));
         inline_call(function, site, &exits[&callee].stub, count, &mut module.origins);
-        // The only call in the copy is the one that was there before.
+        // The call in the copy is the one that was there before. What followed that one is in a new block too.
+        let in_copy = (Callee::Direct(callee), exits[&callee].stub.pos);
         for data in function.blocks.values_mut().skip(first) {
-            let Some(index) = data.calls().next().map(|call| call.0) else { continue };
+            let Some((index, ..)) = data.calls().find(|&(_, called, _, at)| (called, at) == in_copy) else { continue };
             *data.insts.get_mut(index).map_or(&mut data.terminator.pos, |inst| &mut inst.pos) = pos;
         }
         context.touch(caller);
