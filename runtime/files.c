@@ -15,10 +15,26 @@
 
 static const struct kelvin_text no_text = {NULL, 0};
 
+/* The errno of the step that failed. Cleaning up after it may set another. */
+static int cause;
+
+int64_t kelvin_file_error(void) { return cause; }
+
+static bool checked(bool has_worked) {
+    if (!has_worked) cause = errno;
+    return has_worked;
+}
+
+static bool refused(int reason) {
+    cause = reason;
+    return false;
+}
+
 /* Fails for a path with a NUL in it. Flushes the output, since opening may wait, or lead to the same place. */
 static bool prepare_path(char terminated[PATH_MAX], const uint8_t *path, int64_t length) {
     kelvin_flush();
-    if (length >= PATH_MAX || memchr(path, 0, (size_t)length)) return false;
+    if (memchr(path, 0, (size_t)length)) return refused(EINVAL);
+    if (length >= PATH_MAX) return refused(ENAMETOOLONG);
     memcpy(terminated, path, (size_t)length);
     terminated[length] = '\0';
     return true;
@@ -28,6 +44,7 @@ static int open_path(const char *path, int flags) {
     int file;
     do file = open(path, flags | O_CLOEXEC, 0666);
     while (file < 0 && errno == EINTR);
+    checked(file >= 0);
     return file;
 }
 
@@ -40,7 +57,7 @@ static bool fill(int file, struct buffer *buffer) {
         ssize_t count = read(file, buffer->bytes + buffer->length, wanted);
         if (count == 0) break;
         if (count > 0) buffer->length += (size_t)count;
-        else if (!kelvin_can_retry(file, POLLIN)) return false;
+        else if (!checked(kelvin_can_retry(file, POLLIN))) return false;
     }
     return true;
 }
@@ -102,7 +119,7 @@ static int stream_of(const struct stat *file) {
 /* Writing beyond `ulimit -f` would end the process by a signal, halfway. */
 static bool is_within_limit(size_t length) {
     struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || length <= limit.rlim_cur;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || length <= limit.rlim_cur || refused(EFBIG);
 }
 
 static bool write_at(int file, size_t offset, const uint8_t *bytes, size_t length) {
@@ -147,16 +164,16 @@ static bool replace(const char *path, int old, const struct stat *status, struct
 static bool overwrite(const char *path, int file, size_t old_size, struct contents contents) {
     size_t common = min_size(old_size, contents.length), beyond = contents.length - common;
     struct buffer saved = {malloc(common + 1), 0, common};
-    if (!saved.bytes) return false;
+    if (!saved.bytes) return refused(ENOMEM);
     int reader = common ? open_path(path, O_RDONLY) : -1;
     if (reader >= 0) {
         fill(reader, &saved);
         close(reader);
     }
     bool is_written = false;
-    if (!beyond || (write_at(file, common, contents.bytes + common, beyond) && is_stored(file))) {
-        is_written = write_at(file, 0, contents.bytes, common) && is_stored(file) &&
-                     (old_size <= contents.length || ftruncate(file, (off_t)contents.length) == 0);
+    if (!beyond || checked(write_at(file, common, contents.bytes + common, beyond) && is_stored(file))) {
+        is_written = checked(write_at(file, 0, contents.bytes, common) && is_stored(file) &&
+                             (old_size <= contents.length || ftruncate(file, (off_t)contents.length) == 0));
         off_t changed = is_written ? 0 : lseek(file, 0, SEEK_CUR);
         if (changed > 0) write_at(file, 0, saved.bytes, min_size(saved.length, (size_t)changed));
     }
@@ -169,8 +186,8 @@ static bool overwrite(const char *path, int file, size_t old_size, struct conten
 static bool create(const char *path, struct contents contents) {
     int file = is_within_limit(contents.length) ? open_path(path, O_WRONLY | O_CREAT | O_TRUNC) : -1;
     if (file < 0) return false;
-    bool is_written = kelvin_write_all(file, contents.bytes, contents.length);
-    if (close(file) == 0 && is_written) return true;
+    bool is_written = checked(kelvin_write_all(file, contents.bytes, contents.length));
+    if (checked(close(file) == 0) && is_written) return true;
     /* The path may be a symbolic link that led nowhere, which stays. */
     char real[PATH_MAX];
     if (realpath(path, real)) unlink(real);
@@ -179,8 +196,8 @@ static bool create(const char *path, struct contents contents) {
 
 static bool write_existing(const char *path, bool is_link, int file, struct contents contents) {
     struct stat status;
-    if (fstat(file, &status) != 0) return false;
-    if (!S_ISREG(status.st_mode)) return kelvin_write_all(file, contents.bytes, contents.length);
+    if (!checked(fstat(file, &status) == 0)) return false;
+    if (!S_ISREG(status.st_mode)) return checked(kelvin_write_all(file, contents.bytes, contents.length));
     if (!is_within_limit(contents.length)) return false;
     /* A symbolic link may be one like /dev/fd/3, which stands for an open file and not for a name. */
     bool has_only_this_name = !is_link && status.st_nlink == 1 && !stream_of(&status);
@@ -196,9 +213,9 @@ int64_t kelvin_write_file(const uint8_t *path, int64_t path_length, const uint8_
     bool is_link = lstat(terminated, &status) == 0 && S_ISLNK(status.st_mode);
     /* Opening /dev/stdout again would write over what has been printed to a file. */
     int stream = is_link && stat(terminated, &status) == 0 ? stream_of(&status) : 0;
-    if (stream) return kelvin_write_all(stream, bytes, contents.length);
+    if (stream) return checked(kelvin_write_all(stream, bytes, contents.length));
     int file = open_path(terminated, O_WRONLY);
     if (file < 0) return errno == ENOENT && create(terminated, contents);
     bool is_written = write_existing(terminated, is_link, file, contents);
-    return close(file) == 0 && is_written;
+    return checked(close(file) == 0) && is_written;
 }

@@ -279,6 +279,8 @@ struct kelvin_text kelvin_arg(int64_t index);
 struct kelvin_text kelvin_read_line(void);
 struct kelvin_text kelvin_read_file(const uint8_t *path, int64_t path_length);
 int64_t kelvin_write_file(const uint8_t *path, int64_t path_length, const uint8_t *bytes, int64_t length);
+int64_t kelvin_file_error(void);
+struct kelvin_text kelvin_env(const uint8_t *name, int64_t length);
 double kelvin_clock(void);
 int64_t kelvin_watch(const void *object, int64_t record);
 

@@ -118,3 +118,14 @@ int64_t kelvin_arg_count(void) { return argument_count; }
 struct kelvin_text kelvin_arg(int64_t index) {
     return (struct kelvin_text){(const uint8_t *)arguments[index], (int64_t)strlen(arguments[index])};
 }
+
+/* The value is copied, since C code may change the environment. */
+struct kelvin_text kelvin_env(const uint8_t *name, int64_t length) {
+    bool is_name = length > 0 && !memchr(name, 0, (size_t)length) && !memchr(name, '=', (size_t)length);
+    char *terminated = is_name ? strndup((const char *)name, (size_t)length) : NULL;
+    const char *value = terminated ? getenv(terminated) : NULL;
+    free(terminated);
+    if (!value) return (struct kelvin_text){NULL, 0};
+    int64_t size = (int64_t)strlen(value);
+    return (struct kelvin_text){kelvin_text_from_bytes((const uint8_t *)value, size), size};
+}

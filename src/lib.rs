@@ -27,10 +27,12 @@ mod decide;
 mod differential;
 mod driver;
 mod embed;
+mod format;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod ir;
 mod lower;
+mod lsp;
 mod panics;
 mod passes;
 mod profile;

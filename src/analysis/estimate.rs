@@ -112,7 +112,9 @@ fn cold_blocks(function: &Function, cfg: &Cfg, is_cold: impl Fn(Op) -> bool) -> 
     for &block in cfg.order().iter().rev() {
         let data = &function.blocks[block];
         let ends_cold = match data.terminator.flow {
-            Flow::Panic | Flow::Unreachable => true,
+            Flow::Panic => true,
+            // After a call that never returns, the callee decides.
+            Flow::Unreachable => data.calls().next().is_none(),
             // Only a status that says so is a failure. Any other exit may be how the program's work ends.
             Flow::Exit => function.as_int(data.terminator.args[0]).is_some_and(|status| status != 0),
             Flow::Return => false,

@@ -33,7 +33,7 @@ impl Edit {
     }
 
     pub fn sources(&self) -> Sources {
-        Sources::on_disk_with(&self.path, &self.text)
+        Sources::on_disk_with([(self.path.clone(), self.text.as_str().into())])
     }
 }
 

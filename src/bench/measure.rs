@@ -1,7 +1,6 @@
 //! Runs a build once: checks what it prints, and takes its time, instructions and peak memory.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -59,7 +58,7 @@ impl Launcher {
 
     pub fn launch(&self, words: &[impl AsRef<OsStr>], folder: &Path, stdin: Option<&Path>) -> Result<Output, Error> {
         let (mut command, program) = (Command::new(&self.program), Path::new(&words[0]));
-        let open = |path| File::open(path).map(Stdio::from).map_err(|error| Error::io("read", path, &error));
+        let open = |path| files::open(path).map(Stdio::from);
         command.arg(&self.report).args(words).stdin(stdin.map_or(Ok(Stdio::null()), open)?).current_dir(folder);
         command.env_remove("KELVIN_PROFILE").env("LLVM_PROFILE_FILE", self.raw_profile());
         command.output().map_err(|error| Error::io("run", program, &error))

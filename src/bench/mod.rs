@@ -97,9 +97,10 @@ pub fn record(benchmarks: &[Benchmark], options: &RunOptions) -> Result<(), Erro
     let launcher = Launcher::build(folder.path())?;
     for benchmark in benchmarks.iter().filter(|it| it.expected_files().next().is_some()) {
         let built = Workshop::new(benchmark, options, &launcher, folder.path())?.build(Kind::Plain)?;
+        let inputs = benchmark.inputs()?;
         for (path, input) in benchmark.expected_files() {
             let file = Output::named(path, driver::Kind::Text);
-            driver::guard([&file], &benchmark.inputs()?)?;
+            driver::guard([&file], &inputs)?;
             file.write(&launcher.output(&built.launch, input)?)?;
         }
     }

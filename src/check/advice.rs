@@ -84,6 +84,7 @@ impl<'a> Checker<'a> {
         match (translate(FOREIGN_VALUES, text), text) {
             (Some(ours), _) => error.fix(format!("in Kelvin this is `{ours}`"), name.span, ours),
             (_, "Some") => error.help("a value becomes a present optional by itself: write `x` for `Some(x)`"),
+            (_, "Ok" | "Err") => error.help(format!("add `import \"std/result\";` and write `Result.{text}(…)`")),
             (_, "range") => error.help("a range is written `0..n`"),
             (_, "bool") => error.help("nothing converts to `bool`; compare instead, as in `x != 0`"),
             _ if Builtin::method(Shape::Array, text).is_some() => {
@@ -158,6 +159,7 @@ impl<'a> Checker<'a> {
             (_, "c_int") => {
                 error.help("it stands only for a parameter or result of an `extern` or `export`: use `int`")
             }
+            (_, "never") => error.help("it stands only as the result of a `fn` that is defined here"),
             (_, "Self") => error.help("write the name of the type"),
             _ if text.len() == 1 => {
                 error.help(format!("a type parameter is declared after the name: `fn name[{text}](…)`"))
@@ -201,7 +203,10 @@ impl<'a> Checker<'a> {
         if wanted == actual && !wanted.ends_with('…') {
             return error.note("these are different types of the same name, from different files");
         }
-        self.advise_conversion(error, found, expected)
+        if self.types.shape(expected) == Shape::Coro {
+            return self.advise_conversion(error, found, expected);
+        }
+        self.blame_await_or(error, found, |error| self.advise_conversion(error, found, expected))
     }
 
     fn advise_conversion(&self, error: Diagnostic, found: &Expr, expected: Ty) -> Diagnostic {
@@ -235,22 +240,26 @@ impl<'a> Checker<'a> {
             (aim, ty) if self.types.shape(ty) == Shape::Function && self.types.signature(ty).1 == aim => {
                 error.help("to get its result, call it")
             }
-            (aim, ty) if self.types.shape(ty) == Shape::Coro && self.types.parts(ty)[1] == aim => {
-                error.note("calling a `coro` only makes a coroutine; `await` runs it and gives its result")
+            (aim, ty) if self.result_parts(ty).is_some_and(|(value, _)| value == aim) => {
+                self.advise_unwrapping(error, found)
             }
+            (aim, ty) if self.result_parts(aim).is_some_and(|(value, _)| value == ty) => convert(error, "Result.Ok"),
             _ => error,
         }
     }
 
-    /// Adds the ways to unwrap `value`, if it is an optional.
+    /// Adds the ways to get at what `value` holds, if it is an optional, a `Result` or a coroutine.
     pub(super) fn advise_unwrapping(&self, error: Diagnostic, value: &Expr) -> Diagnostic {
+        if self.result_parts(value.ty).is_some() {
+            return error.help("a `Result` may be an error: pass that on with `?`, or use `match` or `.unwrap()`");
+        }
         if self.types.shape(value.ty) != Shape::Optional {
-            return error;
+            return self.blame_await(error, value);
         }
         let error = error.note("an optional may be `nil`; `if let` and `??` handle that case");
         let advice = "if it cannot be `nil` here, unwrap it";
         match value.kind {
-            ExprKind::If(..) | ExprKind::Coalesce(..) | ExprKind::Await(..) => {
+            ExprKind::If(..) | ExprKind::Match(..) | ExprKind::Coalesce(..) | ExprKind::Await(..) => {
                 error.fix_all(advice, &[(value.span.before(), "("), (value.span.after(), ")!")])
             }
             _ => error.fix(advice, value.span.after(), "!"),
@@ -267,6 +276,10 @@ impl<'a> Checker<'a> {
         let mut error = Diagnostic::error(operator.span, format!("`{symbol}` cannot be applied to {operands}"));
         if left.ty != right.ty {
             error = error.also(left.span, format!("`{a}`")).also(right.span, format!("`{b}`"));
+        }
+        let is_wrapped = |side: &&Expr| self.unawaited(side).is_some() || self.result_parts(side.ty).is_some();
+        if let Some(side) = [left, right].into_iter().find(is_wrapped) {
+            return self.advise_unwrapping(error, side);
         }
         let takes = |ty: Ty| allowed.is_empty() || allowed.contains(&ty);
         let optional =
@@ -286,13 +299,10 @@ impl<'a> Checker<'a> {
                     _ => self.advise_conversion(error, from, to.ty),
                 }
             }
-            (_, Shape::Enum(_)) if allowed.is_empty() => {
-                error.note("an enum with payloads has no `==`").help("test for a variant with `if let` or `match`")
+            _ if allowed.is_empty() => error.note("functions cannot be compared"),
+            (_, Shape::Tuple) if operator.op.is_comparison() && left.ty == right.ty => {
+                error.note("tuples are ordered by their parts, each an `int`, `float`, `byte`, `str` or such a tuple")
             }
-            _ if allowed.is_empty() && self.types.is_value_struct(left.ty) => {
-                error.note("a value struct is compared by its fields, and functions and enums with payloads cannot be")
-            }
-            _ if allowed.is_empty() => error.note("functions and enums with payloads cannot be compared"),
             (_, Shape::Bool) if matches!(operator.op, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor) => {
                 error.help("on `bool`, use `&&`, `||` and `!=`")
             }

@@ -1,5 +1,6 @@
 //! The built-in functions and methods, and their types.
 
+use super::abilities::Ability;
 use super::calls::Site;
 use super::typed::{Callee, Expr};
 use super::{Checker, Intrinsic, Shape, Ty};
@@ -14,7 +15,7 @@ pub enum Builtin {
     Abs, Min, Max, Sqrt, Floor, Ceil, Sin, Cos, Exp, Log, Pow,
     Popcount, LeadingZeros, TrailingZeros, Hash,
     Intrinsic(Intrinsic),
-    Args, ReadLine, ReadFile, WriteFile, Clock, Assert, Exit,
+    Args, ReadLine, ReadFile, WriteFile, Clock, Assert, AssertEq, Exit,
     // Methods, whose receiver is the first argument.
     Len, Push, Pop, Clear, Extend, Reserve, Slice, Bytes, Next, Done, Result,
 }
@@ -29,7 +30,7 @@ pub const FUNCTIONS: &[(&str, Builtin)] = {
         ("sqrt", Sqrt), ("floor", Floor), ("ceil", Ceil), ("sin", Sin), ("cos", Cos), ("exp", Exp), ("log", Log),
         ("pow", Pow), ("popcount", Popcount), ("leading_zeros", LeadingZeros), ("trailing_zeros", TrailingZeros),
         ("hash", Hash), ("args", Args), ("read_line", ReadLine), ("read_file", ReadFile), ("write_file", WriteFile),
-        ("clock", Clock), ("assert", Assert), ("exit", Exit), ("flush", Flush),
+        ("clock", Clock), ("assert", Assert), ("assert_eq", AssertEq), ("exit", Exit), ("flush", Flush),
     ]
 };
 
@@ -76,6 +77,7 @@ impl<'a> Checker<'a> {
         let (params, result): (&[Ty], Ty) = match builtin {
             Print | Println | Eprintln | Str | Panic => return self.call_with_text(builtin, site),
             Int | Float | Byte | Abs | Min | Max | Hash => return self.call_overloaded(builtin, site),
+            Assert | AssertEq => return self.call_assertion(builtin, site),
             Intrinsic(intrinsic) => return self.call_intrinsic(intrinsic, site),
             Fixed => (&[Ty::FLOAT, Ty::INT], Ty::STR),
             ParseInt => (&[Ty::STR], of(Shape::Optional, Ty::INT)),
@@ -90,7 +92,6 @@ impl<'a> Checker<'a> {
             WriteFile => (&[Ty::STR, Ty::STR], Ty::BOOL),
             Flush => (&[], Ty::UNIT),
             Clock => (&[], Ty::FLOAT),
-            Assert => (&[Ty::BOOL], Ty::UNIT),
             Exit => (&[Ty::INT], Ty::UNIT),
             Len | Push | Pop | Clear | Extend | Reserve | Slice | Bytes | Next | Done | Result => {
                 unreachable!("a method")
@@ -140,30 +141,12 @@ impl<'a> Checker<'a> {
         site.finish(Callee::Builtin(Builtin::Extend), vec![array, addition], Ty::UNIT)
     }
 
-    pub(super) fn call_with_text(&mut self, builtin: Builtin, site: Site<'a>) -> Expr {
-        let args = self.positional(site.args.len(), site, None).unwrap_or_default();
-        let args: Vec<Expr> = args.into_iter().map(|arg| self.infer(arg)).collect();
-        for arg in &args {
-            if !self.types.facts(arg.ty).printable {
-                let error = Diagnostic::error(arg.span, format!("`{}` has no text", self.show(arg.ty)));
-                self.report(match self.types.shape(arg.ty) {
-                    Shape::Struct(_) => error.help("print its fields instead"),
-                    Shape::Enum(_) => error.note("an enum has text only if none of its variants has a payload"),
-                    Shape::Function => error.help("to print its result, call it"),
-                    _ => error.note("structs, functions, coroutines and enums with payloads have none"),
-                });
-            }
-        }
-        site.finish(Callee::Builtin(builtin), args, if builtin == Builtin::Str { Ty::STR } else { Ty::UNIT })
-    }
-
     /// The built-ins whose first argument may have one of several types.
     fn call_overloaded(&mut self, builtin: Builtin, site: Site<'a>) -> Expr {
         let arity = if matches!(builtin, Builtin::Min | Builtin::Max) { 2 } else { 1 };
         let Some(ids) = self.positional(arity, site, None) else { return Expr::error(site.span) };
         let first = self.infer(ids[0]);
-        let (ty, facts) = (first.ty, self.types.facts(first.ty));
-        let is_plain_enum = matches!(self.types.shape(ty), Shape::Enum(_)) && facts.comparable;
+        let (ty, is_plain_enum) = (first.ty, self.types.is_plain_enum(first.ty));
         let is_number = matches!(ty, Ty::INT | Ty::FLOAT | Ty::BYTE);
         let (fits, wanted, result) = match builtin {
             Builtin::Int => (
@@ -174,7 +157,7 @@ impl<'a> Checker<'a> {
             Builtin::Float => (is_number, "an `int`, a `float` or a `byte`", Ty::FLOAT),
             Builtin::Byte => (matches!(ty, Ty::INT | Ty::BYTE), "an `int` or a `byte`", Ty::BYTE),
             Builtin::Hash => (
-                facts.hashable,
+                self.obstacle(Ability::Hash, ty, first.span).is_none(),
                 "an `int`, `byte`, `bool`, `str`, enum with no payloads, or a tuple or value struct of those",
                 Ty::INT,
             ),

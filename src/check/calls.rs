@@ -100,6 +100,7 @@ impl<'a> Checker<'a> {
             unknowns: [owner.generics, &syntax.generics].concat(),
             params: self.substitute_all(&params, &patterns, site.span),
             result: self.substitute(result, &patterns, site.span),
+            takes_arrays: self.is_adapter(id),
         };
         let (args, answers) = self.apply(&signature, &args, site.expected, site.span);
         let type_args = self.substitute_all(&patterns, &answers, site.span);
@@ -114,6 +115,7 @@ impl<'a> Checker<'a> {
     }
 
     fn make_struct(&mut self, template: Template, id: NominalId, site: Site<'a>) -> Expr {
+        site.args.iter().filter_map(|arg| arg.label).for_each(|label| self.mention_member(template.ty, label, true));
         let fields = match self.named_fields(id, site) {
             Ok(fields) => fields,
             Err(error) => return self.refuse(error, site),
@@ -132,7 +134,8 @@ impl<'a> Checker<'a> {
         args: &[ExprId],
         site: Site,
     ) -> (Vec<Expr>, Ty) {
-        let signature = Signature { unknowns: template.generics.to_vec(), params, result: template.ty };
+        let signature =
+            Signature { unknowns: template.generics.to_vec(), params, result: template.ty, takes_arrays: false };
         let (values, answers) = self.apply(&signature, args, site.expected, site.span);
         (values, self.substitute(template.ty, &answers, site.span))
     }

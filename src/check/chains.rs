@@ -1,4 +1,4 @@
-//! Chooses between the two forms of `chain` in `std/iter`.
+//! What the compiler does for `std/iter`: it lets an array stand for a source, and chooses between two forms of `chain`.
 //!
 //! The general form awaits, so that a chain of any number of chains takes constant time for each item. That keeps it
 //! from being fused. The plain form yields the same items, and is used where a chain cannot be one link of many: its
@@ -7,9 +7,9 @@
 use cranelift_entity::SecondaryMap;
 
 use super::items::{DefinitionId, Item};
-use super::typed::{Binder, Call, Callee, Expr, ExprKind, LocalId, Stmt, StmtKind};
+use super::typed::{Call, Callee, Expr, ExprKind, LocalId, Pattern, Stmt, StmtKind};
 use super::walk::{Node, walk};
-use super::{Builtin, Checker};
+use super::{Builtin, Checker, Shape, Ty};
 
 const MODULE: &str = "std/iter";
 const GENERAL: &str = "chain";
@@ -21,6 +21,22 @@ pub fn called_name<'a>(file: &str, name: &'a str) -> &'a str {
 }
 
 impl Checker<'_> {
+    pub(super) fn is_adapter(&self, id: DefinitionId) -> bool {
+        self.sources.library_file(MODULE) == Some(self.items.definitions[id].file)
+    }
+
+    /// `each(source)` for an array. Anything else is left alone.
+    pub(super) fn each_of(&mut self, source: Expr) -> Expr {
+        let Some((element, each)) = self.types.inside(source.ty, Shape::Array).zip(self.iter_function("each")) else {
+            return source;
+        };
+        // The start of the argument may be the place of another call.
+        let (span, site) = (source.span, source.span.after());
+        let callee = Callee::Function(self.instance(each, vec![element], site));
+        let ty = self.make_type(Shape::Coro, &[element, Ty::UNIT], span);
+        Expr::new(ExprKind::Call(Box::new(Call { callee, args: vec![source], site })), ty, span)
+    }
+
     /// Looks at a call that has just been checked.
     pub(super) fn simplify_chains_in_call(&mut self, expr: &mut Expr) {
         let is_chain = self.is_general_chain(expr);
@@ -39,7 +55,7 @@ impl Checker<'_> {
         }
         let other_uses = self.count_uses_but_steps(block);
         for stmt in block {
-            if let StmtKind::Let(Binder::Local(local), value) = &mut stmt.kind
+            if let StmtKind::Let(Pattern::Local(local), value) = &mut stmt.kind
                 && other_uses[*local] == 0
             {
                 self.use_plain_chain(value);
@@ -80,9 +96,8 @@ impl Checker<'_> {
     }
 
     fn steps_its_arguments(&self, call: &Call) -> bool {
-        let is_in_module = |callee| self.sources.library_file(MODULE) == Some(self.items.definitions[callee].file);
         match self.called_definition(call) {
-            Some(callee) => is_in_module(callee) && Some(callee) != self.iter_function(GENERAL),
+            Some(callee) => self.is_adapter(callee) && Some(callee) != self.iter_function(GENERAL),
             None => matches!(call.callee, Callee::Builtin(Builtin::Next)),
         }
     }

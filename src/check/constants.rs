@@ -104,7 +104,7 @@ impl Checker<'_> {
         let Declared { syntax, file, .. } = self.items.constants[id];
         self.enter(file, &[], &[]);
         let annotation = syntax.ty.map(|ty| self.resolve(ty));
-        let (value, _) = self.outside_function(syntax.value, annotation);
+        let (value, ..) = self.outside_function(syntax.value, annotation);
         if self.types.shape(value.ty) == Shape::Optional {
             let message = format!("a constant cannot have the type `{}`", self.show(value.ty));
             let error = Diagnostic::error(syntax.ty.map_or(value.span, |ty| self.tree.types[ty].span), message);

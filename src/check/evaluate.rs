@@ -195,6 +195,10 @@ impl Evaluator<'_> {
             Ok(Constant::Scalar(match (operator.op, left, self.evaluate(right)?) {
                 (BinaryOp::Eq, left, right) => Literal::Bool(left == right),
                 (BinaryOp::Ne, left, right) => Literal::Bool(left != right),
+                (op, left @ Constant::Fields(_), right) => match first_difference(&left, &right) {
+                    Some((left, right)) => apply(*operator, left.clone(), right.clone())?,
+                    None => Literal::Bool(matches!(op, BinaryOp::Le | BinaryOp::Ge)),
+                },
                 (_, Constant::Scalar(left), Constant::Scalar(right)) => apply(*operator, left, right)?,
                 _ => return Err(None),
             }))
@@ -211,6 +215,17 @@ impl Evaluator<'_> {
             joined.extend_from_slice(&text);
         }
         Ok(Constant::Scalar(Literal::Str(joined.into())))
+    }
+}
+
+/// The parts that decide the order of two tuples.
+fn first_difference<'c>(left: &'c Constant, right: &'c Constant) -> Option<(&'c Literal, &'c Literal)> {
+    match (left, right) {
+        (Constant::Fields(left), Constant::Fields(right)) => {
+            left.iter().zip(right.iter()).find_map(|(a, b)| first_difference(a, b))
+        }
+        (Constant::Scalar(left), Constant::Scalar(right)) if left != right => Some((left, right)),
+        _ => None,
     }
 }
 

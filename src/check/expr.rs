@@ -38,13 +38,16 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Makes a value present where an optional of it is expected. Any other difference is an error.
+    /// Makes a value present where an optional of it is expected. What never ends fits any type. Any other difference is an
+    /// error.
     pub(super) fn coerce(&mut self, expr: Expr, expected: Ty) -> Expr {
         let span = expr.span;
         if expr.ty == expected || expr.ty == Ty::ERROR || expected == Ty::ERROR {
             expr
         } else if self.types.inside(expected, Shape::Optional) == Some(expr.ty) {
             Expr::new(ExprKind::Wrap(Box::new(expr)), expected, span)
+        } else if self.diverges(&expr) {
+            Expr::new(ExprKind::Never(Box::new(expr)), expected, span)
         } else {
             self.fail(self.mismatch(&expr, expected))
         }
@@ -66,12 +69,18 @@ impl<'a> Checker<'a> {
             tree::ExprKind::Tuple(ref parts) => self.tuple(parts, aim, span),
             tree::ExprKind::Array(ref elements) => self.array(elements, aim, span),
             tree::ExprKind::Repeat { value, count } => self.repeat(value, count, aim, span),
-            tree::ExprKind::Closure(ref code) => self.closure(code, span),
+            tree::ExprKind::Closure(ref code) => self.closure(code, self.expected_of(code.params.len(), aim), span),
             tree::ExprKind::Call(callee, ref args) => self.call(callee, args, expected, span),
             tree::ExprKind::Index(base, index) => self.index(base, index, span),
             tree::ExprKind::Member(base, name) => self.member(base, name, expected, span),
             tree::ExprKind::TupleField(base, index, index_span) => self.tuple_field(base, index, index_span),
             tree::ExprKind::Unwrap(operand) => self.unwrap(operand, span),
+            tree::ExprKind::Try(operand) => self.try_expr(operand, span),
+            tree::ExprKind::Format(ref parts) => self.format(parts, span),
+            tree::ExprKind::Match(value, ref arms) => self.match_expr(value, arms, expected, span),
+            tree::ExprKind::Block(ref block, value) => {
+                self.with_own_closures(|checker| checker.block_expr(block, value, expected))
+            }
             tree::ExprKind::Unary(op, operand) => self.unary(op, operand, span),
             tree::ExprKind::Await(operand) => self.await_expr(operand, span),
             tree::ExprKind::Binary(..) => self.binary(id),
@@ -199,13 +208,6 @@ impl<'a> Checker<'a> {
         Expr::new(ExprKind::Repeat { value, count }, ty, span)
     }
 
-    fn if_expr(&mut self, arms: &[(ExprId, ExprId)], otherwise: ExprId, mut ty: Option<Ty>, span: Span) -> Expr {
-        let arms = arms.iter().map(|&(test, value)| (self.check(test, Ty::BOOL), self.like_the_first(value, &mut ty)));
-        let arms = arms.collect();
-        let otherwise = Box::new(self.like_the_first(otherwise, &mut ty));
-        Expr::new(ExprKind::If(arms, otherwise), ty.unwrap_or(Ty::ERROR), span)
-    }
-
     fn index(&mut self, base: ExprId, index: ExprId, span: Span) -> Expr {
         if let Some(error) = self.written_type_arguments(base, span) {
             return self.fail(error);
@@ -243,7 +245,11 @@ impl<'a> Checker<'a> {
             None if operand.ty == Ty::ERROR => operand,
             None => {
                 let message = format!("`!` unwraps an optional, but this is `{}`", self.show(operand.ty));
-                self.fail(Diagnostic::error(operand.span, message).fix("remove the `!`", bang, ""))
+                let error = Diagnostic::error(operand.span, message);
+                self.fail(self.blame_await_or(error, &operand, |error| match self.result_parts(operand.ty) {
+                    Some(_) => error.fix("a `Result` has a method for that", bang, ".unwrap()"),
+                    None => error.fix("remove the `!`", bang, ""),
+                }))
             }
         }
     }

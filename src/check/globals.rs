@@ -16,10 +16,16 @@ impl Checker<'_> {
             let Declared { syntax, file, .. } = self.items.globals[id];
             self.enter(file, &[], &[]);
             let annotation = syntax.ty.map(|ty| self.resolve(ty));
-            let (value, uses) = self.outside_function(syntax.value, annotation);
+            let (value, locals, uses) = self.outside_function(syntax.value, annotation);
             self.items.globals[id].progress = Progress::Done(annotation.unwrap_or(value.ty));
             self.instances.initializer_uses.push(uses);
-            globals.push(Global { name: syntax.name.name, span: syntax.name.span, value, may_be_used_early: false });
+            globals.push(Global {
+                name: syntax.name.name,
+                span: syntax.name.span,
+                value,
+                locals,
+                may_be_used_early: false,
+            });
         }
         globals
     }

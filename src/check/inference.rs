@@ -9,7 +9,7 @@ use super::operators::OperandRule;
 use super::typed::Expr;
 use super::{Checker, Shape, Ty};
 use crate::source::{Diagnostic, Span};
-use crate::syntax::tree::{ExprId, Ident};
+use crate::syntax::tree::{self, ExprId, Ident};
 
 /// What earlier trials found out, within one instance of a function.
 #[derive(Default)]
@@ -17,7 +17,10 @@ pub struct Memory {
     untyped: FxHashSet<ExprId>,
     /// How many of the errors so far only ask for an expected type.
     requests_for_type: usize,
-    pub plans: FxHashMap<ExprId, OperandRule>,
+    /// By the place of the operator.
+    pub plans: FxHashMap<Span, OperandRule>,
+    /// Of the closures that leave theirs out, by their place and the types of their parameters.
+    pub results: FxHashMap<(Span, Vec<Ty>), Ty>,
     /// The arguments of `extend` that turned out not to be a `str`.
     pub not_text: FxHashSet<ExprId>,
 }
@@ -26,6 +29,7 @@ pub struct Memory {
 #[derive(Clone, Copy)]
 pub struct Checkpoint {
     errors: usize,
+    warnings: usize,
     requests_for_type: usize,
     uses: usize,
     closures: usize,
@@ -37,6 +41,8 @@ pub struct Signature {
     pub unknowns: Vec<Ident>,
     pub params: Vec<Ty>,
     pub result: Ty,
+    /// Whether an array may stand for a coroutine that yields its elements.
+    pub takes_arrays: bool,
 }
 
 type Answers = Vec<Option<Ty>>;
@@ -45,6 +51,7 @@ impl Checker<'_> {
     pub(super) fn checkpoint(&self) -> Checkpoint {
         Checkpoint {
             errors: self.errors.len(),
+            warnings: self.warnings.len(),
             requests_for_type: self.body.memory.requests_for_type,
             uses: self.body.uses.len(),
             closures: self.body.closures.len(),
@@ -54,6 +61,7 @@ impl Checker<'_> {
 
     pub(super) fn roll_back(&mut self, to: Checkpoint) {
         self.errors.truncate(to.errors);
+        self.warnings.truncate(to.warnings);
         self.body.memory.requests_for_type = to.requests_for_type;
         self.body.uses.truncate(to.uses);
         self.body.closures.truncate(to.closures);
@@ -93,7 +101,7 @@ impl Checker<'_> {
         expected: Option<Ty>,
         span: Span,
     ) -> (Vec<Expr>, Vec<Ty>) {
-        let Signature { unknowns, params, result } = signature;
+        let Signature { unknowns, params, result, takes_arrays } = signature;
         if unknowns.is_empty() {
             return (args.iter().zip(params).map(|(&arg, &param)| self.check(arg, param)).collect(), Vec::new());
         }
@@ -102,13 +110,17 @@ impl Checker<'_> {
         if let Some(expected) = expected.filter(|&it| !is_bare && it != Ty::ERROR) {
             self.fit_expected(*result, expected, &mut answers);
         }
-        let early: Vec<_> = args.iter().zip(params).map(|(&arg, &it)| self.typed_arg(arg, it, &mut answers)).collect();
+        let early: Vec<_> =
+            args.iter().zip(params).map(|(&arg, &it)| self.typed_arg(arg, it, *takes_arrays, &mut answers)).collect();
         if let Some(expected) = expected.filter(|&it| is_bare || it == Ty::ERROR) {
             self.fit(*result, expected, &mut answers);
         }
         let checked = early.into_iter().zip(args.iter().zip(params)).map(|(early, (&arg, &param))| {
             early.unwrap_or_else(|| match self.known(param, &answers, span) {
                 Some(param) => self.check(arg, param),
+                None if let Some(closure) = self.closure_arg(arg, param, &answers) => {
+                    self.fitted(closure, param, &mut answers)
+                }
                 None => {
                     self.fit(param, Ty::ERROR, &mut answers);
                     self.infer(arg)
@@ -129,20 +141,45 @@ impl Checker<'_> {
     }
 
     /// Checks an argument now, unless both it and its parameter lack a type.
-    fn typed_arg(&mut self, id: ExprId, param: Ty, answers: &mut Answers) -> Option<Expr> {
-        let span = self.tree.exprs[id].span;
-        if let Some(param) = self.known(param, answers, span) {
+    fn typed_arg(&mut self, id: ExprId, param: Ty, takes_arrays: bool, answers: &mut Answers) -> Option<Expr> {
+        if let Some(param) = self.known(param, answers, self.tree.exprs[id].span) {
             return Some(self.check(id, param));
         }
-        let arg = self.with_own_type(id)?;
-        let inner = self.types.inside(param, Shape::Optional);
+        let arg = match &self.tree.ungrouped(id).kind {
+            tree::ExprKind::Closure(code) if code.params.iter().all(|it| it.ty.is_some()) => {
+                self.closure_arg(id, param, answers)?
+            }
+            _ => self.with_own_type(id)?,
+        };
+        let arg = if takes_arrays && self.types.shape(param) == Shape::Coro { self.each_of(arg) } else { arg };
+        Some(self.fitted(arg, param, answers))
+    }
+
+    /// A closure, with as much of its parameter's type as is known.
+    fn closure_arg(&mut self, id: ExprId, param: Ty, answers: &Answers) -> Option<Expr> {
+        let tree::Expr { kind: tree::ExprKind::Closure(code), span } = self.tree.ungrouped(id) else { return None };
+        let param = self.fill_in(self.types.inside(param, Shape::Optional).unwrap_or(param), answers, *span);
+        Some(self.closure(code, self.expected_of(code.params.len(), Some(param)), *span))
+    }
+
+    /// Learns what an argument's type says of the unknowns in its parameter's.
+    fn fitted(&mut self, arg: Expr, param: Ty, answers: &mut Answers) -> Expr {
+        let (inner, span) = (self.types.inside(param, Shape::Optional), arg.span);
         if self.fit(param, arg.ty, answers) || inner.is_some_and(|inner| self.fit(inner, arg.ty, answers)) {
             let param = self.known(param, answers, span).unwrap_or(Ty::ERROR);
-            return Some(self.coerce(arg, param));
+            return self.coerce(arg, param);
         }
         let message = format!("expected `{}`, found `{}`", self.show_partial(param, answers, span), self.show(arg.ty));
         self.fit(param, Ty::ERROR, answers);
-        Some(self.fail(Diagnostic::error(span, message)))
+        let error = Diagnostic::error(span, message);
+        self.fail(match (self.types.shape(param), self.types.shape(arg.ty)) {
+            (Shape::Coro, Shape::Str) => error.fix("for its bytes, make them an array", span.after(), ".bytes()"),
+            (Shape::Coro, _) => error,
+            (Shape::Array, Shape::Coro) => {
+                self.blame_await_or(error, &arg, |it| it.help("`collect` of `std/iter` makes an array of its items"))
+            }
+            _ => self.blame_await(error, &arg),
+        })
     }
 
     /// Fits a result to the expected type, or else to what that is an optional of.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::items::{Definition, DefinitionId};
 use super::limits::{MAX_INSTANCES, MAX_TEMPLATE_DEPTH};
-use super::typed::{Function, FunctionId, GlobalId};
+use super::typed::{Function, FunctionId, GlobalId, Test};
 use super::{Checker, Ty};
 use crate::source::{Diagnostic, Span};
 
@@ -62,6 +62,10 @@ impl Instances {
         self.requested[function.index()].definition
     }
 
+    pub fn checked_definitions(&self) -> impl Iterator<Item = DefinitionId> {
+        self.checked.keys().map(|function| self.definition(function))
+    }
+
     pub fn type_args(&self, function: FunctionId) -> &[Ty] {
         &self.requested[function.index()].type_args
     }
@@ -72,6 +76,7 @@ impl Instances {
 
     /// Withdraws all but the first `count` requests.
     pub fn truncate(&mut self, count: usize) {
+        self.current.take_if(|function| function.index() >= count);
         for instance in self.requested.drain(count..) {
             self.ids.remove(&(instance.definition, instance.type_args));
         }
@@ -91,6 +96,13 @@ impl Checker<'_> {
                 self.instance(id, Vec::new(), definition.syntax.name.span);
             }
         }
+    }
+
+    pub(super) fn tests(&mut self) -> Vec<Test> {
+        let all: Vec<_> = self.items.tests.iter().map(|(&(_, title), &id)| (title.clone(), id)).collect();
+        all.into_iter()
+            .map(|(title, id)| Test { title, function: self.instance(id, Vec::new(), Span::default()) })
+            .collect()
     }
 
     /// The function that a definition is with these type arguments, which the code at `span` names.
@@ -128,10 +140,10 @@ impl Checker<'_> {
         }
     }
 
-    fn check_instance(&mut self, id: FunctionId) -> Function {
+    pub(super) fn check_instance(&mut self, id: FunctionId) -> Function {
         let Instance { definition, ref type_args, .. } = self.instances.requested[id.index()];
         let mut args = type_args.clone();
-        let Definition { syntax, file, owner, yields, result, .. } = self.items.definitions[definition];
+        let Definition { syntax, file, owner, yields, result, is_never, .. } = self.items.definitions[definition];
         let span = syntax.name.span;
         self.instances.current = Some(id);
         self.enter(file, &self.items.definitions[definition].generics.clone(), &args);
@@ -144,7 +156,7 @@ impl Checker<'_> {
         let owner = owner.map(|owner| self.nominal_type(owner, &args, span));
         let attributes = syntax.attributes.clone();
         let export = self.items.definitions[definition].export.clone();
-        Function { name: syntax.name.name, span, owner, type_args, attributes, export, yields, code }
+        Function { name: syntax.name.name, span, owner, type_args, attributes, export, yields, is_never, code }
     }
 
     /// Names the use that made the instance, and the use outside any template that started the chain.

@@ -1,4 +1,4 @@
-//! The built-ins that only the standard library can name. They give it the runtime's routines on text and tasks, and no user's
+//! The built-ins that only the standard library can name. They give it the runtime's routines on text, tasks and the system, and no user's
 //! program depends on them.
 
 use super::calls::Site;
@@ -20,6 +20,8 @@ pub enum Intrinsic {
     TaskReset,
     TaskEnter,
     TaskList,
+    Env,
+    FileError,
 }
 
 impl<'a> Checker<'a> {
@@ -36,6 +38,8 @@ impl<'a> Checker<'a> {
             "_task_reset" => ("std/task", Intrinsic::TaskReset),
             "_task_enter" => ("std/task", Intrinsic::TaskEnter),
             "_task_list" => ("std/task", Intrinsic::TaskList),
+            "_env" => ("std/os", Intrinsic::Env),
+            "_file_error" => ("std/os", Intrinsic::FileError),
             _ => return None,
         };
         (self.sources.library_file(module) == Some(self.file)).then_some(Builtin::Intrinsic(intrinsic))
@@ -50,6 +54,8 @@ impl<'a> Checker<'a> {
             Intrinsic::SpaceMask | Intrinsic::CharCount => (&[Ty::STR], Ty::INT),
             Intrinsic::FlipCase => (&[Ty::STR, Ty::BYTE], Ty::STR),
             Intrinsic::TaskBegin => (&[self.make_type(Shape::Coro, &[Ty::UNIT, Ty::UNIT], site.span)], Ty::INT),
+            Intrinsic::Env => (&[Ty::STR], self.make_type(Shape::Optional, &[Ty::STR], site.span)),
+            Intrinsic::FileError => (&[], Ty::INT),
             Intrinsic::TaskEnd | Intrinsic::TaskEnter => (&[Ty::INT], Ty::UNIT),
             Intrinsic::TaskReset | Intrinsic::TaskList => (&[], Ty::UNIT),
         };

@@ -1,7 +1,10 @@
 //! Declaring every item, then resolving the types in their signatures.
 
+use std::sync::Arc;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::modules::Module;
 use super::typed::{CFunction, Constant, ExternId, GlobalId};
@@ -50,6 +53,8 @@ pub struct Items<'a> {
     /// The value is `None` for a constant with an error.
     pub constants: PrimaryMap<ConstId, Declared<'a, tree::NamedValue, Option<(Constant, Ty)>>>,
     pub globals: PrimaryMap<GlobalId, Declared<'a, tree::NamedValue, Ty>>,
+    /// By file and title.
+    pub tests: IndexMap<(FileId, &'a Arc<[u8]>), DefinitionId, FxBuildHasher>,
 }
 
 /// An item, and what has been worked out about it.
@@ -79,6 +84,7 @@ pub struct Definition<'a> {
     pub params: Vec<Ty>,
     pub yields: Option<Ty>,
     pub result: Ty,
+    pub is_never: bool,
     /// What a call gives: the result, or for a `coro` the coroutine.
     pub call_result: Ty,
 }
@@ -104,13 +110,13 @@ impl<'a> Checker<'a> {
         for module in modules {
             self.file = module.file;
             self.namespace.add_imports(module);
-            for item in &module.items {
+            for (item, _) in &module.items {
                 self.declare(item);
             }
         }
         for module in modules {
             self.file = module.file;
-            for item in &module.items {
+            for (item, _) in &module.items {
                 if let tree::Item::Impl(block) = item {
                     self.declare_impl(block);
                 }
@@ -125,6 +131,7 @@ impl<'a> Checker<'a> {
         let (items, file) = (&mut self.items, self.file);
         let (visibility, name, item) = match item {
             tree::Item::Import(..) | tree::Item::Impl(_) => return,
+            tree::Item::Test(function, title) => return self.declare_test(function, title),
             tree::Item::Function(seen, it) => {
                 (seen, it.name, Item::Function(self.declare_function(it, None, *seen == Visibility::Export)))
             }
@@ -135,6 +142,13 @@ impl<'a> Checker<'a> {
             tree::Item::Global(seen, it) => (seen, it.name, Item::Global(items.globals.push(waiting(it, file)))),
         };
         self.define(name, *visibility, item);
+    }
+
+    fn declare_test(&mut self, function: &'a tree::Function, title: &'a Arc<[u8]>) {
+        let id = self.declare_function(function, None, false);
+        if let Some(first) = self.items.tests.insert((self.file, title), id) {
+            self.report_repeat(function.name, self.items.definitions[first].syntax.name.span, "defined");
+        }
     }
 
     fn declare_function(
@@ -153,6 +167,7 @@ impl<'a> Checker<'a> {
             params: Vec::new(),
             yields: None,
             result: Ty::ERROR,
+            is_never: false,
             call_result: Ty::ERROR,
         })
     }
@@ -162,6 +177,7 @@ impl<'a> Checker<'a> {
         self.require_distinct(names());
         self.types.nominals.push(Nominal {
             name: syntax.name.name,
+            span: syntax.name.span,
             members: names().map(|name| name.name).collect(),
             has_payload: syntax.is_enum && syntax.members.iter().any(|member| !member.types.is_empty()),
             in_place: syntax.is_value.then(|| InPlace::empty(syntax.generics.len())),
@@ -201,6 +217,7 @@ impl<'a> Checker<'a> {
             return None;
         };
         let declared = self.items.nominals[owner].syntax;
+        self.index.add_twin(block.name.span, declared.name.span);
         if block.generics.len() != declared.generics.len() {
             let (wanted, given) = (count(declared.generics.len(), "type parameter"), block.generics.len());
             let span = block.name.span.to(block.generics.last().unwrap_or(&block.name).span);
@@ -238,15 +255,12 @@ impl<'a> Checker<'a> {
         let resolve = if is_export { Self::resolve_for_c } else { Self::resolve };
         let params = self.resolve_params_by(resolve, &syntax.code.params, receiver);
         let yields = syntax.is_coro.then(|| self.resolve_or_unit(syntax.yields));
-        let result = syntax.code.result.map_or(Ty::UNIT, |ty| resolve(self, ty));
+        let is_never = !syntax.is_coro && self.is_never(syntax.code.result);
+        let result = syntax.code.result.filter(|_| !is_never).map_or(Ty::UNIT, |ty| resolve(self, ty));
         let call_result = yields.map_or(result, |yields| self.make_type(Shape::Coro, &[yields, result], span));
         let definition = &mut self.items.definitions[id];
-        (definition.params, definition.yields) = (params, yields);
+        (definition.params, definition.yields, definition.is_never) = (params, yields, is_never);
         (definition.result, definition.call_result) = (result, call_result);
-    }
-
-    pub(super) fn resolve_params(&mut self, params: &[tree::Param], receiver: Option<Ty>) -> Vec<Ty> {
-        self.resolve_params_by(Self::resolve, params, receiver)
     }
 
     pub(super) fn resolve_params_by(
@@ -259,12 +273,13 @@ impl<'a> Checker<'a> {
         let types = params.iter().enumerate().map(|(index, param)| match (param.ty, receiver) {
             (Some(ty), _) => resolve(self, ty),
             (None, Some(receiver)) if index == 0 => receiver,
-            (None, _) => {
-                let message = "`self` can only be the first parameter of a function in an `impl`";
-                self.fail(Diagnostic::error(param.name.span, message)).ty
-            }
+            (None, _) => self.misplaced_self(param.name),
         });
         types.collect()
+    }
+
+    pub(super) fn misplaced_self(&mut self, name: Ident) -> Ty {
+        self.fail(Diagnostic::error(name.span, "`self` can only be the first parameter of a function in an `impl`")).ty
     }
 
     /// Moves to a file, with each type parameter standing for itself. Returns the parameters as types.
@@ -277,14 +292,14 @@ impl<'a> Checker<'a> {
 
     pub(super) fn enter(&mut self, file: FileId, generics: &[Ident], args: &[Ty]) {
         self.file = file;
-        self.type_params = generics.iter().map(|it| it.name).zip(args.iter().copied()).collect();
+        self.type_params = generics.iter().zip(args).map(|(it, &ty)| (it.name, (ty, it.span))).collect();
     }
 
     pub(super) fn params_from(&mut self, first: usize, generics: &[Ident]) -> Vec<Ty> {
         (first..).zip(generics).map(|(index, it)| self.types.intern(Shape::Param(index, it.name), &[]).0).collect()
     }
 
-    fn require_distinct(&mut self, names: impl Iterator<Item = Ident>) {
+    pub(super) fn require_distinct(&mut self, names: impl Iterator<Item = Ident>) {
         let mut seen = FxHashMap::default();
         for name in names {
             if let Some(first) = seen.insert(name.name, name.span) {

@@ -17,3 +17,6 @@ pub const MAX_TABLES: usize = 100_000;
 
 /// The most parts in all the elements of those tables.
 pub const MAX_TABLE_PARTS: usize = 1 << 22;
+
+/// How many patterns the search for a missing case may copy, in one `match`.
+pub const MAX_COVERAGE_STEPS: usize = 20_000_000;

@@ -6,7 +6,7 @@ use super::type_syntax::Template;
 use super::typed::{Expr, ExprKind};
 use super::types::NominalId;
 use super::{Builtin, Checker, Shape, Ty};
-use crate::source::{Diagnostic, Span, library_with};
+use crate::source::{Diagnostic, Span, did_you_mean, library_with};
 use crate::syntax::tree::{self, ExprId, Ident};
 
 /// What stands before a dot.
@@ -16,7 +16,16 @@ enum Base<'a> {
 }
 
 impl<'a> Checker<'a> {
-    fn base(&mut self, id: ExprId) -> Base<'a> {
+    fn base(&mut self, id: ExprId, member: Ident) -> Base<'a> {
+        let base = self.type_or_value(id);
+        match &base {
+            Base::Type(template) => self.mention_member(template.ty, member, false),
+            Base::Value(value) => self.mention_member(value.ty, member, true),
+        }
+        base
+    }
+
+    fn type_or_value(&mut self, id: ExprId) -> Base<'a> {
         let tree::Expr { kind: tree::ExprKind::Name(name), span } = self.tree.exprs[id] else {
             return Base::Value(self.infer(id));
         };
@@ -31,7 +40,7 @@ impl<'a> Checker<'a> {
 
     /// `base.name`, where it is not called.
     pub(super) fn member(&mut self, base: ExprId, name: Ident, expected: Option<Ty>, span: Span) -> Expr {
-        let (ty, kind) = match self.base(base) {
+        let (ty, kind) = match self.base(base, name) {
             Base::Value(value) => match self.field_index(value.ty, name) {
                 Some((id, field)) => return self.field(value, id, field, span),
                 None if value.ty == Ty::ERROR => return value,
@@ -51,15 +60,20 @@ impl<'a> Checker<'a> {
         let text = self.name(name.name);
         let error =
             Diagnostic::error(name.span, format!("the {kind} `{text}` of `{}` can only be called", self.show(ty)));
+        let written = self.sources.text(span);
         self.fail(match kind {
-            "variant" => error.help(format!("give its payload: `{text}(…)`")),
-            _ => error.fix("call it, here or inside a closure", name.span.after(), "()"),
+            _ if expected.is_none_or(|ty| self.types.shape(ty) != Shape::Function) && kind == "method" => {
+                error.fix("call it, here or inside a closure", name.span.after(), "()")
+            }
+            _ => error.help(format!(
+                "call it, as `{written}(…)`. To pass it on, write a closure: `fn(x) {{ return {written}(x); }}`"
+            )),
         })
     }
 
     /// `base.name(…)`.
     pub(super) fn call_member(&mut self, base: ExprId, name: Ident, site: Site<'a>) -> Expr {
-        let receiver = match self.base(base) {
+        let receiver = match self.base(base, name) {
             Base::Type(template) => return self.call_type_member(template, name, site),
             Base::Value(receiver) => receiver,
         };
@@ -173,6 +187,15 @@ impl<'a> Checker<'a> {
             _ => "",
         };
         match (shape, text) {
+            _ if self.unawaited(value).is_some() && did_you_mean(text, methods()).is_none() => {
+                self.blame_await(error, value)
+            }
+            _ if self
+                .result_parts(value.ty)
+                .is_some_and(|(inner, _)| self.field_index(inner, name).is_some() || self.has_method(inner, name)) =>
+            {
+                self.advise_unwrapping(error, value)
+            }
             _ if let Some(ours) = self.method_among(value.ty, library_words(text)).filter(|_| kind == "method") => {
                 error.fix(format!("did you mean `{ours}`?"), name.span, ours)
             }
@@ -187,7 +210,9 @@ impl<'a> Checker<'a> {
             }
             _ if Builtin::function(text).is_some() => error.help(format!("`{text}` is a function: write `{text}(x)`")),
             _ if let Some(path) = library_with(text).filter(|path| is_library_for(shape, path, text)) => {
-                error.help(format!("`{text}` is a function: add `import \"{path}\";` and write `{text}(x, …)`"))
+                let is_imported = self.namespace.candidates(self.file, name.name).next().is_some();
+                let import = if is_imported { String::new() } else { format!("add `import \"{path}\";` and ") };
+                error.help(format!("`{text}` is a function: {import}write `{text}(x, …)`"))
             }
             _ => self.suggest_or_list(error, name, "methods", methods().collect()),
         }
@@ -231,7 +256,7 @@ fn library_words(method: &str) -> &'static [&'static str] {
 /// Whether this function of the standard library takes a value of this shape first.
 fn is_library_for(shape: Shape, path: &str, function: &str) -> bool {
     match shape {
-        Shape::Array => path == "std/sort" || function == "join",
+        Shape::Array => matches!(path, "std/sort" | "std/iter") || function == "join",
         Shape::Coro => path == "std/iter",
         Shape::Str => path == "std/text" && function != "join",
         _ => false,

@@ -3,20 +3,27 @@
 //! The stages run in the order of [`Checker::run`]. An expression with an error has the type [`Ty::ERROR`], which fits
 //! everywhere and is never mentioned, so one mistake gives one message.
 
+mod abilities;
 mod advice;
+mod awaits;
 mod builtins;
 mod c_interface;
 mod calls;
 mod chains;
+mod choices;
 mod closures;
 mod constants;
+mod coverage;
+pub mod editor;
 mod evaluate;
 mod expr;
 mod globals;
+mod index;
 mod inference;
 mod instances;
 mod intrinsics;
 mod items;
+mod leaving;
 mod limits;
 mod members;
 mod modules;
@@ -27,6 +34,7 @@ mod scope;
 mod stmt;
 #[cfg(test)]
 pub mod tests;
+mod text;
 mod type_syntax;
 pub mod typed;
 mod types;
@@ -48,21 +56,27 @@ use crate::syntax::tree::Tree;
 use crate::syntax::{Name, Names};
 use typed::{Expr, ExprKind};
 
+const RESULT_MODULE: &str = "std/result";
+
 /// Reads, parses and checks `root` and all that it imports. The errors come in source order.
 pub fn check(sources: &mut Sources, root: FileId, needs_main: bool) -> Result<Program, Vec<Diagnostic>> {
-    let mut tree = Tree::default();
-    let checked = modules::load(sources, root, &mut tree)
-        .and_then(|modules| Checker::new(sources, &tree).run(&modules, root, needs_main));
-    match checked {
-        Ok(program) => {
-            let program = Program { names: tree.names, ..program };
-            Ok(Program { warnings: warnings::find(&program, sources), ..program })
-        }
-        Err(mut errors) => {
-            errors.sort_by_key(|error| error.span.map(|span| span.start));
-            Err(errors)
+    let (mut tree, mut errors) = (Tree::default(), Vec::new());
+    let modules = modules::load(sources, root, &mut tree, &mut errors);
+    if errors.is_empty() {
+        let mut checker = Checker::new(sources, &tree);
+        let found = checker.run(&modules, root, needs_main);
+        match checker.finish(found) {
+            Ok(program) => return Ok(with_warnings(program, tree.names, sources)),
+            Err(found) => errors = found,
         }
     }
+    errors.sort_by_key(|error| error.span.map(|span| span.start));
+    Err(errors)
+}
+
+fn with_warnings(program: Program, names: Names, sources: &Sources) -> Program {
+    let program = Program { names, ..program };
+    Program { warnings: warnings::find(&program, sources), ..program }
 }
 
 struct Checker<'a> {
@@ -74,11 +88,16 @@ struct Checker<'a> {
     instances: instances::Instances,
     /// The file whose names are visible.
     file: FileId,
-    /// What each type parameter stands for here.
-    type_params: FxHashMap<Name, Ty>,
+    /// What each type parameter stands for here, and where it is declared.
+    type_params: FxHashMap<Name, (Ty, Span)>,
     /// How deep `resolve` has recursed, aliases included.
     type_nesting: u32,
     body: scope::Body<'a>,
+    abilities: abilities::Abilities,
+    index: index::Index,
+    /// Only for an editor.
+    editor: Option<editor::Editor>,
+    warnings: Vec<Diagnostic>,
     errors: Vec<Diagnostic>,
     /// The places that have an error, so that each instance of a template does not repeat it.
     reported: FxHashSet<Option<Span>>,
@@ -99,18 +118,18 @@ impl<'a> Checker<'a> {
             type_params: Default::default(),
             type_nesting: 0,
             body: Default::default(),
+            abilities: Default::default(),
+            index: Default::default(),
+            editor: None,
+            warnings: Vec::new(),
             errors: Vec::new(),
             reported: Default::default(),
             searches_left: (10 * MAX_ERRORS).into(),
         }
     }
 
-    fn run(
-        mut self,
-        modules: &'a [modules::Module],
-        root: FileId,
-        needs_main: bool,
-    ) -> Result<Program, Vec<Diagnostic>> {
+    /// Gives the program without the parts that the checker still holds.
+    fn run(&mut self, modules: &'a [modules::Module], root: FileId, needs_main: bool) -> Program {
         self.declare_items(modules);
         self.resolve_signatures();
         let externs = self.check_c_interface();
@@ -122,19 +141,22 @@ impl<'a> Checker<'a> {
         self.check_initialization_order();
         self.find_early_uses(&mut globals);
         self.expand_nominal_types();
+        let (tests, written_types, locals) = (self.tests(), self.written_types(), self.index.locals.len());
+        self.index_templates(self.editor.is_some());
+        self.warnings.extend(self.unused_names(modules, &self.index.locals[..locals]));
+        let (names, types, functions, warnings) = (Names::default(), Types::new(), Default::default(), Vec::new());
+        Program { names, types, functions, globals, tables, externs, main, tests, written_types, warnings }
+    }
+
+    fn finish(self, program: Program) -> Result<Program, Vec<Diagnostic>> {
         if !self.errors.is_empty() {
             return Err(self.errors);
         }
-        let functions = self.instances.into_functions();
         Ok(Program {
-            names: Names::default(),
             types: self.types,
-            functions,
-            globals,
-            tables,
-            externs,
-            main,
-            warnings: Vec::new(),
+            functions: self.instances.into_functions(),
+            warnings: self.warnings,
+            ..program
         })
     }
 

@@ -6,39 +6,39 @@ use super::Checker;
 use super::items::Item;
 use crate::source::{Diagnostic, FileId, MAX_ERRORS, Sources, Span};
 use crate::syntax::tree::{self, Ident, Tree, Visibility};
-use crate::syntax::{Name, parse};
+use crate::syntax::{Items, Name, parse};
 
 pub struct Module {
     pub file: FileId,
-    pub items: Vec<tree::Item>,
-    pub imports: Vec<FileId>,
+    pub items: Items,
+    /// Each with the span of its path.
+    pub imports: Vec<(FileId, Span)>,
 }
 
 /// Parses `root` and all that it imports. Each file comes after its imports, which is the order of initialization.
-pub fn load(sources: &mut Sources, root: FileId, tree: &mut Tree) -> Result<Vec<Module>, Vec<Diagnostic>> {
-    let mut errors = Vec::new();
+pub fn load(sources: &mut Sources, root: FileId, tree: &mut Tree, errors: &mut Vec<Diagnostic>) -> Vec<Module> {
     let mut seen = FxHashSet::from_iter([root]);
     let mut finished = Vec::new();
-    let mut stack = vec![(open(sources, root, tree, &mut errors), 0)];
+    let mut stack = vec![(open(sources, root, tree, errors), 0)];
     while let Some((module, visited)) = stack.last_mut() {
         let next = module.imports.get(*visited).copied();
         *visited += 1;
         match next {
-            Some(file) if seen.insert(file) => stack.push((open(sources, file, tree, &mut errors), 0)),
+            Some((file, _)) if seen.insert(file) => stack.push((open(sources, file, tree, errors), 0)),
             Some(_) => {}
             None => finished.extend(stack.pop().map(|(module, _)| module)),
         }
     }
-    if errors.is_empty() { Ok(finished) } else { Err(errors) }
+    finished
 }
 
 fn open(sources: &mut Sources, file: FileId, tree: &mut Tree, errors: &mut Vec<Diagnostic>) -> Module {
-    let items = parse(sources, file, tree, errors);
+    let items = parse(&sources[file], tree, errors);
     let mut imports = Vec::new();
-    for item in &items {
+    for (item, _) in &items {
         if let (tree::Item::Import(path, span), ..=MAX_ERRORS) = (item, errors.len()) {
             match sources.import(file, &String::from_utf8_lossy(path), *span) {
-                Ok(imported) => imports.push(imported),
+                Ok(imported) => imports.push((imported, *span)),
                 Err(error) => errors.push(error),
             }
         }
@@ -65,7 +65,7 @@ pub struct Namespace {
 
 impl Namespace {
     pub fn add_imports(&mut self, module: &Module) {
-        self.imports.extend(module.imports.iter().map(|&imported| (module.file, imported)));
+        self.imports.extend(module.imports.iter().map(|&(imported, _)| (module.file, imported)));
     }
 
     pub fn own(&self, file: FileId, name: Name) -> Option<Entry> {
@@ -123,6 +123,8 @@ impl Checker<'_> {
         let mut candidates = self.namespace.candidates(self.file, name.name);
         let (first, second) = (candidates.next()?, candidates.next());
         drop(candidates);
+        self.index.add(name.span, first.span);
+        self.index.used_imports.insert((self.file, first.file));
         let Some(second) = second else { return Some(first.item) };
         let error = Diagnostic::error(name.span, format!("two imports offer `{}`", self.name(name.name)))
             .help("rename one of them, or import only one of the files")

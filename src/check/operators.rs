@@ -1,5 +1,6 @@
 //! Unary and binary operators.
 
+use super::abilities::Ability;
 use super::inference::Checkpoint;
 use super::typed::{BinaryOp, Expr, ExprKind, Operator, UnaryOp};
 use super::{Checker, Shape, Ty};
@@ -46,7 +47,11 @@ impl Checker<'_> {
             if inner == Ty::ERROR && value.ty != Ty::ERROR {
                 let message =
                     format!("the left side of `??` must be an optional, but this is `{}`", self.show(value.ty));
-                self.report(Diagnostic::error(value.span, message));
+                let error = Diagnostic::error(value.span, message);
+                self.report(self.blame_await_or(error, &value, |error| match self.result_parts(value.ty) {
+                    Some(_) => error.fix("drop the error first", value.span.after(), ".ok()"),
+                    None => error,
+                }));
             }
             (value, Expr { ty: inner, ..self.check(default, inner) })
         } else {
@@ -63,11 +68,12 @@ impl Checker<'_> {
         let mut spine = Vec::new();
         let mut first = id;
         while let tree::ExprKind::Binary(left, operator, right) = self.tree.exprs[first].kind {
-            spine.push((first, operator, right));
+            spine.push((operator, right));
             first = left;
         }
         let mut value = None;
-        for (node, operator, right) in spine.into_iter().rev() {
+        for (operator, right) in spine.into_iter().rev() {
+            let (node, earlier_errors) = (operator.span, self.errors.len());
             let (left, right) = match value {
                 left if matches!(operator.op, BinaryOp::And | BinaryOp::Or) => {
                     let left = left.unwrap_or_else(|| self.expr(first, Some(Ty::BOOL)));
@@ -76,13 +82,14 @@ impl Checker<'_> {
                 Some(left) => self.later_operands(node, left, right),
                 None => self.first_operands(node, first, right),
             };
+            self.blame_await_since(earlier_errors, &left);
             value = Some(self.combine(left, operator, right));
         }
         value.expect("a chain has an operator")
     }
 
     /// The two sides of a chain's first operator. Here the left side too may take its type from the other.
-    fn first_operands(&mut self, node: ExprId, left: ExprId, right: ExprId) -> (Expr, Expr) {
+    pub(super) fn first_operands(&mut self, node: Span, left: ExprId, right: ExprId) -> (Expr, Expr) {
         if let Some(&OperandRule::LeftExpects(ty)) = self.body.memory.plans.get(&node) {
             return (self.check(left, ty), self.infer(right));
         }
@@ -104,7 +111,7 @@ impl Checker<'_> {
     /// Starts again, with the left side expecting the right side's type if it can take it.
     fn flipped_operands(
         &mut self,
-        node: ExprId,
+        node: Span,
         (left, right): (ExprId, ExprId),
         ty: Ty,
         start: Checkpoint,
@@ -120,7 +127,7 @@ impl Checker<'_> {
     }
 
     /// No expectation passes through an operator, so all that the chain so far can still do is to become present.
-    fn later_operands(&mut self, node: ExprId, left: Expr, right: ExprId) -> (Expr, Expr) {
+    fn later_operands(&mut self, node: Span, left: Expr, right: ExprId) -> (Expr, Expr) {
         let (left, right) = self.right_operand(node, left, right);
         match self.types.inside(right.ty, Shape::Optional) {
             Some(inner) if inner == left.ty => (self.coerce(left, right.ty), right),
@@ -129,7 +136,7 @@ impl Checker<'_> {
     }
 
     /// The right side with the left side's type if it can take it, and otherwise with its own.
-    fn right_operand(&mut self, node: ExprId, left: Expr, right: ExprId) -> (Expr, Expr) {
+    fn right_operand(&mut self, node: Span, left: Expr, right: ExprId) -> (Expr, Expr) {
         let start = self.checkpoint();
         let planned = self.body.memory.plans.get(&node).copied();
         if let Some(OperandRule::Apart) = planned {
@@ -171,20 +178,24 @@ impl Checker<'_> {
         if left.ty == Ty::ERROR || right.ty == Ty::ERROR {
             return None;
         }
-        let is_nil = |side: &Expr| matches!(side.kind, ExprKind::Nil);
-        let applies = match operand_types(operator.op) {
-            _ if left.ty != right.ty => false,
-            [] => self.types.facts(left.ty).comparable || is_nil(left) || is_nil(right),
-            types => types.contains(&left.ty),
+        let obstacle = match operator.op {
+            _ if left.ty != right.ty => None,
+            BinaryOp::Eq | BinaryOp::Ne if left.is_bare_case() || right.is_bare_case() => None,
+            BinaryOp::Eq | BinaryOp::Ne => self.obstacle(Ability::Equality, left.ty, operator.span),
+            op if op.is_comparison() => self.obstacle(Ability::Order, left.ty, operator.span),
+            op => Some(left.ty).filter(|ty| !operand_types(op).contains(ty)),
         };
+        let applies = left.ty == right.ty && obstacle.is_none();
         if !applies {
-            self.report(self.bad_operands(left, operator, right));
+            let error = self.bad_operands(left, operator, right);
+            self.report(self.note_obstacle(error, left.ty, obstacle.unwrap_or(left.ty)));
         }
         applies.then_some(if operator.op.is_comparison() { Ty::BOOL } else { left.ty })
     }
 }
 
-/// The types that an operator takes two of. Empty for `==` and `!=`, which take any comparable type.
+/// The types that an operator takes two of. Empty for `==` and `!=`, which take any comparable type. The
+/// other comparisons also take tuples of these.
 pub fn operand_types(op: BinaryOp) -> &'static [Ty] {
     use BinaryOp::*;
     match op {

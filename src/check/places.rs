@@ -2,11 +2,11 @@
 
 use super::items::Item;
 use super::scope::{Binding, BindingKind};
-use super::typed::{Binder, Expr, ExprKind, LocalId};
+use super::typed::{Expr, ExprKind, LocalId};
 use super::{Checker, Ty};
 use crate::source::{Diagnostic, Span};
 use crate::syntax::Name;
-use crate::syntax::tree::{self, BinderId, ExprId};
+use crate::syntax::tree::{self, ExprId};
 
 impl Checker<'_> {
     pub(super) fn place(&mut self, id: ExprId) -> Expr {
@@ -16,6 +16,9 @@ impl Checker<'_> {
             return self.tuple_of(parts, syntax.span);
         }
         let place = self.infer(id);
+        if let ExprKind::Local(local) = self.holder(&place).kind {
+            self.index.changed.extend(self.binding_of(local).map(|binding| binding.name.span));
+        }
         let refuse = |message: &str| Diagnostic::error(place.span, message);
         let error = match (&place.kind, &syntax.kind) {
             _ if place.ty == Ty::ERROR => return place,
@@ -33,7 +36,7 @@ impl Checker<'_> {
                 refuse("a field of a tuple cannot be assigned").help("assign the whole tuple, or use a struct")
             }
             (_, &tree::ExprKind::Name(name)) => match self.binding(name).map(|index| self.body.bindings[index]) {
-                Some(binding) if binding.kind == BindingKind::Var => return place,
+                Some(binding) if binding.kind.is_var() => return place,
                 Some(binding) => {
                     let error = refuse(&format!("`{}` cannot be assigned, because it is not a `var`", self.name(name)));
                     self.advise_var(error, binding)
@@ -50,20 +53,25 @@ impl Checker<'_> {
         self.fail(error)
     }
 
-    /// A field of a value struct lies inside the struct, so it is a place only if that is one.
-    fn change_of_copy(&self, place: &Expr) -> Option<Diagnostic> {
-        let mut whole = place;
-        while let ExprKind::Field(base, _) = &whole.kind
+    /// What holds a place's value in place: the place itself, or the outermost value struct that it is a field of.
+    fn holder<'e>(&self, mut place: &'e Expr) -> &'e Expr {
+        while let ExprKind::Field(base, _) = &place.kind
             && self.types.is_value_struct(base.ty)
         {
-            whole = base;
+            place = base;
         }
+        place
+    }
+
+    /// A field of a value struct lies inside the struct, so it is a place only if that is one.
+    fn change_of_copy(&self, place: &Expr) -> Option<Diagnostic> {
+        let whole = self.holder(place);
         let note = format!("`{}` is a value struct, so its fields change only where it is stored", self.show(whole.ty));
         let refuse = |message: &str| Diagnostic::error(place.span, message).note(note);
         Some(match whole.kind {
             ExprKind::Global(_) | ExprKind::Field(..) | ExprKind::Index(..) => return None,
             ExprKind::Local(local) => {
-                let binding = self.binding_of(local).filter(|binding| binding.kind != BindingKind::Var)?;
+                let binding = self.binding_of(local).filter(|binding| !binding.kind.is_var())?;
                 let name = self.name(binding.name.name);
                 let error = refuse(&format!("a field of `{name}` cannot be assigned, because `{name}` is not a `var`"));
                 let error = self.advise_var(error, binding);
@@ -109,7 +117,7 @@ impl Checker<'_> {
     }
 
     /// A constant holds nothing that can change, so all that is reached from it is constant too.
-    fn constant_behind(&self, mut expr: &Expr) -> Option<Name> {
+    pub(super) fn constant_behind(&self, mut expr: &Expr) -> Option<Name> {
         loop {
             expr = match &expr.kind {
                 ExprKind::Constant(name, _) => return Some(*name),
@@ -123,16 +131,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Binds names to `whole` or to parts of it, and notes if they stand for a constant.
-    pub(super) fn bind_part_of(&mut self, whole: &Expr, id: BinderId, ty: Ty, kind: BindingKind) -> Binder {
-        let constant = self.constant_behind(whole).filter(|_| kind != BindingKind::Var);
-        let (first, binder) = (self.body.bindings.len(), self.binder(id, ty, kind));
-        self.body.bindings[first..].iter_mut().for_each(|binding| binding.constant = constant);
-        binder
-    }
-
     /// For a local in the expression that is being checked, whose name therefore still means it.
-    fn binding_of(&self, local: LocalId) -> Option<Binding> {
+    pub(super) fn binding_of(&self, local: LocalId) -> Option<Binding> {
         Some(self.body.bindings[self.binding(self.body.frames.last()?.locals[local].name)?])
     }
 }

@@ -3,7 +3,8 @@
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
-use super::closures::WaitingClosure;
+use super::closures::{Returns, WaitingClosure};
+use super::index::LocalName;
 use super::inference::Memory;
 use super::instances::Use;
 use super::items::Item;
@@ -32,11 +33,21 @@ pub struct Frame {
     /// Where the result type is written.
     pub result_span: Option<Span>,
     pub yields: Option<Ty>,
+    pub role: Role,
+    /// Only while the result of a closure is sought.
+    pub returns: Option<Returns>,
     /// For each enclosing loop, whether it has a `break`.
     pub loops: Vec<bool>,
     pub captures: Vec<(LocalId, LocalId)>,
     /// The local that holds each captured binding.
     captured: FxHashMap<usize, LocalId>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Ordinary,
+    Never,
+    Initializer,
 }
 
 impl Frame {
@@ -46,6 +57,8 @@ impl Frame {
             result,
             result_span,
             yields,
+            role: Role::Ordinary,
+            returns: None,
             loops: Vec::new(),
             captures: Vec::new(),
             captured: FxHashMap::default(),
@@ -60,6 +73,8 @@ pub struct Binding {
     pub ty: Ty,
     /// The constant that its value is, or is a part of.
     pub constant: Option<Name>,
+    /// The coroutine that it names or steps, if that may have been meant to be awaited.
+    pub unawaited: Option<Span>,
     frame: usize,
     local: LocalId,
     shadows: Option<usize>,
@@ -67,12 +82,20 @@ pub struct Binding {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum BindingKind {
-    Var,
-    /// With the start of the statement.
+    /// With the start of the statement, as has the next.
+    Var(Span),
     Let(Span),
     Parameter,
-    /// Bound by a loop or a pattern.
+    /// Bound by a loop over items or by a pattern.
     Pattern,
+    /// Of a loop over a range.
+    Counter,
+}
+
+impl BindingKind {
+    pub fn is_var(self) -> bool {
+        matches!(self, BindingKind::Var(_))
+    }
 }
 
 /// What a name in an expression refers to.
@@ -89,10 +112,20 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn bind(&mut self, name: Ident, ty: Ty, kind: BindingKind) -> LocalId {
-        let local = self.frame().locals.push(Local { name: name.name, ty, mutable: kind == BindingKind::Var });
+        let local = self.frame().locals.push(Local { name: name.name, span: name.span, ty, mutable: kind.is_var() });
+        self.index.locals.push(LocalName { name, kind, ty });
         let Body { frames, bindings, innermost, .. } = &mut self.body;
         let shadows = innermost.insert(name.name, bindings.len());
-        bindings.push(Binding { name, kind, ty, constant: None, frame: frames.len() - 1, local, shadows });
+        bindings.push(Binding {
+            name,
+            kind,
+            ty,
+            constant: None,
+            unawaited: None,
+            frame: frames.len() - 1,
+            local,
+            shadows,
+        });
         local
     }
 
@@ -115,10 +148,12 @@ impl<'a> Checker<'a> {
 
     /// An unknown name is reported, and means [`Item::Error`].
     pub(super) fn meaning(&mut self, name: Ident) -> Meaning<'a> {
+        self.offer_names(name, false);
         if let Some(binding) = self.binding(name.name) {
+            self.index.add(name.span, self.body.bindings[binding].name.span);
             return Meaning::Local(binding);
         }
-        if let Some(&ty) = self.type_params.get(&name.name) {
+        if let Some(ty) = self.type_param(name) {
             return Meaning::Type(Template::plain(ty));
         }
         match self.find_item(name, |_| true) {
@@ -137,7 +172,7 @@ impl<'a> Checker<'a> {
     /// Reads a local. One of an enclosing function is captured by each closure on the way in.
     pub(super) fn local(&mut self, index: usize, span: Span) -> Expr {
         let Binding { name, kind, ty, frame, mut local, .. } = self.body.bindings[index];
-        if kind == BindingKind::Var && frame + 1 < self.body.frames.len() {
+        if kind.is_var() && frame + 1 < self.body.frames.len() {
             let text = self.name(name.name);
             let error = Diagnostic::error(span, format!("a closure cannot use the `var` `{text}` from outside it"))
                 .also(name.span, "declared here")
@@ -147,7 +182,7 @@ impl<'a> Checker<'a> {
         }
         for Frame { locals, captures, captured, .. } in &mut self.body.frames[frame + 1..] {
             local = *captured.entry(index).or_insert_with(|| {
-                let inner = locals.push(Local { name: name.name, ty, mutable: false });
+                let inner = locals.push(Local { name: name.name, span: name.span, ty, mutable: false });
                 captures.push((local, inner));
                 inner
             });

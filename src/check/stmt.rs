@@ -2,9 +2,9 @@
 
 use super::scope::BindingKind;
 use super::typed::{Block, Callee, Condition, Expr, ExprKind, Literal, Range, Stmt, StmtKind};
-use super::{Builtin, Checker, Shape, Ty};
+use super::{Checker, Shape, Ty};
 use crate::source::{Diagnostic, Span};
-use crate::syntax::tree::{self, BinderId, ExprId, Operator, StmtId};
+use crate::syntax::tree::{self, ExprId, Operator, PatternId, StmtId};
 
 #[derive(Clone, Copy)]
 pub struct Flow {
@@ -16,18 +16,24 @@ const LEAVES: Flow = Flow { reaches_end: false };
 
 impl Checker<'_> {
     pub(super) fn block(&mut self, block: &tree::Block) -> (Block, Flow) {
-        let mut reaches_end = true;
-        let mut stmts: Block = self.scoped(|checker| {
-            let mut stmts = Vec::new();
-            for &id in &block.stmts {
-                let (stmt, flow) = checker.stmt(id);
-                reaches_end &= flow.reaches_end;
-                stmts.push(stmt);
-            }
-            stmts
-        });
+        let (mut stmts, flow) = self.scoped(|checker| checker.stmts(&block.stmts));
         self.simplify_chains_in_block(&mut stmts);
-        (stmts, Flow { reaches_end })
+        (stmts, flow)
+    }
+
+    /// Their names stay in scope.
+    pub(super) fn stmts(&mut self, ids: &[StmtId]) -> (Block, Flow) {
+        let (mut stmts, mut leaves_at) = (Block::new(), None);
+        for &id in ids {
+            let (stmt, flow) = self.stmt(id);
+            leaves_at = leaves_at.or((!flow.reaches_end).then_some(stmts.len()));
+            stmts.push(stmt);
+        }
+        if let Some([last, next, ..]) = leaves_at.map(|index| &stmts[index..]) {
+            let warning = Diagnostic::warning(next.span, "this code can never run");
+            self.warnings.push(warning.also(last.span, "this does not reach its end"));
+        }
+        (stmts, Flow { reaches_end: leaves_at.is_none() })
     }
 
     pub(super) fn stmt(&mut self, id: StmtId) -> (Stmt, Flow) {
@@ -37,17 +43,19 @@ impl Checker<'_> {
                 let (block, flow) = self.block(block);
                 (StmtKind::Block(block), flow)
             }
-            tree::StmtKind::Let { mutable, binder, ty, value } => {
+            tree::StmtKind::Let { mutable, pattern, ty, value } => {
                 let annotation = ty.map(|ty| self.resolve(ty));
                 let value = self.whole(value, annotation);
-                let kind = if mutable { BindingKind::Var } else { BindingKind::Let(span.before()) };
-                (StmtKind::Let(self.bind_part_of(&value, binder, annotation.unwrap_or(value.ty), kind), value), GOES_ON)
+                let kind = if mutable { BindingKind::Var(span.before()) } else { BindingKind::Let(span.before()) };
+                (StmtKind::Let(self.binder(pattern, &value, annotation.unwrap_or(value.ty), kind), value), GOES_ON)
             }
             tree::StmtKind::LetElse(ref test, ref otherwise) => (self.let_else(test, otherwise), GOES_ON),
             tree::StmtKind::Assign(place, value) => {
                 let place = self.place(place);
                 self.finish_closures();
+                let earlier_errors = self.errors.len();
                 let value = self.whole(value, Some(place.ty));
+                self.blame_await_since(earlier_errors, &place);
                 (StmtKind::Assign(place, value), GOES_ON)
             }
             tree::StmtKind::Update(place, operator, value) => (self.update(place, operator, value), GOES_ON),
@@ -67,9 +75,8 @@ impl Checker<'_> {
             tree::StmtKind::Yield(value) => (StmtKind::Yield(self.yielded(value, span)), GOES_ON),
             tree::StmtKind::Expr(value) => {
                 let value = self.whole(value, None);
-                let stops = matches!(&value.kind, ExprKind::Call(call)
-                    if matches!(call.callee, Callee::Builtin(Builtin::Panic | Builtin::Exit)));
-                (StmtKind::Expr(value), Flow { reaches_end: !stops })
+                let reaches_end = !self.diverges(&value);
+                (StmtKind::Expr(value), Flow { reaches_end })
             }
         };
         (Stmt { kind, span }, flow)
@@ -116,7 +123,7 @@ impl Checker<'_> {
         (self.block(body).0, self.frame().loops.pop() == Some(true))
     }
 
-    fn for_each(&mut self, binder: BinderId, source: ExprId, body: &tree::Block) -> StmtKind {
+    fn for_each(&mut self, binder: PatternId, source: ExprId, body: &tree::Block) -> StmtKind {
         let mut source = self.whole(source, None);
         self.use_plain_chain(&mut source);
         let element = match self.types.shape(source.ty) {
@@ -138,14 +145,10 @@ impl Checker<'_> {
                 self.fail(error).ty
             }
         };
-        StmtKind::ForEach(
-            self.bind_part_of(&source, binder, element, BindingKind::Pattern),
-            source,
-            self.loop_body(body).0,
-        )
+        StmtKind::ForEach(self.binder(binder, &source, element, BindingKind::Pattern), source, self.loop_body(body).0)
     }
 
-    fn for_range(&mut self, binder: BinderId, range: &tree::Range, body: &tree::Block) -> StmtKind {
+    fn for_range(&mut self, binder: PatternId, range: &tree::Range, body: &tree::Block) -> StmtKind {
         let mut bound = |id| self.whole(id, Some(Ty::INT));
         let range = Range {
             from: bound(range.from),
@@ -153,7 +156,11 @@ impl Checker<'_> {
             inclusive: range.inclusive,
             step: range.step.map(bound),
         };
-        StmtKind::ForRange(self.binder(binder, Ty::INT, BindingKind::Pattern), Box::new(range), self.loop_body(body).0)
+        StmtKind::ForRange(
+            self.binder(binder, &range.from, Ty::INT, BindingKind::Counter),
+            Box::new(range),
+            self.loop_body(body).0,
+        )
     }
 
     fn leave_iteration(&mut self, kind: StmtKind, keyword: &str, span: Span) -> StmtKind {
@@ -172,8 +179,25 @@ impl Checker<'_> {
     }
 
     fn returned(&mut self, value: Option<ExprId>, span: Span) -> Expr {
-        let (result, is_written) = (self.frame().result, self.frame().result_span.is_some());
-        self.handed_over(value, result, (!is_written).then_some("->"), "return", span)
+        let result = if self.may_return("return", span) { self.frame().result } else { Ty::ERROR };
+        if self.frame().returns.is_some_and(|returns| returns.ty.is_none())
+            && let Some(value) = self.note_result(value, span)
+        {
+            return value;
+        }
+        let is_nil = value.is_some_and(|it| matches!(self.tree.ungrouped(it).kind, tree::ExprKind::Nil));
+        self.frame().returns.iter_mut().for_each(|returns| returns.has_nil |= is_nil);
+        let is_unwritten = self.frame().result_span.is_none() && result == Ty::UNIT;
+        self.handed_over(value, result, is_unwritten.then_some("->"), "return", span)
+    }
+
+    /// Takes the result of a closure from a value that it returns, if that has a type of its own.
+    fn note_result(&mut self, value: Option<ExprId>, span: Span) -> Option<Expr> {
+        let value = value.map_or(Some(self.tuple_of(Vec::new(), span)), |value| self.with_own_type(value))?;
+        self.finish_closures();
+        let ty = (!self.diverges(&value)).then_some(value.ty);
+        self.frame().returns.iter_mut().for_each(|returns| returns.ty = ty);
+        Some(value)
     }
 
     fn yielded(&mut self, value: Option<ExprId>, span: Span) -> Expr {
@@ -210,10 +234,16 @@ impl Checker<'_> {
     }
 
     fn become_stmt(&mut self, call: ExprId, span: Span) -> StmtKind {
+        if self.frame().returns.is_some() {
+            return StmtKind::Return(self.returned(Some(call), span));
+        }
         let result = self.frame().result;
         let call = self.expr(call, Some(result));
         self.finish_closures();
         let keyword = Span { end: span.start + "become".len() as u32, ..span };
+        if !self.diverges(&call) && !self.may_return("become", keyword) {
+            return StmtKind::Expr(call);
+        }
         let message = match call.kind {
             _ if call.ty == Ty::ERROR || result == Ty::ERROR => return StmtKind::Expr(call),
             _ if self.frame().yields.is_some() => "`become` cannot stand in a `coro`".to_owned(),

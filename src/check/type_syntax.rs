@@ -79,7 +79,8 @@ impl<'a> Checker<'a> {
 
     /// Looks a name up among the types only. An unknown one is reported.
     pub(super) fn type_named(&mut self, name: Ident) -> Template<'a> {
-        if let Some(&ty) = self.type_params.get(&name.name) {
+        self.offer_names(name, true);
+        if let Some(ty) = self.type_param(name) {
             return Template::plain(ty);
         }
         if let Some(item) = self.find_item(name, Item::is_type) {
@@ -89,6 +90,12 @@ impl<'a> Checker<'a> {
             Some(&(_, ty)) => Template::plain(ty),
             None => Template::plain(self.fail(self.unknown_type(name)).ty),
         }
+    }
+
+    pub(super) fn type_param(&mut self, name: Ident) -> Option<Ty> {
+        let &(ty, declared) = self.type_params.get(&name.name)?;
+        self.index.add(name.span, declared);
+        Some(ty)
     }
 
     pub(super) fn template_of(&mut self, item: Item, span: Span) -> Template<'a> {

@@ -20,6 +20,10 @@ pub struct Program {
     pub tables: PrimaryMap<TableId, Table>,
     pub externs: PrimaryMap<ExternId, CFunction>,
     pub main: Option<FunctionId>,
+    /// Each file's after those of its imports.
+    pub tests: Vec<Test>,
+    /// The types whose text is written, and all their parts.
+    pub written_types: Vec<Ty>,
     /// In source order.
     pub warnings: Vec<Diagnostic>,
 }
@@ -69,8 +73,15 @@ pub struct Global {
     pub name: Name,
     pub span: Span,
     pub value: Expr,
+    /// What the patterns in the initializer bind.
+    pub locals: PrimaryMap<LocalId, Local>,
     /// Whether an export may use it before its initializer has run, by way of C code that an initializer calls.
     pub may_be_used_early: bool,
+}
+
+pub struct Test {
+    pub title: Arc<[u8]>,
+    pub function: FunctionId,
 }
 
 /// An `extern fn`, or the outside of an `export fn`.
@@ -111,6 +122,8 @@ pub struct Function {
     pub export: Option<CFunction>,
     /// The yield type, if it is a coroutine.
     pub yields: Option<Ty>,
+    /// Whether it is `-> never`. Its result is then `()`.
+    pub is_never: bool,
     pub code: Code,
 }
 
@@ -132,6 +145,8 @@ pub struct Closure {
 
 pub struct Local {
     pub name: Name,
+    /// Where it is declared.
+    pub span: Span,
     pub ty: Ty,
     pub mutable: bool,
 }
@@ -145,7 +160,7 @@ pub struct Stmt {
 
 pub enum StmtKind {
     Block(Block),
-    Let(Binder, Expr),
+    Let(Pattern, Expr),
     LetElse(Condition, Block),
     /// The left side is a `Local`, `Global`, `Field` or `Index`, or a `Tuple` of such places.
     Assign(Expr, Expr),
@@ -153,9 +168,9 @@ pub enum StmtKind {
     If(Vec<(Condition, Block)>, Block),
     While(Condition, Block),
     /// Over an array, a `str` or a coroutine.
-    ForEach(Binder, Expr, Block),
-    ForRange(Binder, Box<Range>, Block),
-    Match(Expr, Vec<Arm>),
+    ForEach(Pattern, Expr, Block),
+    ForRange(Pattern, Box<Range>, Block),
+    Match(Expr, Vec<Arm<Stmt>>),
     Break,
     Continue,
     Return(Expr),
@@ -164,23 +179,49 @@ pub enum StmtKind {
     Expr(Expr),
 }
 
-pub enum Binder {
+/// That of a `let`, a `var` or a `for` has only the first three kinds, and always fits.
+pub enum Pattern {
     Ignore,
     Local(LocalId),
-    Tuple(Vec<Binder>),
+    Tuple(Vec<Pattern>),
+    Literal(Literal),
+    Nil,
+    Present(Box<Pattern>),
+    /// The variant's index, and a pattern for each part of its payload.
+    Variant(usize, Vec<Pattern>),
+    /// Each binds the same locals.
+    Or(Vec<Pattern>),
+}
+
+impl Pattern {
+    pub fn parts(&self) -> &[Pattern] {
+        match self {
+            Pattern::Ignore | Pattern::Local(_) | Pattern::Literal(_) | Pattern::Nil => &[],
+            Pattern::Present(inner) => std::slice::from_ref(inner),
+            Pattern::Tuple(parts) | Pattern::Variant(_, parts) | Pattern::Or(parts) => parts,
+        }
+    }
+
+    /// Whether it fits every value without a test.
+    pub fn is_irrefutable(&self) -> bool {
+        matches!(self, Pattern::Ignore | Pattern::Local(_) | Pattern::Tuple(_))
+            && self.parts().iter().all(Self::is_irrefutable)
+    }
+
+    pub fn binds(&self) -> bool {
+        matches!(self, Pattern::Local(_)) || self.parts().iter().any(Self::binds)
+    }
 }
 
 pub enum Condition {
     Bool(Expr),
-    Present(Binder, Expr),
-    /// The variant's index, a binder for each part of its payload, and the enum value.
-    Variant(usize, Vec<Binder>, Expr),
+    Let(Pattern, Expr),
 }
 
 impl Condition {
     /// What is tested.
     pub fn value(&self) -> &Expr {
-        let (Condition::Bool(value) | Condition::Present(_, value) | Condition::Variant(_, _, value)) = self;
+        let (Condition::Bool(value) | Condition::Let(_, value)) = self;
         value
     }
 }
@@ -192,23 +233,25 @@ pub struct Range {
     pub step: Option<Expr>,
 }
 
-pub struct Arm {
-    pub test: ArmTest,
-    pub body: Stmt,
+pub struct Arm<Body> {
+    pub pattern: Pattern,
+    pub guard: Option<Expr>,
+    pub body: Body,
+    /// That of the pattern.
     pub span: Span,
-}
-
-pub enum ArmTest {
-    Any(Binder),
-    /// Any of these values. A variant is its index, as an `Int`.
-    OneOf(Vec<Literal>),
-    Variant(usize, Vec<Binder>),
 }
 
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: Ty,
     pub span: Span,
+}
+
+impl Expr {
+    /// Whether it is `nil` or a variant with no payload. To compare with one is only to test for that case.
+    pub fn is_bare_case(&self) -> bool {
+        matches!(&self.kind, ExprKind::Nil) || matches!(&self.kind, ExprKind::Variant(_, payload) if payload.is_empty())
+    }
 }
 
 pub enum ExprKind {
@@ -219,6 +262,12 @@ pub enum ExprKind {
     /// A value made into a present optional.
     Wrap(Box<Expr>),
     Unwrap(Box<Expr>),
+    /// `?` on an optional or a `Result`, in code whose result has this type.
+    Try(Box<Expr>, Ty),
+    /// An expression that does not end, where a value of another type is expected.
+    Never(Box<Expr>),
+    /// Statements, and the value after them. Without one they do not reach their end.
+    Block(Block, Option<Box<Expr>>),
     Local(LocalId),
     Global(GlobalId),
     Function(FunctionId),
@@ -245,7 +294,8 @@ pub enum ExprKind {
     /// `a || b || …`
     Any(Vec<Expr>),
     Coalesce(Box<Expr>, Box<Expr>),
-    If(Vec<(Expr, Expr)>, Box<Expr>),
+    If(Vec<(Condition, Expr)>, Box<Expr>),
+    Match(Box<Expr>, Vec<Arm<Expr>>),
     Call(Box<Call>),
     /// With the place of the keyword.
     Await(Box<Expr>, Span),

@@ -4,6 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::source::Span;
 use crate::syntax::{Name, Names};
 
 /// Two types are the same exactly when their `Ty`s are equal.
@@ -45,11 +46,14 @@ pub enum Shape {
     Enum(NominalId),
     /// The type parameter at this index, in a template's signature. A checked program has none.
     Param(usize, Name),
+    /// A type parameter in a template that is checked with no arguments, only to resolve its names.
+    Opaque(Name),
 }
 
 /// A struct or an enum, as declared.
 pub struct Nominal {
     pub name: Name,
+    pub span: Span,
     /// The fields or the variants.
     pub members: Vec<Name>,
     pub has_payload: bool,
@@ -60,17 +64,15 @@ pub struct Nominal {
 /// What the fields of a value struct hold in place, whatever its type arguments are.
 #[derive(Clone)]
 pub(super) struct InPlace {
-    /// This and the two facts leave out the type parameters.
+    /// This leaves out the type parameters.
     pub parts: u32,
-    pub comparable: bool,
-    pub hashable: bool,
     /// How many values of each type parameter it holds.
     pub copies: Vec<u32>,
 }
 
 impl InPlace {
     pub fn empty(type_params: usize) -> InPlace {
-        InPlace { parts: 1, comparable: true, hashable: true, copies: vec![0; type_params] }
+        InPlace { parts: 1, copies: vec![0; type_params] }
     }
 }
 
@@ -86,9 +88,6 @@ pub(super) struct Facts {
     /// The greatest width of the type or of any that it is written with.
     pub widest: u32,
     pub has_params: bool,
-    pub comparable: bool,
-    pub hashable: bool,
-    pub printable: bool,
 }
 
 pub struct Types {
@@ -128,22 +127,7 @@ impl Types {
 
     fn derive_facts(&self, shape: Shape, parts: &[Ty]) -> Facts {
         let of_parts = || parts.iter().map(|&part| self.facts(part));
-        let all = |fact: fn(Facts) -> bool| of_parts().all(fact);
         let in_place = if let Shape::Struct(id) = shape { self.nominals[id].in_place.as_ref() } else { None };
-        let (comparable, hashable, printable) = match shape {
-            _ if let Some(own) = in_place => {
-                let held = || of_parts().zip(&own.copies).filter(|(_, copies)| **copies > 0).map(|(arg, _)| arg);
-                (own.comparable && held().all(|it| it.comparable), own.hashable && held().all(|it| it.hashable), false)
-            }
-            Shape::Error | Shape::Int | Shape::Bool | Shape::Byte | Shape::Str => (true, true, true),
-            Shape::Float => (true, false, true),
-            Shape::Tuple => (all(|it| it.comparable), all(|it| it.hashable), all(|it| it.printable)),
-            Shape::Optional => (all(|it| it.comparable), false, all(|it| it.printable)),
-            Shape::Array => (true, false, all(|it| it.printable)),
-            Shape::Struct(_) | Shape::Coro => (true, false, false),
-            Shape::Enum(id) if !self.nominals[id].has_payload => (true, true, true),
-            Shape::Enum(_) | Shape::Function | Shape::Param(..) => (false, false, false),
-        };
         let width = match (shape, in_place) {
             (Shape::Tuple | Shape::Optional, _) => of_parts().map(|part| part.width).fold(1, u32::saturating_add),
             (_, Some(own)) => {
@@ -158,9 +142,6 @@ impl Types {
             size: of_parts().fold(1, |size: u32, part| size.saturating_add(part.size)),
             depth: 1 + of_parts().map(|part| part.depth).max().unwrap_or(0),
             has_params: matches!(shape, Shape::Param(..)) || of_parts().any(|part| part.has_params),
-            comparable,
-            hashable,
-            printable,
         }
     }
 
@@ -215,6 +196,10 @@ impl Types {
         self.nominal_id(ty).is_some_and(|id| self.nominals[id].in_place.is_some())
     }
 
+    pub fn is_plain_enum(&self, ty: Ty) -> bool {
+        matches!(self.shape(ty), Shape::Enum(id) if !self.nominals[id].has_payload)
+    }
+
     /// The types of the fields of a tuple or a struct of a checked program.
     pub fn fields(&self, ty: Ty) -> Vec<Ty> {
         if self.shape(ty) == Shape::Tuple { self.parts(ty).to_vec() } else { self.members(ty).concat() }
@@ -253,7 +238,7 @@ impl Writer<'_> {
             Shape::Bool => self.text += "bool",
             Shape::Byte => self.text += "byte",
             Shape::Str => self.text += "str",
-            Shape::Param(_, name) => self.text += &self.names[name],
+            Shape::Param(_, name) | Shape::Opaque(name) => self.text += &self.names[name],
             Shape::Tuple => self.list("(", parts, ")"),
             Shape::Array => self.list("[", parts, "]"),
             Shape::Optional if self.types.shape(parts[0]) == Shape::Function => self.list("(", parts, ")?"),

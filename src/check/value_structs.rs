@@ -102,23 +102,16 @@ impl Checker<'_> {
         let inner = match self.types.shape(ty) {
             Shape::Param(index, _) => return own.copies[index] = own.copies[index].saturating_add(copies),
             _ if walk.depth > MAX_TYPE_SIZE => return walk.is_too_deep = true,
-            shape @ (Shape::Tuple | Shape::Optional) => {
-                InPlace { hashable: shape == Shape::Tuple, copies: vec![1; parts.len()], ..InPlace::empty(0) }
-            }
+            Shape::Tuple | Shape::Optional => InPlace { parts: 1, copies: vec![1; parts.len()] },
             Shape::Struct(id) if self.types.is_value_struct(ty) => {
                 walk.depth += 1;
                 let inner = self.measure(id, walk);
                 walk.depth -= 1;
                 inner
             }
-            _ => {
-                let facts = self.types.facts(ty);
-                InPlace { comparable: facts.comparable, hashable: facts.hashable, ..InPlace::empty(0) }
-            }
+            _ => InPlace::empty(0),
         };
         own.parts = own.parts.saturating_add(inner.parts.saturating_mul(copies));
-        own.comparable &= inner.comparable;
-        own.hashable &= inner.hashable;
         walk.depth += 1;
         for (part, held) in parts.into_iter().zip(inner.copies).filter(|&(_, held)| held > 0) {
             self.add_in_place(part, copies.saturating_mul(held), own, walk);

@@ -57,7 +57,7 @@ impl<'p> Pending<'p> {
                 self.stmts(block);
             }
             StmtKind::Match(value, arms) => {
-                self.exprs([value]);
+                self.exprs(arms.iter().flat_map(|arm| &arm.guard).chain([value]));
                 self.stmts(arms.iter().map(|arm| &arm.body));
             }
             StmtKind::Become(call) => self.call(call),
@@ -71,12 +71,20 @@ impl<'p> Pending<'p> {
             Wrap(part) | Unwrap(part) | Field(part, _) | TupleField(part, _) | Unary(_, part) | Await(part, _) => {
                 self.exprs([&**part]);
             }
+            Try(part, _) | Never(part) => self.exprs([&**part]),
+            Block(block, value) => {
+                self.stmts(block);
+                self.exprs(value.as_deref());
+            }
+            Match(value, arms) => {
+                self.exprs(arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body])).chain([&**value]))
+            }
             Tuple(parts) | Array(parts) | Variant(_, parts) | All(parts) | Any(parts) => self.exprs(parts),
             Repeat { value: a, count: b } | Index(a, b) | Coalesce(a, b) => self.exprs([&**a, &**b]),
             Struct(fields) => self.exprs(fields.iter().map(|(_, value)| value)),
             Chain(first, steps) => self.exprs(steps.iter().map(|(_, operand)| operand).chain([&**first])),
             If(arms, otherwise) => {
-                self.exprs(arms.iter().flat_map(|(test, value)| [test, value]).chain([&**otherwise]))
+                self.exprs(arms.iter().flat_map(|(test, value)| [test.value(), value]).chain([&**otherwise]))
             }
             Call(call) => self.call(call),
         }

@@ -13,8 +13,15 @@ use crate::ir::is_library;
 use crate::source::Sources;
 
 impl Flags {
-    /// Checks the flags first, so that a slip in them is not hidden behind an error in the source.
     pub fn lower(&self, file: &Path, needs_main: bool) -> Result<Lowered, Error> {
+        self.lower_by(|sources, shows_variables| driver::front_end_with(sources, file, needs_main, shows_variables))
+    }
+
+    /// Checks the flags first, so that a slip in them is not hidden behind an error in the source.
+    pub fn lower_by(
+        &self,
+        front_end: impl FnOnce(&mut Sources, bool) -> Result<Lowered, Error>,
+    ) -> Result<Lowered, Error> {
         self.passes.options(self.level)?;
         if !self.target()?.is_linux() && self.profile_sample.is_some() {
             return Err(Error::Usage("--profile-sample needs a Linux target; use --profile-generate".into()));
@@ -22,9 +29,10 @@ impl Flags {
         driver::start_threads(self.jobs)?;
         crate::progress::start();
         let mut sources = Sources::on_disk();
-        let mut lowered =
-            driver::front_end_with(&mut sources, file, needs_main, self.debug && self.level == Level::None)?;
-        output::source_warnings(&sources, &lowered.warnings);
+        let mut lowered = front_end(&mut sources, self.debug && self.level == Level::None)?;
+        if !self.is_quiet {
+            output::source_warnings(&sources, &lowered.warnings);
+        }
         lowered.inputs.extend(self.profile_use.iter().chain(self.c.files()).cloned());
         for file in lowered.module.decls.files.values_mut() {
             file.path = self.c.remap(Path::new(&file.path)).to_string_lossy().into();

@@ -8,8 +8,10 @@ mod compile;
 mod costs;
 mod explain;
 mod flags;
+mod fmt;
 mod help;
 mod import_perf;
+mod lsp;
 mod opt;
 mod output;
 mod pass_flags;
@@ -18,6 +20,7 @@ mod profile;
 mod report;
 mod run;
 mod streams;
+mod test;
 
 use std::process::ExitCode;
 
@@ -39,6 +42,8 @@ enum Command {
     Run(run::Run),
     Build(build::Build),
     Check(check::Check),
+    Test(test::Test),
+    Fmt(fmt::Fmt),
     Pgo(pgo::Pgo),
     Explain(explain::Explain),
     Report(report::Report),
@@ -47,6 +52,7 @@ enum Command {
     /// Look at a profile, or see where a run's time and memory go
     #[command(subcommand)]
     Profile(profile::ProfileCommand),
+    Lsp(lsp::Lsp),
     Completions(help::Completions),
     Man(help::Man),
 }
@@ -63,7 +69,10 @@ impl Command {
             Command::Run(run) => run.execute(),
             Command::Opt(opt) => opt.execute(),
             Command::Build(build) => build.execute().map(|()| 0),
-            Command::Check(check) => check.execute().map(|()| 0),
+            Command::Check(check) => check.execute(),
+            Command::Test(test) => test.execute(),
+            Command::Fmt(fmt) => fmt.execute(),
+            Command::Lsp(lsp) => lsp.execute(),
             Command::Pgo(pgo) => pgo.execute().map(|()| 0),
             Command::Explain(explain) => explain.execute().map(|()| 0),
             Command::Report(report) => report.execute().map(|()| 0),

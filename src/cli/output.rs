@@ -10,6 +10,8 @@ use crate::source::{Diagnostic, Sources};
 
 const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+pub const PASSED: Style = STEP;
+pub const FAILED: Style = ERROR;
 const STEP: Style = AnsiColor::Green.on_default().bold();
 
 /// A reader that has stopped listening is not an error.

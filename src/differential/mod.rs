@@ -12,6 +12,7 @@ mod counts;
 mod explain;
 mod generate;
 mod native;
+mod patterns;
 mod random;
 mod shrink;
 mod subject;

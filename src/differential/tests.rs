@@ -14,10 +14,10 @@ use super::subject::{STEP_LIMIT, Subject};
 
 #[test]
 fn quick_campaign() {
-    // Few runs of 80 seeds make every pass fire. After a change to the generator, find one with `long_campaign`.
-    let results = Campaign { seeds: 200..280, threads: 1, most_failures: 1 }.run();
+    // Few runs of 90 seeds make every pass fire. After a change to the generator, find one with `long_campaign`.
+    let results = Campaign { seeds: 270..360, threads: 1, most_failures: 1 }.run();
     results.assert_clean();
-    assert!(results.tally.runs["this machine"] >= 80 * 10);
+    assert!(results.tally.runs["this machine"] >= 90 * 10);
 }
 
 #[test]
@@ -62,10 +62,24 @@ fn generated_programs_check_and_end_and_mostly_run() {
     assert!(executed > statements * 7 / 10, "{executed} of {statements} statements ran");
 }
 
+#[test]
+fn formatting_keeps_generated_programs_and_comments_between_any_tokens() {
+    use rayon::prelude::*;
+
+    use crate::format::tests::{assert_kept, respaced};
+    const COMMENTS: [&str; 7] =
+        ["\n\n\n", " // a\n", " /* b */ ", "\n\n// c\n\n", "\n/* d\n*/ ", " /* e */ // f\r\n", " /* g */\n"];
+    (0..1000).into_par_iter().for_each(|seed| {
+        let (mut random, share) = (super::random::Random::new(seed), [0, 1, 4, 30][seed as usize % 4]);
+        let text = respaced(&generate(seed), || if random.percent(share) { random.pick(&COMMENTS) } else { " " });
+        assert_kept("main.kel".as_ref(), &text).expect("it has no syntax error");
+    });
+}
+
 /// A change to the generator changes this number. Nothing else may.
 #[test]
 fn a_seed_means_the_same_program_everywhere() {
-    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 16832983762990353294);
+    assert_eq!(xxh3_64((0..50).map(generate).collect::<String>().as_bytes()), 10353432509174099953);
 }
 
 #[test]

@@ -80,6 +80,30 @@ pub fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Erro
     stage(path, bytes, mode)?.commit()
 }
 
+/// Changes a file of the user's as `write_file` does: it keeps its owner, its mode and its links, or else stays as it was.
+pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    crate::ir::write_file(path, bytes).map_err(|error| Error::io("write", path, &error))
+}
+
+/// The `.kel` files in a folder and all below it, in order. Hidden folders are left out.
+pub fn sources_in(folder: &Path) -> impl Iterator<Item = Result<PathBuf, Error>> {
+    let walk = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+    let visible = walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_bytes().starts_with(b"."));
+    visible.filter_map(move |entry| match entry {
+        Ok(entry) => {
+            Some(entry.into_path()).filter(|path| path.extension() == Some("kel".as_ref()) && path.is_file()).map(Ok)
+        }
+        Err(error) => {
+            let path = PathBuf::from(error.path().unwrap_or(folder));
+            Some(Err(Error::io("read", &path, &error.into())))
+        }
+    })
+}
+
+pub fn open(path: &Path) -> Result<File, Error> {
+    File::open(path).map_err(|error| Error::io("read", path, &error))
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     fs::read(path).map_err(|error| Error::io("read", path, &error))
 }

@@ -5,22 +5,29 @@ use std::path::Path;
 use super::{Error, Lowered, Timings};
 use crate::analysis::rebalance;
 use crate::ir::{self, Module};
-use crate::source::{Diagnostic, Sources};
+use crate::source::{Diagnostic, File, Sources};
 
-/// Goes by the ending, or else by the first line.
 pub(super) fn is_ir(sources: &mut Sources, path: &Path) -> Result<bool, Error> {
     let root = sources.load_root(path).map_err(|error| Error::Rendered(sources.render(&[error], true)))?;
-    let first = sources[root].text().lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(';'));
-    Ok(path.extension() == Some("kir".as_ref()) || first.is_some_and(|line| line.starts_with("kelvin-ir ")))
+    Ok(is_ir_file(&sources[root], path))
+}
+
+/// Goes by the ending, or else by the first line.
+pub(super) fn is_ir_file(file: &File, path: &Path) -> bool {
+    let first = file.text().lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(';'));
+    path.extension() == Some("kir".as_ref()) || first.is_some_and(|line| line.starts_with("kelvin-ir "))
 }
 
 pub fn read_ir(sources: &mut Sources, path: &Path) -> Result<Module, Error> {
-    let parsed = sources.load_root(path).and_then(|id| {
-        let file = &sources[id];
-        ir::parse(file.text()).map_err(|error| Diagnostic::error(file.span(error.range), error.message))
-    });
-    let mut module = parsed.map_err(|error| Error::Rendered(sources.render(&[error], true)))?;
-    ir::verify(&module).map_err(|error| Error::Input(format!("`{}` is not valid IR: {error}", path.display())))?;
+    let parsed = sources.load_root(path).and_then(|root| parse(&sources[root], path));
+    parsed.map_err(|error| Error::Rendered(sources.render(&[error], true)))
+}
+
+pub(super) fn parse(file: &File, path: &Path) -> Result<Module, Diagnostic> {
+    let mut module =
+        ir::parse(file.text()).map_err(|error| Diagnostic::error(file.span(error.range), error.message))?;
+    ir::verify(&module)
+        .map_err(|error| Diagnostic::at(None, format!("`{}` is not valid IR: {error}", path.display())))?;
     module.track_origins();
     Ok(module)
 }

@@ -4,6 +4,7 @@ mod cache;
 mod depfile;
 mod error;
 pub mod files;
+mod front_end;
 mod ir_text;
 mod kind;
 mod limits;
@@ -20,6 +21,7 @@ mod toolchain;
 pub use cache::library_folder;
 pub use depfile::make_rule;
 pub use error::Error;
+pub use front_end::{Lowered, Test, check_file, front_end, front_end_for_tests, front_end_with};
 pub use ir_text::read_ir;
 pub use kind::Kind;
 pub use link::{Foreign, Linked};
@@ -31,7 +33,6 @@ pub use toolchain::{Toolchain, run_tool};
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::analysis::{add_trace_of_estimates, estimate_counts};
@@ -40,8 +41,7 @@ use crate::decide::{Decision, Gate, Hotness, Knobs, Machine, SourceMap};
 use crate::ir::{self, Module};
 use crate::passes::{self, Context, History, Runner, Statistics, Step};
 use crate::profile::{self, Annotation, Change, Profile, Summary};
-use crate::source::{Diagnostic, Sources};
-use crate::{check, lower, progress};
+use crate::progress;
 
 /// What the passes are to do.
 #[derive(Clone, Default)]
@@ -69,18 +69,6 @@ pub fn timed<T>(timings: &mut Timings, stage: &'static str, work: impl FnOnce() 
     result
 }
 
-/// A program as it comes from the front end.
-#[derive(Clone)]
-pub struct Lowered {
-    pub module: Module,
-    /// Every file that was read.
-    pub inputs: Vec<PathBuf>,
-    /// The text of each of the module's files, unless it was read as IR.
-    pub texts: Vec<Arc<str>>,
-    pub warnings: Vec<Diagnostic>,
-    pub timings: Timings,
-}
-
 /// A program that is ready for the back end or the interpreter.
 pub struct Optimized {
     pub module: Module,
@@ -103,45 +91,6 @@ pub struct Optimized {
     knobs: Knobs,
     pub(crate) level: u8,
     pub timings: Timings,
-}
-
-/// Returns the warnings.
-pub fn check_file(sources: &mut Sources, path: &Path) -> Result<Vec<Diagnostic>, Error> {
-    if ir_text::is_ir(sources, path)? {
-        return read_ir(sources, path).map(|_| Vec::new());
-    }
-    Ok(check_in(sources, path, false)?.warnings)
-}
-
-fn check_in(sources: &mut Sources, path: &Path, needs_main: bool) -> Result<check::Program, Error> {
-    let checked =
-        sources.load_root(path).map_err(|error| vec![error]).and_then(|root| check::check(sources, root, needs_main));
-    checked.map_err(|errors| Error::Rendered(sources.render(&errors, true)))
-}
-
-pub fn front_end(sources: &mut Sources, path: &Path, needs_main: bool) -> Result<Lowered, Error> {
-    front_end_with(sources, path, needs_main, false)
-}
-
-/// The same, perhaps with what a debugger needs to show the variables.
-pub fn front_end_with(
-    sources: &mut Sources,
-    path: &Path,
-    needs_main: bool,
-    shows_variables: bool,
-) -> Result<Lowered, Error> {
-    if ir_text::is_ir(sources, path)? {
-        return ir_text::lower(sources, path, needs_main);
-    }
-    let mut timings = Timings::new();
-    let program = timed(&mut timings, "parse and check", || check_in(sources, path, needs_main))?;
-    let module = timed(&mut timings, "lower", || lower::lower(&program, sources, shows_variables));
-    limits::check_arguments(&module)?;
-    // A name that is not UTF-8 is shown with replacement characters, and so leads nowhere.
-    let path_of = |shown: &Path, real: &Path| if shown.exists() { shown.into() } else { real.into() };
-    let inputs = sources.files().filter_map(|(_, file)| Some(path_of(file.display_path().as_ref(), file.real_path()?)));
-    let texts = sources.files().map(|(_, file)| file.text().into()).collect();
-    Ok(Lowered { module, inputs: inputs.collect(), texts, warnings: program.warnings, timings })
 }
 
 pub fn read_profile(path: &Path) -> Result<Profile, Error> {

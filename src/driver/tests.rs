@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use super::*;
 use crate::check::tests::correct_programs;
+use crate::source::Sources;
 
 fn conformance_programs() -> impl Iterator<Item = (PathBuf, Module)> {
     let paths = correct_programs().into_iter().filter(|path| path.parent().unwrap().ends_with("conformance"));

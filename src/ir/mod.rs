@@ -37,7 +37,7 @@ pub use dominators::Dominators;
 pub use function::*;
 #[cfg(test)]
 pub use interp::interpret_collecting;
-pub use interp::{Host, InterpretError, Outcome, interpret};
+pub use interp::{Host, InterpretError, Outcome, interpret, write_file};
 pub use loops::Loops;
 pub use module::*;
 pub use op::*;

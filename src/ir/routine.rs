@@ -50,6 +50,10 @@ spelled! {
         ReadFile "read_file",
         /// `path, contents -> 1 if written, else 0`
         WriteFile "write_file",
+        /// `-> errno`: why the last `read_file` or `write_file` that failed did
+        FileError "file_error",
+        /// `name -> string`, null and 0 if the environment has no such variable
+        Env "env",
         /// `-> float`
         Clock "clock",
         Sin "sin",
@@ -110,9 +114,9 @@ impl Routine {
             KeepChain | KeepVariables => (&[Ref], &[]),
             TaskBegin => (&[Ref], &[Int]),
             TaskEnd | TaskEnter => (&[Int], &[]),
-            ArgCount => (&[], &[Int]),
+            ArgCount | FileError => (&[], &[Int]),
             Arg => (&[Int], &[Ref, Int]),
-            ReadFile => (&[Ref, Int], &[Ref, Int]),
+            ReadFile | Env => (&[Ref, Int], &[Ref, Int]),
             Clock => (&[], &[Float]),
             Sin | Cos | Exp | Log => (&[Float], &[Float]),
             Pow => (&[Float, Float], &[Float]),
@@ -125,7 +129,7 @@ impl Routine {
         match self {
             WriteInt | WriteFloat | WriteByte | WriteText | WriteFixed | TakeText | ReadLine | ReadFile | WriteFile
             | Clock | Flush | Watch | KeepChain | KeepVariables | TaskBegin | TaskEnd | TaskReset | TaskEnter
-            | TaskList => Effect::Acts,
+            | TaskList | FileError | Env => Effect::Acts,
             Concat | TextEqual | TextCompare | TextHash | ParseInt | ParseFloat | ArgCount | Arg | Sin | Cos | Exp
             | Log | Pow | TextFind | ByteMask | SpaceMask | CharCount | FlipCase => Effect::Guarded,
         }

@@ -7,10 +7,11 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::loops::Loop;
 use super::places::Place;
+use super::text::Out;
 use super::variables::Shown;
 use super::{Helper, Job, Lowering};
 use crate::check::Ty;
-use crate::check::typed::{Binder, Closure, Code, Local, LocalId};
+use crate::check::typed::{Closure, Code, Local, LocalId};
 use crate::ir::{Block, Builder, Const, Edge, Field, Flow, Func, Function, Op, Record, Type, Value, Values};
 use crate::source::Span;
 
@@ -19,7 +20,7 @@ pub struct Body<'a, 'p> {
     pub b: Builder<'a>,
     /// The blocks in the order in which they were filled, which is the order of the source.
     order: Vec<Block>,
-    locals: Option<&'p PrimaryMap<LocalId, Local>>,
+    pub locals: Option<&'p PrimaryMap<LocalId, Local>>,
     pub variables: SecondaryMap<LocalId, Values>,
     pub loops: Vec<Loop>,
     /// What the closures made here are named after, and how many there have been.
@@ -52,13 +53,17 @@ impl<'a, 'p> Body<'a, 'p> {
             Job::Source(code) => body.code(code, &params),
             Job::Closure(closure, captures) => body.closure_body(closure, captures, &params),
             Job::Initializers => body.initializers(),
+            Job::Tests(tests) => body.run_one_test(tests),
             Job::Guard(guard) => body.guard_body(guard, &params),
             Job::Helper(Helper::FunctionValue(id)) => body.tail_call_function(id, &params[1..]),
             Job::Helper(Helper::ExternValue(id)) => {
                 let result = body.call_extern(id, &params[1..]);
                 body.b.leave(Flow::Return, &result);
             }
-            Job::Helper(Helper::Write(ty)) => body.writer(params[0], ty, &params[1..]),
+            Job::Helper(Helper::Write(ty, is_exact)) => {
+                body.writer(Out { sink: params[0], is_exact }, ty, &params[1..])
+            }
+            Job::Helper(Helper::Equal(ty, depth)) => body.comparer(ty, depth, &params),
             Job::Helper(Helper::Args(ty)) => body.collect_args(ty),
         }
         body.end_showing(func);
@@ -99,22 +104,7 @@ impl<'a, 'p> Body<'a, 'p> {
         &self.locals.expect("only source code has locals")[id]
     }
 
-    pub fn bind(&mut self, binder: &Binder, ty: Ty, values: &[Value]) {
-        match binder {
-            Binder::Ignore => {}
-            Binder::Local(id) => self.define(*id, values),
-            Binder::Tuple(parts) => self.bind_all(parts, self.cx.program.types.parts(ty), values),
-        }
-    }
-
-    pub fn bind_all(&mut self, binders: &[Binder], types: &[Ty], mut values: &[Value]) {
-        for (binder, &ty) in binders.iter().zip(types) {
-            let part = self.take(&mut values, ty);
-            self.bind(binder, ty, part);
-        }
-    }
-
-    fn define(&mut self, id: LocalId, values: &[Value]) {
+    pub fn define(&mut self, id: LocalId, values: &[Value]) {
         let local = self.local(id);
         if local.mutable {
             self.variables[id] = values.iter().map(|&it| self.b.function.add_value(self.b.function.ty(it))).collect();

@@ -19,6 +19,8 @@ impl<'p> Body<'_, 'p> {
                 self.write_args(call, Sink::Scratch, "");
                 return self.b.runtime(Routine::TakeText, &[]);
             }
+            Builtin::Assert if call.args.len() > 1 => self.assert(call),
+            Builtin::AssertEq => self.assert_eq(call),
             Builtin::Panic => {
                 self.write_args(call, Sink::Scratch, "");
                 self.b.leave(Flow::Panic, &[]);
@@ -188,6 +190,8 @@ fn routine(builtin: Builtin) -> Option<Routine> {
         Builtin::Intrinsic(Intrinsic::TaskReset) => Routine::TaskReset,
         Builtin::Intrinsic(Intrinsic::TaskEnter) => Routine::TaskEnter,
         Builtin::Intrinsic(Intrinsic::TaskList) => Routine::TaskList,
+        Builtin::Intrinsic(Intrinsic::Env) => Routine::Env,
+        Builtin::Intrinsic(Intrinsic::FileError) => Routine::FileError,
         _ => return None,
     })
 }

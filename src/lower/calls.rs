@@ -30,7 +30,11 @@ impl<'p> Body<'_, 'p> {
             typed::Callee::Value(ref function) => self.indirect(function.ty),
         };
         let (args, results) = (self.operands(call), self.cx.scalars(&[result]));
-        self.b.emit(Op::Call(callee), &args, &results)
+        let results = self.b.emit(Op::Call(callee), &args, &results);
+        if matches!(call.callee, typed::Callee::Function(id) if self.cx.program.functions[id].is_never) {
+            self.enter_dead_code();
+        }
+        results
     }
 
     pub fn tail_call(&mut self, call: &'p Call) {

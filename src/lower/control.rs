@@ -1,11 +1,10 @@
-//! Statements, conditions and `match`.
-
-use rustc_hash::FxHashSet;
+//! Statements and conditions.
 
 use super::body::Body;
 use crate::check::Ty;
-use crate::check::typed::{self, Arm, ArmTest, BinaryOp, Condition, Expr, ExprKind, Literal, Stmt, StmtKind, UnaryOp};
-use crate::ir::{Binary, Block, Edge, Flow, Inst, Op, Pos, Suspend, Terminator, Value};
+use crate::check::typed::{self, Arm, BinaryOp, Condition, Expr, ExprKind, Literal, Stmt, StmtKind, UnaryOp};
+use crate::ir::{Block, Edge, Flow, Inst, Op, Pos, Suspend, Value};
+use crate::source::Span;
 
 impl<'p> Body<'_, 'p> {
     pub fn block(&mut self, stmts: &'p [Stmt]) {
@@ -51,9 +50,7 @@ impl<'p> Body<'_, 'p> {
             StmtKind::Break => self.break_loop(),
             StmtKind::Continue => self.continue_loop(),
             StmtKind::Return(value) => {
-                let value = self.expr(value);
-                self.at(stmt.span);
-                self.b.leave(Flow::Return, &value);
+                self.return_value(value, stmt.span);
                 self.enter_dead_code();
             }
             StmtKind::Become(call) => self.tail_call(call),
@@ -64,6 +61,25 @@ impl<'p> Body<'_, 'p> {
                 self.keep_variables();
             }
             StmtKind::Expr(value) => drop(self.expr(value)),
+        }
+    }
+
+    /// Each arm of a pattern returns by itself, as it would in a statement. A plain `if` does not, since profiles know it.
+    fn return_value(&mut self, value: &'p Expr, span: Span) {
+        let arm = |this: &mut Self, value| {
+            this.count_line(value);
+            this.return_value(value, span);
+        };
+        match &value.kind {
+            ExprKind::Match(matched, arms) => self.match_arms(matched, arms, arm),
+            ExprKind::If(arms, otherwise) if arms.iter().any(|(test, _)| matches!(test, Condition::Let(..))) => {
+                self.if_arms(arms, otherwise, arm);
+            }
+            _ => {
+                let value = self.expr(value);
+                self.at(span);
+                self.b.leave(Flow::Return, &value);
+            }
         }
     }
 
@@ -107,19 +123,10 @@ impl<'p> Body<'_, 'p> {
     pub fn condition(&mut self, condition: &'p Condition, failed: Block) {
         match condition {
             Condition::Bool(test) => self.require(test, failed),
-            Condition::Present(binder, optional) => {
-                let value = self.expr(optional);
-                self.at(optional.span);
-                let (present, inner) = (self.is_present(optional.ty, &value), self.unwrapped(optional.ty, &value));
-                self.guard(present, Edge::new(failed, &[]));
-                self.bind(binder, self.cx.program.types.parts(optional.ty)[0], inner);
-            }
-            Condition::Variant(variant, binders, tested) => {
+            Condition::Let(pattern, tested) => {
                 let value = self.expr(tested);
                 self.at(tested.span);
-                let matches = self.b.binary_int(Binary::Eq, value[0], *variant as i64);
-                self.guard(matches, Edge::new(failed, &[]));
-                self.bind_payload(binders, tested.ty, *variant, &value);
+                self.bind_or(pattern, tested.ty, &value, Some(failed));
             }
         }
     }
@@ -166,65 +173,18 @@ impl<'p> Body<'_, 'p> {
         }
     }
 
-    fn test_text(&mut self, a: &[Value], b: &[Value], same: Block, different: Block) {
+    pub fn test_text(&mut self, a: &[Value], b: &[Value], same: Block, different: Block) {
         let is_same = self.text_equal(a, b, Edge::new(different, &[]));
         self.branch(is_same, same, different);
     }
 
-    fn match_stmt(&mut self, matched: &'p Expr, arms: &'p [Arm]) {
-        let value = self.expr(matched);
-        self.at(matched.span);
-        let blocks: Vec<Block> = arms.iter().map(|_| self.new_block()).collect();
-        if matched.ty == Ty::STR {
-            self.choose_text(&value, arms, &blocks);
-        } else {
-            self.choose_number(value[0], matched.ty == Ty::BOOL, arms, &blocks);
-        }
+    fn match_stmt(&mut self, matched: &'p Expr, arms: &'p [Arm<Stmt>]) {
         let join = self.new_block();
-        for (arm, block) in arms.iter().zip(blocks) {
-            self.enter(block);
-            self.at(arm.span);
-            match &arm.test {
-                ArmTest::Any(binder) => self.bind(binder, matched.ty, &value),
-                ArmTest::Variant(variant, binders) => self.bind_payload(binders, matched.ty, *variant, &value),
-                ArmTest::OneOf(_) => {}
-            }
-            self.stmt(&arm.body);
-            self.jump(join, &[]);
-        }
+        self.match_arms(matched, arms, |this, body| {
+            this.stmt(body);
+            this.jump(join, &[]);
+        });
         self.enter(join);
-    }
-
-    /// A `match` is exhaustive, so its last arm takes whatever no other does.
-    fn choose_number(&mut self, value: Value, is_bool: bool, arms: &[Arm], blocks: &[Block]) {
-        let (&default, blocks) = blocks.split_last().expect("an exhaustive match has an arm");
-        let (mut seen, mut cases) = (FxHashSet::default(), Vec::new());
-        for (arm, &block) in arms.iter().zip(blocks) {
-            let keys = match &arm.test {
-                ArmTest::OneOf(keys) => keys.iter().filter_map(Literal::as_int).collect(),
-                ArmTest::Variant(variant, _) => vec![*variant as i64],
-                ArmTest::Any(_) => Vec::new(),
-            };
-            cases.extend(keys.into_iter().filter(|&key| seen.insert(key)).map(|key| (key, Edge::new(block, &[]))));
-        }
-        let target = |key| cases.iter().find(|case| case.0 == key).map_or(default, |case| case.1.target);
-        match cases[..] {
-            [] => self.jump(default, &[]),
-            _ if is_bool => self.branch(value, target(1), target(0)),
-            _ => self.b.terminate(Terminator::switch(value, cases, Edge::new(default, &[]), self.b.pos)),
-        }
-    }
-
-    fn choose_text(&mut self, value: &[Value], arms: &[Arm], blocks: &[Block]) {
-        for (arm, &block) in arms.iter().zip(blocks) {
-            let ArmTest::OneOf(keys) = &arm.test else { return self.jump(block, &[]) };
-            self.at(arm.span);
-            for key in keys {
-                let (key, next) = (self.literal(key), self.new_block());
-                self.test_text(value, &key, block, next);
-                self.enter(next);
-            }
-        }
     }
 }
 

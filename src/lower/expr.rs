@@ -4,8 +4,8 @@ use smallvec::smallvec;
 
 use super::body::Body;
 use crate::check::Ty;
-use crate::check::typed::{Expr, ExprKind, Literal};
-use crate::ir::{Const, Edge, Fault, Values};
+use crate::check::typed::{Condition, Expr, ExprKind, Literal, Stmt};
+use crate::ir::{Block, Const, Edge, Fault, Values};
 
 impl<'p> Body<'_, 'p> {
     pub fn expr(&mut self, expr: &'p Expr) -> Values {
@@ -26,6 +26,12 @@ impl<'p> Body<'_, 'p> {
                 self.b.check(Fault::UnwrappedNil, present, &[]);
                 self.unwrapped(optional.ty, &value).into()
             }
+            ExprKind::Try(operand, result) => self.try_expr(operand, *result),
+            ExprKind::Never(inner) => {
+                self.expr(inner);
+                self.zeros(expr.ty)
+            }
+            ExprKind::Block(stmts, value) => self.block_expr(stmts, value.as_deref()),
             ExprKind::Local(_) | ExprKind::Global(_) | ExprKind::Field(..) => self.read_place(expr),
             ExprKind::Index(text, index) if text.ty == Ty::STR => self.text_byte(text, index),
             ExprKind::Index(..) => self.read_place(expr),
@@ -50,7 +56,16 @@ impl<'p> Body<'_, 'p> {
             ExprKind::All(terms) => self.short_circuit(terms, false),
             ExprKind::Any(terms) => self.short_circuit(terms, true),
             ExprKind::Coalesce(optional, default) => self.coalesce(optional, default),
-            ExprKind::If(arms, otherwise) => self.if_expr(arms, otherwise),
+            ExprKind::If(arms, otherwise) => {
+                let join = self.join_for(expr.ty);
+                self.if_arms(arms, otherwise, |this, value| this.give(value, join));
+                self.enter(join)
+            }
+            ExprKind::Match(matched, arms) => {
+                let join = self.join_for(expr.ty);
+                self.match_arms(matched, arms, |this, value| this.give(value, join));
+                self.enter(join)
+            }
             ExprKind::Call(call) => self.call(call, expr.ty),
             ExprKind::Await(coroutine, keyword) => self.await_expr(coroutine, *keyword),
         }
@@ -72,12 +87,13 @@ impl<'p> Body<'_, 'p> {
         for (index, value) in fields {
             values[*index] = self.expr(value);
         }
-        let scalars: Values = values.into_iter().flatten().collect();
+        let mut scalars: Values = values.into_iter().flatten().collect();
         if self.cx.program.types.is_value_struct(expr.ty) {
             return scalars;
         }
         self.at(expr.span);
         let record = self.cx.struct_record(expr.ty);
+        scalars.extend(self.cx.writing_mark(expr.ty).map(|_| self.constant(Const::Bool(false))));
         smallvec![self.allocate(record, &scalars)]
     }
 
@@ -106,20 +122,42 @@ impl<'p> Body<'_, 'p> {
         self.enter(join)
     }
 
-    fn if_expr(&mut self, arms: &'p [(Expr, Expr)], otherwise: &'p Expr) -> Values {
-        let join = self.join_for(otherwise.ty);
+    fn block_expr(&mut self, stmts: &'p [Stmt], value: Option<&'p Expr>) -> Values {
+        let mut scalars = Values::new();
+        self.in_scope(|this| {
+            stmts.iter().for_each(|stmt| this.stmt(stmt));
+            match value {
+                Some(value) => {
+                    this.count_line(value);
+                    scalars = this.expr(value);
+                }
+                None => this.enter_dead_code(),
+            }
+        });
+        scalars
+    }
+
+    /// `branch` lowers a value, and ends its block.
+    pub fn if_arms(
+        &mut self,
+        arms: &'p [(Condition, Expr)],
+        otherwise: &'p Expr,
+        branch: impl Fn(&mut Self, &'p Expr),
+    ) {
         for (test, value) in arms {
             let next = self.new_block();
-            self.count_line(test);
-            self.require(test, next);
-            self.count_line(value);
-            let value = self.expr(value);
-            self.jump(join, &value);
+            self.count_line(test.value());
+            self.condition(test, next);
+            branch(self, value);
             self.enter(next);
         }
-        self.count_line(otherwise);
-        let value = self.expr(otherwise);
+        branch(self, otherwise);
+    }
+
+    /// Ends a branch of an `if` or a `match` with its value.
+    fn give(&mut self, value: &'p Expr, join: Block) {
+        self.count_line(value);
+        let value = self.expr(value);
         self.jump(join, &value);
-        self.enter(join)
     }
 }

@@ -48,6 +48,7 @@ impl Body<'_, '_> {
             self.closures = (program.names[global.name].to_owned(), 0);
             // The initializers of all files share a function, so a profile cannot place their lines.
             self.counted_line = u32::MAX;
+            self.locals = Some(&global.locals);
             let value = self.expr(&global.value);
             self.at(global.span);
             let place = self.global(id);

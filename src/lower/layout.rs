@@ -17,8 +17,9 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 
+use super::cycles::enums_innermost_first;
 use crate::check::{Program, Shape, Ty, Types};
 use crate::ir::{Storage, Type};
 use crate::syntax::Names;
@@ -31,8 +32,8 @@ pub struct Layout {
     pub scalars: Vec<Storage>,
     /// A scalar that is never null, and so can tell a present value from `nil`.
     pub niche: Option<usize>,
-    /// Whether it is, or directly holds, a `str`.
-    pub has_text: bool,
+    /// Whether `==` must do more than compare the scalars, as for a `str`.
+    pub is_indirect: bool,
     /// For a tuple or a value struct, where each field lies.
     pub fields: Vec<Range<usize>>,
     /// For an enum, where each variant's payload lies.
@@ -78,7 +79,7 @@ impl<'p> Layouts<'p> {
             Shape::Float => plain(&[Storage::Float], None),
             Shape::Bool => plain(&[Storage::Bool], None),
             Shape::Byte => plain(&[Storage::Byte], None),
-            Shape::Str => Layout { has_text: true, ..plain(&[Storage::Ref, Storage::Int], Some(0)) },
+            Shape::Str => Layout { is_indirect: true, ..plain(&[Storage::Ref, Storage::Int], Some(0)) },
             Shape::Struct(_) if self.types.is_value_struct(ty) => self.in_a_row(&self.types.fields(ty)),
             Shape::Struct(_) | Shape::Array | Shape::Coro => plain(&[Storage::Ref], Some(0)),
             Shape::Function => plain(&[Storage::Code, Storage::Ref], Some(0)),
@@ -86,9 +87,11 @@ impl<'p> Layouts<'p> {
             Shape::Optional => {
                 let inner = self.of(self.types.parts(ty)[0]);
                 let flag = inner.niche.is_none().then_some(Storage::Bool);
-                Layout { has_text: inner.has_text, ..plain(&[flag.as_slice(), &inner.scalars].concat(), None) }
+                Layout { is_indirect: inner.is_indirect, ..plain(&[flag.as_slice(), &inner.scalars].concat(), None) }
             }
-            Shape::Enum(_) | Shape::Error | Shape::Param(..) => unreachable!("laid out already, or not in a program"),
+            Shape::Enum(_) | Shape::Error | Shape::Param(..) | Shape::Opaque(_) => {
+                unreachable!("laid out already, or not in a program")
+            }
         }
     }
 
@@ -99,7 +102,7 @@ impl<'p> Layouts<'p> {
             let (part, start) = (self.of(ty), row.scalars.len());
             row.scalars.extend(&part.scalars);
             row.niche = row.niche.or(part.niche.map(|niche| start + niche));
-            row.has_text |= part.has_text;
+            row.is_indirect |= part.is_indirect;
             row.fields.push(start..row.scalars.len());
         }
         row
@@ -108,15 +111,19 @@ impl<'p> Layouts<'p> {
     fn lay_out_enum(&mut self, ty: Ty, is_recursive: bool) -> Layout {
         let variants = self.types.members(ty);
         let mut scalars = vec![if variants.len() > 256 { Storage::U32 } else { Storage::Byte }];
+        let mut is_indirect = false;
         let payloads = variants.iter().map(|payload| {
-            let inline = (!is_recursive || payload.is_empty()).then(|| self.in_a_row(payload).scalars);
-            match inline.filter(|inline| inline.len() <= LARGEST_INLINE_PAYLOAD) {
-                Some(inline) => Payload::Inline(take_slots(&mut scalars, &inline)),
+            let inline = (!is_recursive || payload.is_empty()).then(|| self.in_a_row(payload));
+            let inline = inline.filter(|inline| inline.scalars.len() <= LARGEST_INLINE_PAYLOAD);
+            // A float may lie in a slot as its bits.
+            is_indirect |= inline.as_ref().is_none_or(|it| it.is_indirect || it.scalars.contains(&Storage::Float));
+            match inline {
+                Some(inline) => Payload::Inline(take_slots(&mut scalars, &inline.scalars)),
                 None => Payload::Boxed(take_slots(&mut scalars, &[Storage::Ref])[0]),
             }
         });
         let payloads = payloads.collect();
-        Layout { scalars, payloads, ..Layout::default() }
+        Layout { scalars, payloads, is_indirect, ..Layout::default() }
     }
 
     /// Adds a name and a storage for each scalar of a value called `name`.
@@ -170,51 +177,4 @@ fn take_slots(slots: &mut Vec<Storage>, payload: &[Storage]) -> Vec<usize> {
         taken.push(free.unwrap_or(slots.len() - 1));
     }
     taken
-}
-
-type Graph = SecondaryMap<Ty, Vec<Ty>>;
-
-/// Each enum, after those that it holds by value, with whether it holds itself. This is Kosaraju's algorithm for
-/// strongly connected components.
-fn enums_innermost_first(types: &Types) -> Vec<(Ty, bool)> {
-    let (mut holds, mut held_by) = (Graph::new(), Graph::new());
-    for outer in types.enums() {
-        let mut parts: Vec<Ty> = types.members(outer).concat();
-        while let Some(part) = parts.pop() {
-            match types.shape(part) {
-                Shape::Tuple | Shape::Optional => parts.extend(types.parts(part)),
-                Shape::Struct(_) if types.is_value_struct(part) => parts.extend(types.fields(part)),
-                Shape::Enum(_) => {
-                    holds[outer].push(part);
-                    held_by[part].push(outer);
-                }
-                _ => {}
-            }
-        }
-    }
-    let mut visited = EntitySet::new();
-    let finished: Vec<Ty> = types.enums().flat_map(|ty| postorder(&held_by, ty, &mut visited)).collect();
-    visited.clear();
-    let components = finished.into_iter().rev().map(|ty| postorder(&holds, ty, &mut visited));
-    let mut ordered = Vec::new();
-    for component in components {
-        ordered.extend(component.iter().map(|&ty| (ty, component.len() > 1 || holds[ty].contains(&ty))));
-    }
-    ordered
-}
-
-/// The nodes not yet visited that `start` reaches.
-fn postorder(graph: &Graph, start: Ty, visited: &mut EntitySet<Ty>) -> Vec<Ty> {
-    let mut order = Vec::new();
-    let mut stack = Vec::from_iter(visited.insert(start).then(|| (start, graph[start].iter())));
-    while let Some((node, successors)) = stack.last_mut() {
-        match successors.find(|&&next| visited.insert(next)) {
-            Some(&next) => stack.push((next, graph[next].iter())),
-            None => {
-                order.push(*node);
-                stack.pop();
-            }
-        }
-    }
-    order
 }

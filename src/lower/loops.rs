@@ -1,7 +1,7 @@
 //! Loops. Each is tested at the top, and a counter is a parameter of the header.
 
 use super::body::Body;
-use crate::check::typed::{self, Binder, Condition, Expr, Range};
+use crate::check::typed::{self, Condition, Expr, Pattern, Range};
 use crate::check::{Shape, Ty};
 use crate::ir::{Binary, Block, Edge, Fault, Op, Type, Value};
 use crate::source::Span;
@@ -66,7 +66,7 @@ impl<'p> Body<'_, 'p> {
         self.plain_loop(body, |this, exit| this.condition(test, exit));
     }
 
-    pub fn for_each(&mut self, binder: &Binder, source: &'p Expr, body: &'p typed::Block, span: Span) {
+    pub fn for_each(&mut self, binder: &'p Pattern, source: &'p Expr, body: &'p typed::Block, span: Span) {
         let value = self.expr(source);
         self.at(span);
         let types = &self.cx.program.types;
@@ -97,7 +97,7 @@ impl<'p> Body<'_, 'p> {
         }
     }
 
-    pub fn for_range(&mut self, binder: &Binder, range: &'p Range, body: &'p typed::Block, span: Span) {
+    pub fn for_range(&mut self, binder: &'p Pattern, range: &'p Range, body: &'p typed::Block, span: Span) {
         let (from, to) = (self.expr(&range.from)[0], self.expr(&range.to)[0]);
         let step = self.step(range.step.as_ref());
         self.at(span);

@@ -4,19 +4,24 @@
 //! branch is made either, since each would cost a profile counter. [`layout`] says how values are represented.
 
 mod arrays;
+mod assertions;
 mod body;
 mod builtins;
 mod calls;
 mod constants;
 mod control;
+mod cycles;
+mod equality;
 mod expr;
 mod globals;
 mod guards;
 mod layout;
 mod loops;
+mod matching;
 mod names;
 mod operators;
 mod outline;
+mod patterns;
 mod places;
 mod read_only;
 mod records;
@@ -28,7 +33,7 @@ mod variants;
 
 use std::collections::VecDeque;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -39,11 +44,33 @@ use crate::source::{Sources, Span};
 use crate::syntax::Name;
 use body::Body;
 
+/// The variable of the environment that tells a program of tests which of them to run, counting from 0.
+pub const TEST_VARIABLE: &str = "KELVIN_TEST";
+
+/// The status with which it exits if that test reaches its end, so that an `exit(0)` does not pass for that.
+pub const TEST_PASSED: u8 = 113;
+
 /// `shows_variables` adds what a debugger needs for that.
 pub fn lower(program: &Program, sources: &Sources, shows_variables: bool) -> ir::Module {
+    lower_from(program, sources, shows_variables, None)
+}
+
+/// The same, but given `tests`, the program runs one of them in place of `main`.
+pub fn lower_from<'p>(
+    program: &'p Program,
+    sources: &'p Sources,
+    shows_variables: bool,
+    tests: Option<&'p [FunctionId]>,
+) -> ir::Module {
     let mut lowering = Lowering::new(program, sources);
     lowering.shown = shows_variables.then(Vec::new);
-    lowering.module.main = program.main.map(|main| lowering.function(main));
+    lowering.module.main = match tests {
+        Some(tests) => {
+            let signature = Signature { params: Vec::new(), results: vec![Type::Int] };
+            Some(lowering.synthetic("tests.main", signature, Job::Tests(tests)))
+        }
+        None => program.main.map(|main| lowering.function(main)),
+    };
     if !program.globals.is_empty() {
         lowering.module.init = Some(lowering.synthetic("globals.init", Signature::default(), Job::Initializers));
     }
@@ -66,6 +93,7 @@ enum Job<'p> {
     /// With the record of its captures, if they take any room.
     Closure(&'p typed::Closure, Option<ir::Record>),
     Initializers,
+    Tests(&'p [FunctionId]),
     Helper(Helper),
     Guard(guards::Guard),
 }
@@ -76,8 +104,10 @@ enum Helper {
     /// Lets a named function be called as a closure is, with an environment that it ignores.
     FunctionValue(FunctionId),
     ExternValue(ExternId),
-    /// Writes the text of a value of this type.
-    Write(Ty),
+    /// Writes the text of a value of this type, [exactly](text::Out::is_exact) or not.
+    Write(Ty, bool),
+    /// Compares two values of this type.
+    Equal(Ty, equality::Depth),
     Args(Ty),
 }
 
@@ -89,6 +119,8 @@ struct Lowering<'p> {
     layouts: layout::Layouts<'p>,
     names: names::Names<'p>,
     records: records::Records,
+    /// The structs whose text may lead back to themselves.
+    cyclic: EntitySet<Ty>,
     functions: SecondaryMap<FunctionId, Option<Func>>,
     helpers: FxHashMap<Helper, Func>,
     externs: SecondaryMap<ExternId, Option<ir::Extern>>,
@@ -111,6 +143,7 @@ impl<'p> Lowering<'p> {
             layouts: layout::Layouts::new(program),
             names: names::Names::new(program, sources),
             records: Default::default(),
+            cyclic: cycles::written_in_cycles(program),
             functions: SecondaryMap::new(),
             helpers: FxHashMap::default(),
             externs: SecondaryMap::new(),

@@ -1,9 +1,10 @@
-//! Arithmetic, comparison and equality.
+//! Arithmetic and comparison.
 
 use smallvec::smallvec;
 
 use super::body::Body;
-use crate::check::typed::{BinaryOp, Expr, ExprKind, Operator, UnaryOp};
+use super::equality::Depth;
+use crate::check::typed::{BinaryOp, Expr, Operator, UnaryOp};
 use crate::check::{Shape, Ty};
 use crate::ir::{Binary, Const, Edge, Fault, Routine, Type, Unary, Value, Values};
 use crate::source::Span;
@@ -37,24 +38,26 @@ impl<'p> Body<'_, 'p> {
         for (index, (operator, right)) in steps.iter().enumerate() {
             let operand = self.expr(right);
             self.at(operator.span);
-            value = match (&first.kind, &right.kind) {
-                (_, ExprKind::Nil) => self.compare_with_nil(operator.op, right.ty, &value),
-                (ExprKind::Nil, _) if index == 0 => self.compare_with_nil(operator.op, right.ty, &operand),
-                _ => self.binary(operator.op, right.ty, &value, &operand),
+            let is_enum = self.cx.program.types.nominal_id(right.ty).is_some();
+            value = match (right.is_bare_case(), index == 0 && first.is_bare_case()) {
+                (false, false) => self.binary(operator.op, right.ty, &value, &operand),
+                _ if is_enum => smallvec![self.scalar_binary(operator.op, Ty::INT, value[0], operand[0])],
+                (true, _) => smallvec![self.compare_with_nil(operator.op, right.ty, &value)],
+                _ => smallvec![self.compare_with_nil(operator.op, right.ty, &operand)],
             };
         }
         value
     }
 
-    fn compare_with_nil(&mut self, op: BinaryOp, ty: Ty, value: &[Value]) -> Values {
-        smallvec![match (op, self.niche(ty)) {
+    pub fn compare_with_nil(&mut self, op: BinaryOp, ty: Ty, value: &[Value]) -> Value {
+        match (op, self.niche(ty)) {
             (BinaryOp::Ne, _) => self.is_present(ty, value),
             (_, None) => self.b.unary(Unary::Not, value[0]),
             (_, Some(niche)) => {
                 let null = self.zeros(ty)[niche];
                 self.b.binary(Binary::Eq, value[niche], null)
             }
-        }]
+        }
     }
 
     /// Applies an operator to two values of the type `ty`.
@@ -65,11 +68,12 @@ impl<'p> Body<'_, 'p> {
                 return smallvec![bytes, self.b.binary(Binary::Add, a[1], b[1])];
             }
             _ if a.len() == 1 => self.scalar_binary(op, ty, a[0], b[0]),
-            (BinaryOp::Eq, _) => self.equal(ty, a, b),
+            (BinaryOp::Eq, _) => self.equal(ty, Depth::Identity, a, b),
             (BinaryOp::Ne, _) => {
-                let equal = self.equal(ty, a, b);
+                let equal = self.equal(ty, Depth::Identity, a, b);
                 self.b.unary(Unary::Not, equal)
             }
+            _ if ty != Ty::STR => self.order_tuples(op, ty, a, b),
             _ => {
                 let (order, zero) = (self.b.runtime(Routine::TextCompare, &[a, b].concat())[0], self.int(0));
                 self.scalar_binary(op, Ty::INT, order, zero)
@@ -107,45 +111,30 @@ impl<'p> Body<'_, 'p> {
         if can_leave_byte { self.b.binary_int(Binary::And, result, 0xff) } else { result }
     }
 
-    fn equal(&mut self, ty: Ty, a: &[Value], b: &[Value]) -> Value {
-        let (layout, types) = (self.cx.layouts.of(ty), &self.cx.program.types);
-        let tests: Vec<Value> = match types.shape(ty) {
-            // `nil` is all zeros, so optionals too are equal exactly when their scalars are.
-            _ if !layout.has_text => {
-                a.iter().zip(b).map(|(&a, &b)| self.scalar_binary(BinaryOp::Eq, ty, a, b)).collect()
+    /// The first parts that differ decide, or else the last.
+    fn order_tuples(&mut self, op: BinaryOp, ty: Ty, mut a: &[Value], mut b: &[Value]) -> Value {
+        let (types, join) = (&self.cx.program.types, self.join_for(Ty::BOOL));
+        let mut pending = vec![ty];
+        while let Some(part) = pending.pop() {
+            if types.shape(part) == Shape::Tuple {
+                pending.extend(types.parts(part).iter().rev());
+                continue;
             }
-            Shape::Tuple | Shape::Struct(_) => {
-                let fields = types.fields(ty).into_iter().zip(&layout.fields);
-                fields.map(|(part, at)| self.equal(part, &a[at.clone()], &b[at.clone()])).collect()
+            let (mut left, mut right, mut part) = (self.take(&mut a, part), self.take(&mut b, part), part);
+            let order;
+            if part == Ty::STR {
+                order = [self.b.runtime(Routine::TextCompare, &[left, right].concat())[0], self.int(0)];
+                (left, right, part) = (&order[..1], &order[1..], Ty::INT);
             }
-            _ => vec![self.equal_by_branches(ty, a, b)],
-        };
-        let all = tests.into_iter().reduce(|all, next| self.b.binary(Binary::And, all, next));
-        all.unwrap_or_else(|| self.constant(Const::Bool(true)))
-    }
-
-    /// Compares two strings, or two optionals that hold some. The bytes are read only if that can change the answer.
-    fn equal_by_branches(&mut self, ty: Ty, a: &[Value], b: &[Value]) -> Value {
-        let join = self.join_for(Ty::BOOL);
-        let equal = if ty == Ty::STR {
-            let no = self.constant(Const::Bool(false));
-            self.text_equal(a, b, Edge::new(join, &[no]))
-        } else {
-            let (has_a, has_b) = (self.is_present(ty, a), self.is_present(ty, b));
-            let (both, alike) = (self.b.binary(Binary::And, has_a, has_b), self.b.binary(Binary::Eq, has_a, has_b));
-            self.guard(both, Edge::new(join, &[alike]));
-            let (a, b) = (self.unwrapped(ty, a), self.unwrapped(ty, b));
-            self.equal(self.cx.program.types.parts(ty)[0], a, b)
-        };
-        self.jump(join, &[equal]);
+            let next = (!pending.is_empty()).then(|| self.new_block());
+            if let Some(next) = next {
+                let differs = self.scalar_binary(BinaryOp::Ne, part, left[0], right[0]);
+                self.guard(differs, Edge::new(next, &[]));
+            }
+            let holds = self.scalar_binary(op, part, left[0], right[0]);
+            self.jump(join, &[holds]);
+            next.into_iter().for_each(|next| drop(self.enter(next)));
+        }
         self.enter(join)[0]
-    }
-
-    /// Takes the edge if two strings differ in length, and otherwise gives whether their bytes are the same.
-    pub fn text_equal(&mut self, a: &[Value], b: &[Value], other_length: Edge) -> Value {
-        let same_length = self.b.binary(Binary::Eq, a[1], b[1]);
-        self.guard(same_length, other_length);
-        let same_bytes = self.b.runtime(Routine::TextEqual, &[a[0], b[0], b[1]])[0];
-        self.is_nonzero(same_bytes)
     }
 }

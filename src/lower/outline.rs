@@ -17,8 +17,10 @@ impl Lowering<'_> {
     fn source_hash(&self) -> u64 {
         let mut bytes = Vec::new();
         for (_, file) in self.sources.files().filter(|(_, file)| file.real_path().is_some()) {
-            for span in syntax::token_spans(file) {
-                bytes.extend(file.text()[file.range(span)].bytes().chain([b' ']));
+            for token in syntax::tokens(file) {
+                // A string of several lines means the same with either line end.
+                let lines = file.text()[file.range(token.span)].lines();
+                bytes.extend(lines.flat_map(|line| line.bytes().chain([b' '])));
             }
             bytes.push(0);
         }
@@ -30,6 +32,7 @@ impl Lowering<'_> {
             self.program.functions.iter().partition(|&(id, _)| self.functions[id].is_some());
         // One instance stands for a template.
         let mut shown: FxHashSet<_> = reached.iter().map(|(_, function)| function.span).collect();
+        shown.extend(self.program.tests.iter().map(|test| self.program.functions[test.function].span));
         let mut unreached = Vec::new();
         for (id, function) in left {
             let file = &self.sources[self.sources.file_of(function.span)];

@@ -65,6 +65,16 @@ impl<'p> Body<'_, 'p> {
         }
     }
 
+    /// Those of all the fields of a struct of either kind.
+    pub fn struct_scalars(&mut self, ty: Ty, value: &[Value]) -> Values {
+        let types = &self.cx.program.types;
+        if types.is_value_struct(ty) {
+            return value.into();
+        }
+        let fields: Fields = (0..types.members(ty).len()).flat_map(|field| self.cx.struct_field(ty, field)).collect();
+        self.load(&fields, value[0])
+    }
+
     pub fn read_place(&mut self, expr: &'p Expr) -> Values {
         let place = self.place(expr);
         self.read(&place)

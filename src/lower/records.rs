@@ -45,7 +45,8 @@ impl Lowering<'_> {
         let (program, name) = (self.program, self.names.of_type(ty));
         let types = program.types.members(ty).concat();
         let names = program.types.nominal(ty).members.iter().map(|&field| &program.names[field]);
-        let record = self.object(&name, names.zip(types.iter().copied()));
+        let mark = self.cyclic.contains(ty).then_some(("text.is_open", Ty::BOOL));
+        let record = self.object(&name, names.zip(types.iter().copied()).chain(mark));
         self.records.structs.insert(ty, (record, self.layouts.in_a_row(&types).fields));
         record
     }
@@ -53,6 +54,12 @@ impl Lowering<'_> {
     pub(super) fn struct_field(&mut self, ty: Ty, field: usize) -> Fields {
         let record = self.struct_record(ty);
         self.module.decls.records[record].fields[self.records.structs[&ty].1[field].clone()].into()
+    }
+
+    /// For a struct that may reach itself, an extra field which says that its text is being written.
+    pub(super) fn writing_mark(&mut self, ty: Ty) -> Option<Field> {
+        let record = self.cyclic.contains(ty).then(|| self.struct_record(ty))?;
+        self.module.decls.records[record].fields.last().copied()
     }
 
     pub(super) fn box_record(&mut self, ty: Ty, variant: usize) -> Record {

@@ -3,10 +3,10 @@
 use super::body::Body;
 use super::layout::Payload;
 use crate::check::Ty;
-use crate::check::typed::Binder;
-use crate::ir::{Binary, Const, Type, Unary, Value, Values};
+use crate::check::typed::Expr;
+use crate::ir::{Binary, Const, Edge, Flow, Terminator, Type, Unary, Value, Values};
 
-impl Body<'_, '_> {
+impl<'p> Body<'_, 'p> {
     /// The present optional of a value of the type `inner`.
     pub fn wrap(&mut self, inner: Ty, value: &[Value]) -> Values {
         let flag = self.cx.layouts.of(inner).niche.is_none().then(|| self.constant(Const::Bool(true)));
@@ -50,13 +50,10 @@ impl Body<'_, '_> {
         value
     }
 
-    /// Binds the parts of a value that is known to be this variant.
-    pub fn bind_payload(&mut self, binders: &[Binder], ty: Ty, variant: usize, value: &[Value]) {
-        if binders.iter().all(|binder| matches!(binder, Binder::Ignore)) {
-            return;
-        }
+    /// The scalars of the payload of a value that is known to be this variant.
+    pub fn payload(&mut self, ty: Ty, variant: usize, value: &[Value]) -> Values {
         let types = &self.cx.program.types.members(ty)[variant];
-        let payload = match self.cx.layouts.of(ty).payloads[variant] {
+        match self.cx.layouts.of(ty).payloads[variant] {
             Payload::Boxed(slot) => {
                 let record = self.cx.box_record(ty, variant);
                 self.load(&self.cx.fields(record), value[slot])
@@ -65,8 +62,46 @@ impl Body<'_, '_> {
                 let scalars = slots.iter().zip(self.cx.scalars(types));
                 scalars.map(|(&slot, scalar)| self.reinterpret(value[slot], scalar)).collect()
             }
+        }
+    }
+
+    /// Runs `each` in a block of its own for the variants that have a payload, and goes on for the others.
+    pub fn for_each_payload(&mut self, ty: Ty, tag: Value, mut each: impl FnMut(&mut Self, usize)) {
+        let variants = self.cx.program.types.members(ty).iter().enumerate().filter(|(_, payload)| !payload.is_empty());
+        let blocks: Vec<_> = variants.map(|(variant, _)| (variant, self.new_block())).collect();
+        let (cases, others) =
+            (blocks.iter().map(|&(variant, block)| (variant as i64, Edge::new(block, &[]))), self.new_block());
+        self.b.terminate(Terminator::switch(tag, cases.collect(), Edge::new(others, &[]), self.b.pos));
+        for (variant, block) in blocks {
+            self.enter(block);
+            each(self, variant);
+        }
+        self.enter(others);
+    }
+
+    /// `?`: the value inside, or else a return of the type `result` with `nil` or the same error.
+    pub fn try_expr(&mut self, operand: &'p Expr, result: Ty) -> Values {
+        const OK: usize = 0;
+        const ERR: usize = 1;
+        let (value, ty, is_optional) =
+            (self.expr(operand), operand.ty, self.cx.program.types.nominal_id(operand.ty).is_none());
+        self.at(operand.span.after());
+        let (passed, failed) = (self.new_block(), self.new_block());
+        let is_good =
+            if is_optional { self.is_present(ty, &value) } else { self.b.binary_int(Binary::Eq, value[0], OK as i64) };
+        self.branch(is_good, passed, failed);
+        self.enter(failed);
+        let returned = if is_optional {
+            self.zeros(result)
+        } else if result == ty {
+            value.clone()
+        } else {
+            let error = self.payload(ty, ERR, &value);
+            self.make_variant(result, ERR, &error)
         };
-        self.bind_all(binders, types, &payload);
+        self.b.leave(Flow::Return, &returned);
+        self.enter(passed);
+        if is_optional { self.unwrapped(ty, &value).into() } else { self.payload(ty, OK, &value) }
     }
 
     /// Moves a number into or out of an integer slot.

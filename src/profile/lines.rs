@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Profile;
+use crate::ir::{self, Function, Module, Op};
 
 /// How often a line's statements started.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -12,6 +13,7 @@ pub struct LineCount {
     pub first: u64,
     /// Of its hottest, so a loop on one line has the count of its body.
     pub hottest: u64,
+    pub coldest: u64,
 }
 
 /// For each file and line that has a statement.
@@ -28,8 +30,9 @@ impl<File: Ord + Copy> Lines<File> {
         }
         let mut lines = BTreeMap::new();
         for ((file, line, _), count) in sums {
-            let counts = lines.entry((file, line)).or_insert(LineCount { first: count, hottest: count });
-            counts.hottest = counts.hottest.max(count);
+            let counts =
+                lines.entry((file, line)).or_insert(LineCount { first: count, hottest: count, coldest: count });
+            (counts.hottest, counts.coldest) = (counts.hottest.max(count), counts.coldest.min(count));
         }
         Lines(lines)
     }
@@ -41,6 +44,23 @@ impl<File: Ord + Copy> Lines<File> {
         lines.sort_by_key(|&((_, line), count)| (Reverse(count), line));
         lines
     }
+}
+
+impl Lines<ir::File> {
+    /// Of freshly lowered code that has been given a profile.
+    pub fn of_module(module: &Module) -> Self {
+        Lines::new(module.defined().filter(|(_, function)| function.measured).flat_map(|(_, it)| statements(it)))
+    }
+}
+
+/// Each statement's place and count.
+pub fn statements(function: &Function) -> Vec<((ir::File, u32, u32), u64)> {
+    let (counts, mut statements) = (function.block_counts(), Vec::new());
+    for (block, data) in &function.blocks {
+        let places = data.insts.iter().filter(|inst| inst.op == Op::Statement && inst.pos.is_known()).map(|it| it.pos);
+        statements.extend(places.map(|pos| ((pos.file, pos.line, pos.column), counts[block].round() as u64)));
+    }
+    statements
 }
 
 impl Profile {

@@ -46,7 +46,7 @@ pub use counts::{FunctionCounts, Kind, Profile};
 pub use file::{MAGIC, encode_header, encode_sample_header, encode_slot, is_only_training};
 pub use instrument::instrument;
 pub use layout::Layout;
-pub use lines::Lines;
+pub use lines::{Lines, statements};
 pub use loop_counts::keep_loop_counts;
 pub use merge::{Sum, merge, normalized};
 pub use names::is_library;

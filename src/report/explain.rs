@@ -53,8 +53,15 @@ pub fn highlights(verdicts: &[Verdict]) -> String {
 }
 
 fn entry(verdict: &Verdict) -> String {
-    let Verdict { decision, file, function, callee, count, basis, .. } = verdict;
-    let (pos, style) = (decision.pos, if decision.applied { DONE } else { REFUSED });
+    let Verdict { decision: Decision { pos, reason, .. }, file, .. } = verdict;
+    let (place, reason) = (format!("{}:{}:{}", printable(file), pos.line, pos.column), printable(reason));
+    format!("{BOLD}{place}{BOLD:#}: {}\n    {FAINT}{reason}{FAINT:#}\n", headline(verdict))
+}
+
+/// What was decided about what, in colour.
+pub fn headline(verdict: &Verdict) -> String {
+    let Verdict { decision, function, callee, count, basis, .. } = verdict;
+    let style = if decision.applied { DONE } else { REFUSED };
     let (subject, place) = match callee {
         Some(callee) => (format!("`{callee}`"), format!(" in `{function}`")),
         None if is_about_function(decision.pass) => (format!("`{function}`"), String::new()),
@@ -64,17 +71,8 @@ fn entry(verdict: &Verdict) -> String {
     let count = count.map_or(String::new(), |count| format!(", {label} {}", grouped(count)));
     let charged =
         verdict.charged_to.as_ref().map_or(String::new(), |it| format!(", for {}:{}", printable(&it.file), it.line));
-    format!(
-        "{BOLD}{}:{}:{}{BOLD:#}: {}: {} {style}{}{style:#}{}{count}{charged}\n    {FAINT}{}{FAINT:#}\n",
-        printable(file),
-        pos.line,
-        pos.column,
-        decision.pass,
-        printable(&subject),
-        decision.outcome,
-        printable(&place),
-        printable(&decision.reason),
-    )
+    let (subject, place) = (printable(&subject), printable(&place));
+    format!("{}: {subject} {style}{}{style:#}{place}{count}{charged}", decision.pass, decision.outcome)
 }
 
 /// One object a line.

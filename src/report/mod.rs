@@ -12,7 +12,7 @@ mod table;
 mod verdicts;
 
 pub use costs::Costs;
-pub use explain::{explain_json, explain_text, highlights};
+pub use explain::{explain_json, explain_text, headline, highlights};
 pub use focus::Focus;
 pub use page::Page;
 pub use profile::*;

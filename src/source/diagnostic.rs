@@ -80,6 +80,36 @@ impl Diagnostic {
         self.footer(Footer::Fix(text.into(), edits.iter().map(|&(span, new)| (span, new.to_owned())).collect()))
     }
 
+    /// The other places that bear on it, each with its words.
+    pub fn related(&self) -> impl Iterator<Item = (Span, &str)> {
+        let notes = self
+            .footers
+            .iter()
+            .filter_map(|it| if let Footer::NoteAt(span, text) = it { Some((span, text)) } else { None });
+        self.other_labels
+            .iter()
+            .map(|(span, text)| (span, text))
+            .chain(notes)
+            .map(|(&span, text)| (span, text.as_str()))
+    }
+
+    /// The message with its notes and advice, for where no source can be quoted.
+    pub fn full_message(&self) -> String {
+        let footers = self.footers.iter().filter_map(|footer| match footer {
+            Footer::Note(text) => Some(format!("\nnote: {text}")),
+            Footer::Help(text) | Footer::Fix(text, _) => Some(format!("\nhelp: {text}")),
+            Footer::NoteAt(..) => None,
+        });
+        self.message.clone() + &footers.collect::<String>()
+    }
+
+    /// Each piece of advice that comes with its replacements.
+    pub fn fixes(&self) -> impl Iterator<Item = (&str, &[(Span, String)])> {
+        self.footers
+            .iter()
+            .filter_map(|it| if let Footer::Fix(text, edits) = it { Some((&**text, &edits[..])) } else { None })
+    }
+
     fn footer(mut self, footer: Footer) -> Diagnostic {
         self.footers.push(footer);
         self

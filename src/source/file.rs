@@ -101,6 +101,10 @@ impl File {
         offset(span.start)..offset(span.end.max(span.start))
     }
 
+    pub fn line_count(&self) -> u32 {
+        self.line_starts.len() as u32
+    }
+
     /// The range of a line, without its line end.
     pub fn line_range(&self, line: u32) -> Range<usize> {
         let start = self.line_starts[line as usize - 1] as usize;

@@ -29,8 +29,8 @@ impl Loader for Disk {
     }
 }
 
-/// The disk, but for one file whose text is given. Its path is resolved.
-pub struct Edited(pub PathBuf, pub String);
+/// The disk, but for the files whose text is given. Their paths are resolved.
+pub struct Edited(pub rustc_hash::FxHashMap<PathBuf, std::sync::Arc<str>>);
 
 impl Loader for Edited {
     fn resolve(&self, path: &Path) -> PathBuf {
@@ -38,7 +38,7 @@ impl Loader for Edited {
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        if path == self.0 { Ok(self.1.clone().into()) } else { Disk.read(path) }
+        self.0.get(path).map_or_else(|| Disk.read(path), |text| Ok(text.as_bytes().into()))
     }
 }
 

@@ -13,7 +13,7 @@ mod sources;
 mod tests;
 mod wording;
 
-pub use diagnostic::Diagnostic;
+pub use diagnostic::{Diagnostic, Severity};
 pub use file::{File, FileId, Location, Span};
 pub use library::{STANDARD_LIBRARY, library_with};
 pub use nearest::did_you_mean;

@@ -3,6 +3,7 @@
 use std::io;
 use std::ops::Index;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
@@ -10,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::file::File;
 use super::library::STANDARD_LIBRARY;
 use super::loader::{Disk, Loader, MAX_FILE_BYTES, normalize};
-use super::{Diagnostic, FileId, Location, Span, did_you_mean, listed};
+use super::{Diagnostic, FileId, Location, Span, did_you_mean};
 
 pub struct Sources {
     loader: Box<dyn Loader>,
@@ -30,9 +31,10 @@ impl Sources {
         Sources::new(Box::new(Disk))
     }
 
-    /// The same, except that one file is taken to hold `text`.
-    pub fn on_disk_with(path: &Path, text: &str) -> Sources {
-        Sources::new(Box::new(super::loader::Edited(Disk.resolve(path), text.into())))
+    /// The same, except that these files are taken to hold these texts.
+    pub fn on_disk_with(texts: impl IntoIterator<Item = (PathBuf, Arc<str>)>) -> Sources {
+        let texts = texts.into_iter().map(|(path, text)| (Disk.resolve(&path), text));
+        Sources::new(Box::new(super::loader::Edited(texts.collect())))
     }
 
     /// An empty set that can read only the given paths and contents.
@@ -95,7 +97,7 @@ impl Sources {
         Err(match did_you_mean(path, names()) {
             Some(near) => error.fix(format!("did you mean `{near}`?"), span, format!("\"{near}\"")),
             None => error
-                .note(format!("it has {}", listed(names(), "and")))
+                .note(format!("it has `{}`", names().collect::<Vec<_>>().join("`, `")))
                 .help("a file of your own is named with its `.kel` ending"),
         })
     }
@@ -154,6 +156,10 @@ impl Sources {
     /// The module of the standard library with this import path, if the program has loaded it.
     pub fn library_file(&self, path: &str) -> Option<FileId> {
         self.by_library_name.get(path).copied()
+    }
+
+    pub fn file_at(&self, real_path: &Path) -> Option<FileId> {
+        self.by_real_path.get(real_path).copied()
     }
 
     pub fn file_of(&self, span: Span) -> FileId {

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use super::literal;
 use super::token::{Kind, Token};
 use super::tree::*;
+use super::{Items, literal};
 use crate::source::{Diagnostic, File, Span};
 
-/// How deep expressions, statements, types and binders may nest. Later stages recurse to this depth.
+/// How deep expressions, statements, types and patterns may nest. Later stages recurse to this depth.
 pub const MAX_NESTING: u32 = 1000;
 
 pub struct Builder<'a> {
     file: &'a File,
     tokens: &'a [Token],
     tree: &'a mut Tree,
-    items: &'a mut Vec<Item>,
+    items: &'a mut Items,
     errors: &'a mut Vec<Diagnostic>,
     /// The first token after the last complete item.
     pub next_item: usize,
@@ -31,7 +31,7 @@ impl<'a> Builder<'a> {
         tokens: &'a [Token],
         next_item: usize,
         tree: &'a mut Tree,
-        items: &'a mut Vec<Item>,
+        items: &'a mut Items,
         errors: &'a mut Vec<Diagnostic>,
     ) -> Self {
         let (item_errors, orphans) = (Vec::new(), Vec::new());
@@ -39,7 +39,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn item(&mut self, item: Item, end: usize) {
-        self.items.push(item);
+        if self.too_deep.is_none() {
+            self.items.push((item, self.span(self.next_item, end)));
+        }
         self.errors.append(&mut self.item_errors);
         self.errors.extend(self.too_deep.take().map(|span| {
             Diagnostic::error(span, format!("this is nested more than {MAX_NESTING} levels deep"))
@@ -74,9 +76,66 @@ impl<'a> Builder<'a> {
         self.tree.types.push(Type { kind, span })
     }
 
-    pub fn binder(&mut self, first: usize, end: usize, kind: BinderKind) -> BinderId {
+    pub fn pattern(&mut self, first: usize, end: usize, kind: PatternKind) -> PatternId {
         let span = self.nest(self.span(first, end), false);
-        self.tree.binders.push(Binder { kind, span })
+        self.tree.patterns.push(Pattern { kind, span })
+    }
+
+    pub fn block_expr(&mut self, first: usize, end: usize, stmts: Vec<StmtId>, value: Option<ExprId>) -> ExprId {
+        self.expr(first, end, ExprKind::Block(Block { stmts, span: self.span(first, end) }, value))
+    }
+
+    /// The parameter gets a name that no source can spell.
+    pub fn tuple_param(
+        &mut self,
+        first: usize,
+        end: usize,
+        parts: Vec<PatternId>,
+        ty: Option<TypeId>,
+    ) -> (Param, Option<PatternId>) {
+        let (pattern, span) = (self.pattern(first, end, PatternKind::Tuple(parts)), self.span(first, end));
+        let name = self.tree.names.intern(&format!(
+            "({})",
+            self.tokens[first + 1..end - 1].iter().map(|it| self.text(it.span)).collect::<String>()
+        ));
+        (Param { name: Ident { name, span: span.before() }, ty }, Some(pattern))
+    }
+
+    /// `fn((a, b)) { … }` is `fn(p) { let (a, b) = p; … }`.
+    pub fn closure(
+        &mut self,
+        params: Vec<(Param, Option<PatternId>)>,
+        result: Option<TypeId>,
+        mut body: Block,
+    ) -> ExprKind {
+        let taken_apart = params.iter().filter_map(|&(Param { name: Ident { name, span }, .. }, pattern)| {
+            let (pattern, value) = (pattern?, self.tree.exprs.push(Expr { kind: ExprKind::Name(name), span }));
+            Some(self.tree.stmts.push(Stmt { kind: StmtKind::Let { mutable: false, pattern, ty: None, value }, span }))
+        });
+        body.stmts.splice(0..0, taken_apart.collect::<Vec<_>>());
+        ExprKind::Closure(Box::new(Code { params: params.into_iter().map(|(param, _)| param).collect(), result, body }))
+    }
+
+    pub fn test(&mut self, title: Token, body: Block) -> Item {
+        let text = self.string(title);
+        let name = self.tree.names.intern(&format!("test {:?}", String::from_utf8_lossy(&text)));
+        let (name, code) = (Ident { name, span: title.span }, Code { params: Vec::new(), result: None, body });
+        Item::Test(Function { name, attributes: vec![], generics: vec![], is_coro: false, yields: None, code }, text)
+    }
+
+    /// Each hole comes with the text before it.
+    pub fn format(&mut self, first: (Token, ExprId), later: Vec<(Token, ExprId)>, end: Token) -> ExprKind {
+        let (tokens, holes): (Vec<Token>, Vec<ExprId>) = std::iter::once(first).chain(later).unzip();
+        let tokens: Vec<(&str, Span)> = tokens.iter().chain([&end]).map(|it| (self.text(it.span), it.span)).collect();
+        let texts = literal::pieces(&tokens).map_err(|error| self.item_errors.push(error)).unwrap_or_default();
+        let mut parts = Vec::new();
+        for (index, (text, (_, span))) in texts.into_iter().zip(tokens).enumerate() {
+            if !text.is_empty() {
+                parts.push(self.tree.exprs.push(Expr { kind: ExprKind::Literal(Literal::Str(text.into())), span }));
+            }
+            parts.extend(holes.get(index));
+        }
+        ExprKind::Format(parts)
     }
 
     /// Measures the height of a new node. Nodes are made bottom up, so its children are the orphans inside its span.
@@ -122,6 +181,14 @@ impl<'a> Builder<'a> {
             return ExprKind::Literal(Literal::Int(i64::MIN));
         }
         ExprKind::Unary(UnaryOp::Neg, operand)
+    }
+
+    /// `await c?` tests what the coroutine gives, since a coroutine itself cannot fail.
+    pub fn awaited(&mut self, keyword: Token, operand: ExprId) -> ExprKind {
+        let ExprKind::Try(coroutine) = self.tree.exprs[operand].kind else { return ExprKind::Await(operand) };
+        let span = keyword.span.to(self.tree.exprs[coroutine].span);
+        self.tree.exprs[operand] = Expr { kind: ExprKind::Await(coroutine), span };
+        ExprKind::Try(operand)
     }
 
     pub fn field_number(&mut self, token: Token) -> usize {

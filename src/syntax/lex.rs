@@ -2,6 +2,7 @@
 
 use logos::{Lexer, Logos};
 
+use super::strings::Strings;
 use super::token::{Kind, Token, line_comment};
 use crate::source::{Diagnostic, File, MAX_ERRORS, Span, did_you_mean};
 
@@ -10,19 +11,24 @@ pub fn lex(file: &File, errors: &mut Vec<Diagnostic>) -> Vec<Token> {
     if file.text().starts_with("#!") {
         line_comment(&mut lexer);
     }
-    let mut tokens: Vec<Token> = Vec::new();
-    while let Some(next) = lexer.next() {
+    let (mut tokens, mut strings): (Vec<Token>, _) = (Vec::new(), Strings::new(file));
+    loop {
+        let next = lexer.next();
+        match strings.take(next, &mut lexer, &mut tokens) {
+            Ok(true) => continue,
+            Ok(false) => {}
+            Err(_) if errors.len() > MAX_ERRORS => return Vec::new(),
+            Err(error) => {
+                errors.push(error);
+                continue;
+            }
+        }
+        let Some(next) = next else { break };
         let span = file.span(lexer.span());
         match next {
             Ok(Kind::Comment) => {}
             Ok(Kind::Float) if tokens.last().is_some_and(|last| last.kind == Kind::Dot) => {
                 push_tuple_fields(lexer.slice(), span, &mut tokens);
-            }
-            Ok(Kind::Struct) => {
-                if let Some(last) = tokens.last_mut().filter(|last| &file.text()[file.range(last.span)] == "value") {
-                    last.kind = Kind::Value;
-                }
-                tokens.push(Token { kind: Kind::Struct, span });
             }
             Ok(kind) => tokens.push(Token { kind, span }),
             Err(()) if errors.len() > MAX_ERRORS => return Vec::new(),
@@ -35,7 +41,20 @@ pub fn lex(file: &File, errors: &mut Vec<Diagnostic>) -> Vec<Token> {
             }
         }
     }
+    mark_contextual_keywords(file, &mut tokens);
     tokens
+}
+
+/// `value` and `test` are keywords only before a token that can follow no name.
+fn mark_contextual_keywords(file: &File, tokens: &mut [Token]) {
+    for index in 1..tokens.len() {
+        let word = || &file.text()[file.range(tokens[index - 1].span)];
+        match tokens[index].kind {
+            Kind::Struct if word() == "value" => tokens[index - 1].kind = Kind::Value,
+            Kind::Str if word() == "test" => tokens[index - 1].kind = Kind::Test,
+            _ => {}
+        }
+    }
 }
 
 /// In `t.0.1`, the `0.1` is two field numbers.
@@ -61,8 +80,6 @@ fn explain(lexer: &mut Lexer<Kind>, file: &File) -> (Diagnostic, bool) {
     let span = take(first.len_utf8());
     let code = format!("U+{:04X}", u32::from(first));
     let error = match first {
-        '"' => Diagnostic::error(span, "this string is not closed")
-            .note("a string ends on the line where it starts; write `\\n` for a line break"),
         '\'' => Diagnostic::error(span, "this `'` is not closed"),
         '/' => Diagnostic::error(take(2), "this comment is not closed").help("end it with `*/`"),
         '@' => {

@@ -9,15 +9,18 @@ mod literal;
 mod names;
 mod recover;
 mod slips;
+mod strings;
 mod token;
 pub mod tree;
 
 use lalrpop_util::ParseError;
+use logos::Logos;
 
 pub use build::MAX_NESTING;
 pub use names::{Name, Names};
+pub use token::{Kind, Token};
 
-use crate::source::{Diagnostic, File, FileId, MAX_ERRORS, Sources, Span};
+use crate::source::{Diagnostic, File, MAX_ERRORS, Span};
 use build::Builder;
 use recover::Failure;
 use tree::{Item, Tree};
@@ -27,20 +30,34 @@ lalrpop_util::lalrpop_mod!(
     grammar
 );
 
-/// Where the tokens are, in a file that has been parsed without errors.
-pub fn token_spans(file: &File) -> impl Iterator<Item = Span> {
-    lex::lex(file, &mut Vec::new()).into_iter().map(|token| token.span)
+/// The tokens of a file, without the commas that end a list or follow a `;`. So no layout changes them.
+pub fn tokens(file: &File) -> Vec<Token> {
+    let all = lex::lex(file, &mut Vec::new());
+    let kind = |index: usize| all.get(index).map(|token| token.kind);
+    let is_optional = |index: usize| {
+        let ends_list = matches!(kind(index + 1), Some(Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace));
+        kind(index) == Some(Kind::Comma) && (ends_list || kind(index.wrapping_sub(1)) == Some(Kind::Semicolon))
+    };
+    (0..all.len()).filter(|&index| !is_optional(index)).map(|index| all[index]).collect()
 }
 
-/// Parses one file into `tree` and returns its items. They are incomplete if anything was added to `errors`.
-pub fn parse(sources: &Sources, file: FileId, tree: &mut Tree, errors: &mut Vec<Diagnostic>) -> Vec<Item> {
-    let file = &sources[file];
+/// Whether a program could declare this.
+pub fn is_name(text: &str) -> bool {
+    let mut lexer = Kind::lexer(text);
+    matches!(lexer.next(), Some(Ok(Kind::Name | Kind::Type | Kind::By))) && lexer.slice() == text
+}
+
+/// The items of a file, each with its whole extent.
+pub type Items = Vec<(Item, Span)>;
+
+/// Parses one file into `tree`. If anything was added to `errors`, the items lack the parts that could not be read.
+pub fn parse(file: &File, tree: &mut Tree, errors: &mut Vec<Diagnostic>) -> Items {
     let mut tokens = lex::lex(file, errors);
     let mut items = Vec::new();
     let mut item_start = 0;
-    let mut mended_until = None;
+    let (mut mended_until, mut closed_item) = (None, None);
     // Each iteration reads one item again, so their number is bounded to keep the time linear.
-    for _ in 0..2 * MAX_ERRORS {
+    for _ in 0..4 * MAX_ERRORS {
         let mut builder = Builder::new(file, &tokens, item_start, tree, &mut items, errors);
         let input = (item_start..tokens.len()).map(|index| (index, tokens[index], index + 1));
         let outcome = grammar::FileParser::new().parse(&mut builder, input);
@@ -52,7 +69,15 @@ pub fn parse(sources: &Sources, file: FileId, tree: &mut Tree, errors: &mut Vec<
             Err(other) => unreachable!("the grammar has no lexer and no action that fails: {other:?}"),
         };
         let failure = Failure::new(file, &tokens, item_start, at, &expected);
-        let (error, mend) = failure.diagnose(mended_until.is_some_and(|end| at <= end));
+        let follows_repair = mended_until.is_some_and(|end| at <= end);
+        let (error, mend) = match failure.close_braces(follows_repair) {
+            Some(repair) => {
+                closed_item = Some(item_start);
+                repair
+            }
+            None if follows_repair && closed_item == Some(item_start) => (None, failure.diagnose(true).1),
+            None => failure.diagnose(follows_repair),
+        };
         errors.extend(error);
         mended_until = Some(mend.apply(&mut tokens));
     }

@@ -84,18 +84,26 @@ impl<'a> Failure<'a> {
         !in_expression && !matches!(next, Kind::Else | Kind::Semicolon | Kind::CloseParen | Kind::CloseBracket)
     }
 
-    /// The error, unless it is reported already or the last repair caused it, and the repair.
-    pub fn diagnose(&self, follows_repair: bool) -> (Option<Diagnostic>, Mend) {
+    /// If braces are still open where the item must end, the error, unless it is reported already, and the repair.
+    /// The item is kept, since an editor needs its names most while it is being written.
+    pub fn close_braces(&self, follows_repair: bool) -> Option<(Option<Diagnostic>, Mend)> {
+        let next_item = self.item_after_unclosed_brace()?;
+        let hides_brace = self.tokens[self.item_start..self.at].iter().any(|token| token.kind == Kind::Invalid);
+        let error = (!self.is_reported(follows_repair) && !hides_brace).then(|| self.unclosed_brace());
+        let closers = vec![(next_item..next_item, &[Kind::CloseBrace][..]); self.starts.len() - 1];
+        Some((error, Mend(closers)))
+    }
+
+    fn is_reported(&self, follows_repair: bool) -> bool {
         let at_end = self.at == self.tokens.len();
         let starts_anew =
             !at_end && self.starts_line(self.at) && !matches!(self.kind(self.at), Kind::CloseBrace | Kind::Else);
-        let is_reported = (follows_repair && !starts_anew) || (!at_end && self.kind(self.at) == Kind::Invalid);
-        if let Some(next_item) = self.item_after_unclosed_brace() {
-            let hides_brace = self.tokens[self.item_start..self.at].iter().any(|token| token.kind == Kind::Invalid);
-            let error = (!is_reported && !hides_brace).then(|| self.unclosed_brace());
-            return (error, Mend::replace(self.item_start..next_item, &[]));
-        }
-        if is_reported {
+        (follows_repair && !starts_anew) || (!at_end && self.kind(self.at) == Kind::Invalid)
+    }
+
+    /// The error, unless it is reported already or the last repair caused it, and the repair.
+    pub fn diagnose(&self, follows_repair: bool) -> (Option<Diagnostic>, Mend) {
+        if self.is_reported(follows_repair) {
             return (None, self.drop_statement());
         }
         let (error, mend) = self.known_slip().unwrap_or_else(|| (self.unexpected(), None));
@@ -106,7 +114,8 @@ impl<'a> Failure<'a> {
     pub fn unexpected(&self) -> Diagnostic {
         let (span, found) = match self.kind(self.at) {
             _ if self.at == self.tokens.len() => (self.span(self.at - 1).after(), "the end of the file".to_owned()),
-            Kind::Str => (self.span(self.at), "a string".to_owned()),
+            Kind::Str | Kind::FormatStart => (self.span(self.at), "a string".to_owned()),
+            Kind::FormatMiddle | Kind::FormatEnd => (self.span(self.at), "`}`".to_owned()),
             _ => (self.span(self.at), format!("`{}`", self.text(self.at))),
         };
         let error = Diagnostic::error(span, format!("expected {}, found {found}", self.expectation()));
@@ -124,7 +133,7 @@ impl<'a> Failure<'a> {
         let phrases = [
             ("struct", "an item such as `fn`, `struct` or `const`"),
             ("while", "a statement"),
-            ("nil", "an expression"),
+            ("~", "an expression"),
             ("true", "a pattern"),
         ];
         if let Some((_, phrase)) = phrases.iter().find(|(token, _)| self.expects(token)) {
@@ -135,12 +144,14 @@ impl<'a> Failure<'a> {
         }
         // After an operand or a type, any operator could follow. Listing them would bury what is missing.
         let after_operand = self.expects("!") || self.expects("?") || self.expects("&&");
-        let ends = [",", ";", ":", ")", "]", "{", "}", "->", "=>"];
+        let ends = [",", ";", ":", ")", "]", "{", "}", "->", "=>", "FORMAT_END"];
         let is_useful = |name: &str| !after_operand || ends.contains(&name) || (name == "=" && !self.expects("+="));
         let word = |name: &str| match name {
             "NAME" => Some("a name".to_owned()),
             "INT" => Some("a number".to_owned()),
             "STRING" => Some("a string".to_owned()),
+            "FORMAT_END" => Some("`}`".to_owned()),
+            "FORMAT_START" | "FORMAT_MIDDLE" => None,
             "type" | "by" if self.expects("NAME") => None,
             ":" if after_operand => None,
             "else" if self.expects(";") => None,
@@ -228,9 +239,8 @@ impl<'a> Failure<'a> {
         match self.kind(index) {
             Fn | Coro | Type => self.kind(index + 1) == Name,
             Var => self.starts.len() == 1,
-            Import | Pub | Export | Value | Struct | Enum | Const | Extern | Impl | AtCold | AtInline | AtNoinline => {
-                true
-            }
+            Import | Pub | Export | Value | Struct | Enum | Const | Extern | Impl | Test => true,
+            AtCold | AtInline | AtNoinline => true,
             _ => false,
         }
     }
@@ -238,18 +248,28 @@ impl<'a> Failure<'a> {
     /// The parser may already have closed an expression when it stops, so what it expects does not tell this.
     pub fn follows_operand(&self) -> bool {
         use Kind::*;
-        let is_literal = matches!(self.before(1), Int | Float | Byte | Str | True | False | Nil);
+        let is_literal = matches!(self.before(1), Int | Float | Byte | Str | FormatEnd | True | False | Nil);
         is_literal
-            || (matches!(self.before(1), Name | SelfValue | CloseParen | CloseBracket | Bang) && !self.expects("nil"))
+            || (matches!(self.before(1), Name | SelfValue | CloseParen | CloseBracket | Bang | Question)
+                && !self.expects_expression())
     }
 
     pub fn expects(&self, name: &str) -> bool {
         self.expected.contains(&name)
     }
 
+    pub fn expects_expression(&self) -> bool {
+        self.expects("~")
+    }
+
     /// The first token of the statement or item that holds the error.
     pub fn statement_start(&self) -> usize {
         self.starts.last().copied().unwrap_or(self.item_start)
+    }
+
+    /// The same for the statement around that one.
+    pub fn outer_statement_start(&self) -> usize {
+        self.starts[self.starts.len().saturating_sub(2)]
     }
 
     pub fn is_top_level(&self) -> bool {

@@ -21,6 +21,7 @@ impl Failure<'_> {
     pub fn known_slip(&self) -> Slip {
         self.foreign_statement()
             .or_else(|| self.misplaced_item())
+            .or_else(|| self.foreign_pattern())
             .or_else(|| self.foreign_operator())
             .or_else(|| self.malformed_number())
             .or_else(|| self.foreign_punctuation())
@@ -109,6 +110,24 @@ impl Failure<'_> {
         }
     }
 
+    fn foreign_pattern(&self) -> Slip {
+        let (starts_pattern, follows_pattern) =
+            (self.expects("_") && self.expects("nil"), self.expects("|") && self.expects("?") && !self.expects("+"));
+        let help = match (self.before(2), self.before(1), self.kind(self.at)) {
+            (before, Name, OpenParen) if follows_pattern && before != Dot => {
+                "a variant is named with its enum, as in `Result.Ok(x)`. A struct has no pattern: bind it, and read its fields"
+            }
+            (_, _, DotDot | DotDotEqual) if follows_pattern => {
+                "for a range, use a guard: `c if c >= '0' && c <= '9' =>`"
+            }
+            (_, _, DotDot) if starts_pattern => "write a `_` for each part",
+            (_, _, OpenBracket) if starts_pattern => "an array has no pattern: test its `len()`, and index it",
+            (_, _, Float) if starts_pattern => "a `float` has no pattern: bind it, and compare in a guard",
+            _ => return None,
+        };
+        Some((self.unexpected().help(help), None))
+    }
+
     fn foreign_operator(&self) -> Slip {
         let at = self.at;
         let joined = self.touches_previous(at);
@@ -127,12 +146,17 @@ impl Failure<'_> {
             (_, _, Equal, _) if after_operand && self.expects("{") => {
                 self.rewrite("`=` assigns, and cannot stand in a condition", at, at, "==", &[EqualEqual])
             }
-            (_, _, Question, _) if after_operand => self.advise(
+            (_, Question, ..) if self.expects("&&") && self.colon_follows_on_line() => {
+                self.advise(at - 1, "Kelvin has no `? :`", "to choose, write `if c { a } else { b }`")
+            }
+            (_, _, Colon, _) if self.expects("FORMAT_END") => self.advise(
                 at,
-                "`?` is not an operator",
-                "to choose, write `if c { a } else { b }`; to unwrap, `x!`, `x ?? default` or `if let`",
+                "a hole of an `f\"…\"` holds only an expression",
+                "for digits write `{fixed(x, 2)}`, and for a width use `pad_start` or `pad_end` of `std/text`",
             ),
-            (_, _, Or | OrOr, _) if self.expects("nil") && matches!(self.before(1), Equal | OpenParen | Comma) => {
+            (_, _, Or | OrOr, _)
+                if self.expects_expression() && matches!(self.before(1), Equal | OpenParen | Comma) =>
+            {
                 Some((self.unexpected().help("a closure is written `fn(x: int) -> int { return x; }`"), None))
             }
             (_, _, And, _) if !after_operand => Some((
@@ -151,12 +175,17 @@ impl Failure<'_> {
         }
     }
 
+    fn colon_follows_on_line(&self) -> bool {
+        let mut rest = (self.at..).take_while(|&index| !self.starts_line(index));
+        rest.any(|index| self.kind(index) == Colon)
+    }
+
     fn malformed_number(&self) -> Slip {
         let at = self.at;
         let digits = "a `float` has a digit on both sides of its dot";
         let (error, span, text) = match (self.before(2), self.before(1), self.kind(at), self.kind(at + 1)) {
             (Int, Dot, ..) if self.before(3) != Dot => (self.span(at - 1), self.span(at - 1).after(), "0"),
-            (_, _, Dot, Int) if self.expects("nil") => (self.span(at), self.span(at).before(), "0"),
+            (_, _, Dot, Int) if self.expects_expression() => (self.span(at), self.span(at).before(), "0"),
             (_, Int | Float, Name | Int, _) if self.touches_previous(at) => {
                 let message = format!("`{}{}` is not a number", self.text(at - 1), self.text(at));
                 let error = Diagnostic::error(self.span(at - 1).to(self.span(at)), message);
@@ -200,17 +229,27 @@ impl Failure<'_> {
             (_, Arrow | Colon, ..) if self.expects("=>") => {
                 self.rewrite("a pattern is followed by `=>`", at, at, "=>", &[FatArrow])
             }
-            (_, Comma, ..) if self.expects(";") && (self.statement_start()..at).any(|it| self.kind(it) == FatArrow) => {
-                self.rewrite("an arm of a `match` is a statement, and ends with `;`", at, at, ";", &[Semicolon])
+            (_, Comma, ..) if self.expects(";") && self.follows_arrow() => {
+                let (error, mend) =
+                    self.rewrite("an arm of a `match` statement ends with `;`", at, at, ";", &[Semicolon])?;
+                Some((error.note("to use its value, write `return match … { … };`, or put it in parentheses"), mend))
             }
             (_, Semicolon, ..) if self.expects(",") && self.expects("}") => {
-                self.rewrite("fields and variants are separated by `,`", at, at, ",", &[Comma])
+                let message = match self.follows_arrow() {
+                    true => "the arms of a `match` that gives a value are separated by `,`",
+                    false => "fields and variants are separated by `,`",
+                };
+                self.rewrite(message, at, at, ",", &[Comma])
             }
             (CloseBrace | Semicolon, Semicolon, ..) if self.expects("while") || self.expects("struct") => {
                 self.rewrite("this `;` ends nothing", at, at, "", &[])
             }
             _ => None,
         }
+    }
+
+    fn follows_arrow(&self) -> bool {
+        (self.statement_start()..self.at).any(|index| self.kind(index) == FatArrow)
     }
 
     fn names_a_struct(&self, index: usize) -> bool {
@@ -236,11 +275,22 @@ impl Failure<'_> {
             return None;
         };
         let gap = self.span(self.at - 1).after();
-        let mut error = Diagnostic::error(gap, format!("missing `{text}`")).fix(format!("add `{text}`"), gap, text);
+        let error = Diagnostic::error(gap, format!("missing `{text}`"));
         let is_call = self.before(1) == CloseParen;
-        if text == ";" && found == CloseBrace && !is_call && self.is_bare_expression() {
-            error = error.note("a function gives its result with `return`");
-        }
+        let error = if text == ";"
+            && found == CloseBrace
+            && !is_call
+            && self.is_bare_expression()
+            && !self.follows_arrow()
+        {
+            let edits = [(self.span(self.statement_start()).before(), "return "), (gap, ";")];
+            let is_in_choice = matches!(self.kind(self.outer_statement_start()), If | Match);
+            let notes = is_in_choice
+                .then_some("an `if` or a `match` that ends a block is a statement, unless it stands in parentheses");
+            notes.into_iter().fold(error, Diagnostic::note).fix_all("a function gives its result with `return`", &edits)
+        } else {
+            error.fix(format!("add `{text}`"), gap, text)
+        };
         Some((error, Some(Mend::replace(self.at..self.at, kinds))))
     }
 
@@ -256,6 +306,7 @@ impl Failure<'_> {
         let text = self.text(at);
         let is_keyword = self.kind(at) != Name && text.starts_with(|letter: char| letter.is_ascii_lowercase());
         let first = self.kind(self.statement_start());
+        let is_declared = matches!(self.before(1), Let | Var | For);
         let note = match self.kind(at) {
             kind if is_comparison(kind) && self.follows_operand() && self.expects("&&") => {
                 return self.advise(
@@ -264,16 +315,29 @@ impl Failure<'_> {
                     "join two comparisons with `&&`, or add parentheses",
                 );
             }
-            If if self.expects("nil") => {
-                return self.advise(at, "an `if` expression cannot be an operand", "put it in parentheses");
+            If | Match if self.expects_expression() => {
+                let article = if text == "if" { "an" } else { "a" };
+                let message = format!("{article} `{text}` expression cannot be an operand");
+                return self.advise(at, &message, "put it in parentheses");
             }
-            _ if is_keyword && self.expects("NAME") && !self.expects("true") && !self.expects("coro") => {
+            Return | Break | Continue if self.before(1) == QuestionQuestion => {
+                let help = format!("write `let x = … else {{ {text} …; }};`");
+                return self.advise(at, &format!("`{text}` is a statement, and cannot follow `??`"), &help);
+            }
+            Return | Break | Continue if self.before(1) == FatArrow => {
+                let help = format!("to leave from this arm, use a block: `{{ {text} …; }}`");
+                return self.advise(at, "an arm of this `match` gives a value", &help);
+            }
+            _ if is_keyword
+                && self.expects("NAME")
+                && (is_declared || !self.expects("true"))
+                && !self.expects("coro") =>
+            {
                 return self.advise(at, &format!("`{text}` is a keyword"), "choose another name");
             }
-            Match if self.expects("nil") => "`match` is a statement; assign or return in each arm",
             Semicolon if self.expects("=") && matches!(first, Let | Var) => "a variable needs a first value",
-            Semicolon if self.expects("}") && self.follows_operand() => {
-                "an arm of an `if` expression is one expression"
+            CloseBrace if self.expects("while") => {
+                "a branch of an `if` that gives a value ends in an expression, with no `;`"
             }
             Comma | CloseParen if self.expects(":") => "each parameter and field needs a type, as in `x: int`",
             DotDot | DotDotEqual if self.expects("]") => "to take part of an array or `str`, write `a.slice(from, to)`",

@@ -17,8 +17,11 @@ pub enum Kind {
     #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")] Name,
     #[regex(r"[0-9][0-9_]*|0x_*[0-9a-fA-F][0-9a-fA-F_]*|0b_*[01][01_]*")] Int,
     #[regex(r"[0-9][0-9_]*(\.[0-9][0-9_]*([eE][+-]?[0-9]+)?|[eE][+-]?[0-9]+)")] Float,
-    #[token("'", |lexer| quoted(lexer, b'\''))] Byte,
-    #[token("\"", |lexer| quoted(lexer, b'"'))] Str,
+    #[token("'", byte)] Byte,
+    /// The lexer takes the rest of it, and of the next three.
+    #[regex(r#"f?("|""")"#)] Str,
+    /// The text of an `f"…"` up to its first `{`, from a `}` to the next `{`, and from its last `}` on.
+    FormatStart, FormatMiddle, FormatEnd,
     #[token("//", line_comment)] #[token("/*", block_comment)] Comment,
     /// Text that is no token. The lexer has reported it.
     #[regex("@[A-Za-z0-9_]+", |_| false)] Invalid,
@@ -48,6 +51,8 @@ pub enum Kind {
     #[token("return")] Return,
     #[token("self")] SelfValue,
     #[token("struct")] Struct,
+    /// The name `test`, where a string follows it.
+    Test,
     #[token("true")] True,
     #[token("type")] Type,
     /// The name `value`, where `struct` follows it.
@@ -113,9 +118,9 @@ pub enum Kind {
     #[token(">>>=")] ShiftRightZerosEqual,
 }
 
-/// Takes the rest of a quoted literal. Fails, having taken the rest of the line, if it is not closed.
-fn quoted(lexer: &mut Lexer<Kind>, quote: u8) -> bool {
-    let rest = lexer.remainder().as_bytes();
+/// Takes the rest of a `byte` literal. Fails, having taken the rest of the line, if it is not closed.
+fn byte(lexer: &mut Lexer<Kind>) -> bool {
+    let (rest, quote) = (lexer.remainder().as_bytes(), b'\'');
     let mut escaped = false;
     let stop = rest.iter().position(|&byte| {
         let stops = byte == b'\n' || (byte == quote && !escaped);

@@ -13,7 +13,7 @@ pub struct Tree {
     pub exprs: PrimaryMap<ExprId, Expr>,
     pub stmts: PrimaryMap<StmtId, Stmt>,
     pub types: PrimaryMap<TypeId, Type>,
-    pub binders: PrimaryMap<BinderId, Binder>,
+    pub patterns: PrimaryMap<PatternId, Pattern>,
 }
 
 impl Tree {
@@ -39,8 +39,8 @@ pub struct TypeId(u32);
 entity_impl!(TypeId);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct BinderId(u32);
-entity_impl!(BinderId);
+pub struct PatternId(u32);
+entity_impl!(PatternId);
 
 /// A name where it was written.
 #[derive(Clone, Copy)]
@@ -58,6 +58,8 @@ pub enum Item {
     Const(Visibility, NamedValue),
     Global(Visibility, NamedValue),
     Impl(Impl),
+    /// With its title. The function is named `test "title"`, as no other can be.
+    Test(Function, Arc<[u8]>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,7 +94,7 @@ pub struct Code {
 
 pub struct Param {
     pub name: Ident,
-    /// `None` for `self`.
+    /// `None` for `self`, and where a closure leaves it out.
     pub ty: Option<TypeId>,
 }
 
@@ -166,7 +168,7 @@ pub enum StmtKind {
     Block(Block),
     Let {
         mutable: bool,
-        binder: BinderId,
+        pattern: PatternId,
         ty: Option<TypeId>,
         value: ExprId,
     },
@@ -177,9 +179,9 @@ pub enum StmtKind {
     /// The `if` and each `else if`, then the `else`.
     If(Vec<(Condition, Block)>, Option<Block>),
     While(Condition, Block),
-    ForEach(BinderId, ExprId, Block),
-    ForRange(BinderId, Range, Block),
-    Match(ExprId, Vec<Arm>),
+    ForEach(PatternId, ExprId, Block),
+    ForRange(PatternId, Range, Block),
+    Match(ExprId, Vec<Arm<StmtId>>),
     Break,
     Continue,
     Return(Option<ExprId>),
@@ -190,8 +192,7 @@ pub enum StmtKind {
 
 pub enum Condition {
     Bool(ExprId),
-    Present(BinderId, ExprId),
-    Variant(VariantPattern, ExprId),
+    Let(PatternId, ExprId),
 }
 
 pub struct Range {
@@ -201,9 +202,10 @@ pub struct Range {
     pub step: Option<ExprId>,
 }
 
-pub struct Arm {
-    pub patterns: Vec<Pattern>,
-    pub body: StmtId,
+pub struct Arm<Body> {
+    pub pattern: PatternId,
+    pub guard: Option<ExprId>,
+    pub body: Body,
 }
 
 pub struct Pattern {
@@ -215,26 +217,17 @@ pub enum PatternKind {
     Any,
     Name(Ident),
     Literal(Literal),
-    Variant(Box<VariantPattern>),
-}
-
-pub struct VariantPattern {
-    pub owner: Ident,
-    pub name: Ident,
-    pub payload: Vec<BinderId>,
-    pub span: Span,
-}
-
-pub struct Binder {
-    pub kind: BinderKind,
-    pub span: Span,
-}
-
-pub enum BinderKind {
-    Name(Ident),
-    Ignore,
+    Nil,
+    /// `pattern?`
+    Present(PatternId),
     /// With one part, only a group.
-    Tuple(Vec<BinderId>),
+    Tuple(Vec<PatternId>),
+    Variant {
+        owner: Ident,
+        name: Ident,
+        payload: Vec<PatternId>,
+    },
+    Or(Vec<PatternId>),
 }
 
 pub struct Expr {
@@ -260,13 +253,20 @@ pub enum ExprKind {
     Member(ExprId, Ident),
     TupleField(ExprId, usize, Span),
     Unwrap(ExprId),
+    /// `operand?`
+    Try(ExprId),
+    /// `f"…"`: the literals and the holes, in order.
+    Format(Vec<ExprId>),
     Unary(UnaryOp, ExprId),
     Await(ExprId),
     /// The left side may be another `Binary`, to any depth: walk it with a loop.
     Binary(ExprId, Operator, ExprId),
     Coalesce(ExprId, ExprId),
     /// The condition and value of the `if` and of each `else if`, then the value of the `else`.
-    If(Vec<(ExprId, ExprId)>, ExprId),
+    If(Vec<(Condition, ExprId)>, ExprId),
+    Match(ExprId, Vec<Arm<ExprId>>),
+    /// A branch of one of those, with the value that it ends in. Without one it must leave.
+    Block(Block, Option<ExprId>),
 }
 
 pub struct Arg {

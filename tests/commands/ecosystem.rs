@@ -63,8 +63,8 @@ fn the_editors_grammar_knows_every_keyword_and_built_in() {
     };
     let (tokens, builtins) = (read("src/syntax/token.rs"), read("src/check/builtins.rs"));
     let is_word = |token: &&str| token.starts_with(|it: char| it.is_ascii_lowercase() || it == '@');
-    // `value` is a keyword only before `struct`, so it is no token.
-    let keywords = strings_after(&tokens, "#[token(\"").filter(is_word).chain(["value"]);
+    // `value` and `test` are keywords only before certain tokens, so they are none themselves.
+    let keywords = strings_after(&tokens, "#[token(\"").filter(is_word).chain(["test", "value"]);
     assert_eq!(words_of("keywords"), keywords.collect());
     let functions = builtins.split_once("const FUNCTIONS").unwrap().1.split_once("};").unwrap().0;
     assert_eq!(words_of("builtins"), strings_after(functions, "(\"").collect());

@@ -48,7 +48,7 @@ fn edit(replacements: &[(&str, &str)]) -> Edited {
     let ran = folder.kelvin("run main.kel --interpret --verify --profile-use p").ok();
     assert_eq!(ran.stdout, folder.kelvin("run main.kel --interpret -O0").ok().stdout);
     let strict = folder.kelvin("build main.kel --emit ir --profile-use p --strict-profile");
-    assert_eq!(strict.status, ran.stderr.matches("warning:").count() as i32, "{ran:?}");
+    assert_eq!(strict.status, ran.stderr.matches("warning: the source has changed").count() as i32, "{ran:?}");
     let check = folder.kelvin("profile check main.kel p --json").ok().json_lines().remove(0);
     Edited { folder, warning: ran.stderr, check }
 }

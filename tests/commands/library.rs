@@ -19,7 +19,7 @@ macro_rules! modules {
     ($($name:ident)*) => { $(#[test] fn $name() { module_is_right(stringify!($name)); })* };
 }
 
-modules!(iter map queue random sort task text);
+modules!(iter map os queue random result sort task text);
 
 /// The name and text of each module.
 fn modules() -> Vec<(String, String)> {
@@ -34,7 +34,7 @@ fn with_all(items: &str) -> Folder {
 }
 
 fn declared_name(declaration: &str) -> &str {
-    declaration.split([' ', '(', '[']).nth(1).unwrap()
+    declaration.trim_start_matches("value ").split([' ', '(', '[']).nth(1).unwrap()
 }
 
 fn public_names(module: &str) -> impl Iterator<Item = &str> {

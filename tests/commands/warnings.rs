@@ -1,5 +1,7 @@
 //! How the commands show warnings. `tests/conformance/warnings` has the kinds.
 
+use serde_json::json;
+
 use crate::common::Folder;
 
 const FORGETFUL: &str = "\
@@ -21,7 +23,20 @@ fn each_command_warns_once_and_goes_on() {
 
 #[test]
 fn every_place_is_named_in_imported_files_too() {
-    let folder = Folder::with("import \"many.kel\";\nfn main() {}");
-    folder.write("many.kel", format!("coro idle() {{}}\nfn many() {{\n{}}}", "idle();\n".repeat(80)));
+    let folder = Folder::with("import \"many.kel\";\nfn main() { many(); }");
+    folder.write("many.kel", format!("coro idle() {{}}\npub fn many() {{\n{}}}", "idle();\n".repeat(80)));
     assert_eq!(folder.kelvin("check main.kel").ok().stderr.matches("--> many.kel:").count(), 80);
+}
+
+#[test]
+fn check_gives_scripts_one_object_for_each_message() {
+    let folder = Folder::with("fn main() {\n  let é = \"é\"; let b = 1;\n}");
+    let lines = folder.kelvin("check main.kel --json").ok().json_lines();
+    let second = json!({"severity": "warning", "file": "main.kel", "line": 2, "column": 20, "message": "the variable `b` is never used"});
+    assert_eq!(lines[1..], [second]);
+    folder.write("main.kel", "fn main() { x; }");
+    let error =
+        json!({"severity": "error", "file": "main.kel", "line": 1, "column": 13, "message": "unknown name `x`"});
+    assert_eq!(folder.kelvin("check main.kel --json").fails(1, "").json_lines(), [error]);
+    assert!(folder.kelvin("check none.kel --json").fails(1, "").json_lines()[0]["line"].is_null());
 }

@@ -1,6 +1,7 @@
 //! `kelvin bench --compile-time`: times the compiler itself, as a process of its own. `docs/compile-time.md` has the
 //! figures.
 
+mod editor;
 mod shapes;
 mod table;
 #[cfg(test)]
@@ -39,6 +40,8 @@ pub enum Part {
     StartUp,
     /// The three ways to find the values that cross suspends
     Suspends,
+    /// How long `kelvin lsp` takes to answer in a program of 10,000 lines
+    Editor,
 }
 
 pub struct Options<'a> {
@@ -109,6 +112,7 @@ pub fn run(options: &Options, progress: &mut dyn FnMut(&str)) -> Result<Vec<Tabl
             (Part::Builds, Some(peer)) => lab.builds(peer)?,
             (Part::StartUp, _) => lab.start_up()?,
             (Part::Suspends, _) => lab.suspend_analyses()?,
+            (Part::Editor, _) => lab.editor()?,
             (Part::Peer | Part::Builds, None) => continue,
         });
     }

@@ -50,6 +50,16 @@ pub fn correct_programs() -> Vec<PathBuf> {
     benchmarks.filter(|path| path.is_dir()).chain([conformance()]).flat_map(|it| programs_in(&it)).collect()
 }
 
+fn are_on_marked_lines(sources: &Sources, messages: &[Diagnostic], mark: &str) -> bool {
+    let mut found: Vec<_> = messages.iter().filter_map(|it| it.span).map(|span| sources.location(span)).collect();
+    found.sort_by_key(|at| (at.file, at.line));
+    let marked = sources.files().flat_map(|(id, file)| {
+        let lines = (1..).zip(file.text().lines());
+        lines.filter(|(_, line)| line.ends_with(mark)).map(move |(number, _)| (id, number))
+    });
+    found.iter().map(|at| (at.file, at.line)).eq(marked)
+}
+
 /// Each line that ends in `mark` has one message, no other line has any, and the text is that of `NAME.stderr`.
 fn assert_reported(folder: &str, mark: &str) {
     let folder = conformance().join(folder);
@@ -60,14 +70,8 @@ fn assert_reported(folder: &str, mark: &str) {
             Ok(program) => (sources.render_warnings(&program.warnings, false), program.warnings),
             Err(errors) => (sources.render(&errors, false), errors),
         };
-        let mut found: Vec<_> = messages.iter().filter_map(|it| it.span).map(|span| sources.location(span)).collect();
-        found.sort_by_key(|at| (at.file, at.line));
-        let marked = sources.files().flat_map(|(id, file)| {
-            let lines = (1..).zip(file.text().lines());
-            lines.filter(|(_, line)| line.ends_with(mark)).map(move |(number, _)| (id, number))
-        });
         let rendered = rendered.replace(&format!("{}/", folder.display()), "");
-        if messages.is_empty() || !found.iter().map(|at| (at.file, at.line)).eq(marked) {
+        if messages.is_empty() || !are_on_marked_lines(&sources, &messages, mark) {
             misplaced += &format!("== {}\n{rendered}", path.display());
         }
         snapbox::assert_data_eq!(rendered, snapbox::Data::read_from(&path.with_extension("stderr"), None).raw());
@@ -91,13 +95,18 @@ fn each_kind_of_warning_is_reported() {
 }
 
 #[test]
-fn correct_programs_draw_no_warning() {
+fn correct_programs_draw_no_warning_but_on_marked_lines() {
     with_large_stack(|| {
         let folders = ["samples", "samples/course", "samples/logs", "tests/library"];
         let others = folders.iter().flat_map(|folder| programs_in(&conformance().join("../..").join(folder)));
         for path in correct_programs().into_iter().chain(others) {
             let (sources, checked) = check_file(&path);
-            assert_eq!(sources.render_warnings(&checked.unwrap_or_else(|_| panic!("{path:?}")).warnings, false), "");
+            let warnings = checked.unwrap_or_else(|_| panic!("{path:?}")).warnings;
+            assert!(
+                are_on_marked_lines(&sources, &warnings, "// warning"),
+                "{path:?}\n{}",
+                sources.render_warnings(&warnings, false)
+            );
         }
     });
 }

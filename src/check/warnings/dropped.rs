@@ -1,4 +1,4 @@
-//! Values that are dropped although they matter: a new coroutine, and the result of `write_file`.
+//! Values that are dropped although they matter: a new coroutine, a `Result`, and the result of `write_file`.
 //!
 //! A value is dropped if it is a whole statement, or goes to a name that nothing reads. A function that only returns
 //! such a value passes the duty on to its callers.
@@ -6,7 +6,8 @@
 use cranelift_entity::SecondaryMap;
 
 use super::{Body, Subject};
-use crate::check::typed::{Binder, Call, Callee, Expr, ExprKind, FunctionId, LocalId, StmtKind, UnaryOp};
+use crate::check::awaits::MISSING_AWAIT;
+use crate::check::typed::{Call, Callee, Expr, ExprKind, FunctionId, LocalId, Pattern, StmtKind, UnaryOp};
 use crate::check::walk::Node;
 use crate::check::{Builtin, Shape, Ty};
 use crate::source::Diagnostic;
@@ -16,6 +17,7 @@ enum MustUse {
     /// With its yield type.
     Coroutine(Ty),
     WriteResult,
+    Result,
 }
 
 struct Finder<'p> {
@@ -44,6 +46,7 @@ impl Finder<'_> {
     fn must_use(&self, call: &Call, result: Ty) -> Option<MustUse> {
         let types = &self.subject.program.types;
         match call.callee {
+            Callee::Function(_) | Callee::Value(_) if self.subject.is_result(result) => Some(MustUse::Result),
             Callee::Function(function) => self.results[function],
             Callee::Builtin(Builtin::WriteFile) => Some(MustUse::WriteResult),
             // The callee is unknown, but the name of a `coro` has this type.
@@ -65,7 +68,8 @@ impl Finder<'_> {
             for (call, result) in returned_calls(body) {
                 if let Callee::Function(callee) = call.callee {
                     returned_by[callee].push(function);
-                } else if let Some(kind) = self.must_use(call, result) {
+                } else if let Some(kind @ (MustUse::Coroutine(_) | MustUse::WriteResult)) = self.must_use(call, result)
+                {
                     pending.push((function, kind));
                 }
             }
@@ -85,10 +89,13 @@ impl Finder<'_> {
             MustUse::WriteResult => Diagnostic::warning(call.span, "the result of `write_file` is ignored")
                 .note("it is `false` if the file could not be written")
                 .help("test it, as in `if !write_file(path, text) { panic(\"cannot write \", path); }`"),
+            MustUse::Result => Diagnostic::warning(call.span, "this `Result` is ignored, and it may be an error")
+                .help("pass the error on with `?`, or use `match` or `.unwrap()`"),
             MustUse::Coroutine(yields) => {
-                let warning = Diagnostic::warning(call.span, "this coroutine is dropped, so none of it runs")
+                let mut warning = Diagnostic::warning(call.span, "this coroutine is dropped, so none of it runs")
                     .note("calling a `coro` only makes a coroutine");
                 if own_yields == Some(yields) && program.types.shape(call.ty) == Shape::Coro {
+                    warning.message += MISSING_AWAIT;
                     warning.fix("to run it here, await it", call.span.before(), "await ")
                 } else if yields == Ty::UNIT {
                     warning.help("to run it, pass it to `run` or `spawn` of `std/task`, or `await` it in a task")
@@ -97,8 +104,10 @@ impl Finder<'_> {
                 }
             }
         };
-        let label = name.map(|local| format!("`{}` is never used", &program.names[body.code.locals[local].name]));
-        warning.label(label.unwrap_or_default()).help("if this is meant, write `let _ = …;`")
+        let unused = name.map(|local| &body.code.locals[local]).into_iter();
+        let warning = unused
+            .fold(warning, |it, local| it.also(local.span, format!("`{}` is never used", &program.names[local.name])));
+        warning.help("if this is meant, write `let _ = …;`")
     }
 }
 
@@ -158,6 +167,8 @@ fn origins(value: &Expr) -> Vec<&Expr> {
             ExprKind::All(operands) | ExprKind::Any(operands) => pending.extend(operands.last()),
             ExprKind::Coalesce(first, second) => pending.extend([&**first, second]),
             ExprKind::If(arms, otherwise) => pending.extend(arms.iter().map(|(_, value)| value).chain([&**otherwise])),
+            ExprKind::Block(_, value) => pending.extend(value.as_deref()),
+            ExprKind::Match(_, arms) => pending.extend(arms.iter().map(|arm| &arm.body)),
             _ => found.push(expr),
         }
     }
@@ -177,8 +188,8 @@ fn assignments(body: Body<'_>) -> Vec<(LocalId, &Expr)> {
     }
     while let Some((binder, value)) = bound.pop() {
         match (binder, &value.kind) {
-            (Binder::Local(local), _) => found.push((*local, value)),
-            (Binder::Tuple(binders), ExprKind::Tuple(parts)) => bound.extend(binders.iter().zip(parts)),
+            (Pattern::Local(local), _) => found.push((*local, value)),
+            (Pattern::Tuple(binders), ExprKind::Tuple(parts)) => bound.extend(binders.iter().zip(parts)),
             _ => {}
         }
     }

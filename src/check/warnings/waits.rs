@@ -4,7 +4,7 @@ use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
 use super::{Body, Subject};
-use crate::check::typed::{Binder, Callee, Expr, ExprKind, LocalId, Stmt, StmtKind};
+use crate::check::typed::{Callee, Expr, ExprKind, LocalId, Pattern, Stmt, StmtKind};
 use crate::check::walk::{Node, walk};
 use crate::check::{Builtin, Ty};
 use crate::source::Diagnostic;
@@ -29,7 +29,7 @@ fn stepped_waits<'p>(subject: &Subject, body: Body<'p>) -> Vec<&'p Expr> {
     for node in body.nodes() {
         match node {
             Node::Stmt(stmt) => match &stmt.kind {
-                StmtKind::Let(Binder::Local(local), value) if makes_wait(subject, value) => _ = named.insert(*local),
+                StmtKind::Let(Pattern::Local(local), value) if makes_wait(subject, value) => _ = named.insert(*local),
                 StmtKind::ForEach(_, source, block) if !passes_yield_on(block) => stepped.push(source),
                 StmtKind::While(test, block) if passes_yield_on(block) => {
                     relayed.extend(walk([Node::Expr(test.value())]).filter_map(receiver_of_next).map(|it| it.span));

@@ -14,8 +14,10 @@ use clap::Args;
 
 use super::flags::{Flags, default_output};
 use super::output;
+use super::test::Suite;
 use crate::driver::{self, Error, Kind, Lowered, Optimized, Output, files};
 use crate::report;
+use crate::source::count;
 use reach::Reach;
 use timing::Comparison;
 use trials::{Input, Ran, Trials};
@@ -37,6 +39,9 @@ pub struct Pgo {
     /// A shell command that trains by running $KELVIN_PROGRAM, as often as it likes; may be repeated
     #[arg(long, value_name = "COMMAND")]
     train_script: Vec<String>,
+    /// Train by running the tests of the program and its imports
+    #[arg(long)]
+    train_tests: bool,
     /// Skip the timing
     #[arg(long)]
     no_compare: bool,
@@ -98,8 +103,11 @@ impl Pgo {
         let trained: Vec<Ran> =
             trainings.iter().map(|input| trials.train(&counting, input)).collect::<Result<_, _>>()?;
         self.train_script.iter().try_for_each(|script| trials.run_script(script, &counting, &profile))?;
+        if self.train_tests {
+            self.train_by_tests(folder.path(), &profile)?;
+        }
         let counts = driver::read_profile(&profile)?.encode_training();
-        if self.train_script.is_empty() && trained.iter().all(Ran::crashed) {
+        if self.has_only_plain_runs() && trained.iter().all(Ran::crashed) {
             keep_better_profile(&outputs.profile.path, &counts)?;
         }
 
@@ -124,7 +132,7 @@ impl Pgo {
             None if trainings.is_empty() && self.args.is_empty() => {
                 output::step(
                     "Not timing",
-                    "a program that only a script has run. To time it, give arguments after `--`",
+                    "a program that only a script or its tests have run. To time it, give arguments after `--`",
                 );
             }
             None => {
@@ -142,6 +150,25 @@ impl Pgo {
             &format!("{executable}; for every decision: kelvin explain {file} --profile-use {profile}"),
         );
         Ok(())
+    }
+
+    fn has_only_plain_runs(&self) -> bool {
+        self.train_script.is_empty() && !self.train_tests
+    }
+
+    /// The tests are a program of their own, so their counts are merged with any others.
+    fn train_by_tests(&self, folder: &Path, profile: &Path) -> Result<(), Error> {
+        let own = folder.join("profile of tests");
+        let flags = Flags { profile_generate: Some(Some(own.clone())), ..self.flags.quiet() };
+        let suite = Suite::build(&flags, &self.file, true, folder)?;
+        output::step("Training", &format!("by {}", count(suite.tests.len(), "test")));
+        let tally = suite.run(|_| true, None, &mut |_| Ok(()))?;
+        if tally.failed > 0 || tally.passed == 0 {
+            let help = format!("help: `kelvin test {} --all` runs them", for_shell(&self.file));
+            return Err(Error::Input(format!("of the tests, {tally}, so nothing was written\n{help}")));
+        }
+        let paths: Vec<PathBuf> = [profile.into(), own].into_iter().filter(|path: &PathBuf| path.exists()).collect();
+        files::write_atomically(profile, &crate::profile::merge(&driver::read_profiles(&paths)?).encode(), files::PLAIN)
     }
 
     fn outputs(&self) -> Outputs {
@@ -191,7 +218,7 @@ impl Pgo {
         let given = |stdin: Option<&PathBuf>| Input { args: self.args.clone(), stdin: stdin.cloned() };
         let mut all = self.train.iter().map(split).collect::<Result<Vec<_>, Error>>()?;
         all.extend(self.train_stdin.iter().map(Some).map(given));
-        all.extend((all.is_empty() && self.train_script.is_empty()).then(|| given(None)));
+        all.extend((all.is_empty() && self.has_only_plain_runs()).then(|| given(None)));
         Ok(all)
     }
 }

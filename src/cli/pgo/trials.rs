@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::fs::File;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -65,8 +64,7 @@ impl Trials {
     pub fn run(&mut self, executable: &Path, input: &Input) -> Result<Ran, Error> {
         let mut command = self.toolchain.command(executable);
         command.args(&input.args).env_remove("KELVIN_PROFILE");
-        let open = |path: &PathBuf| File::open(path).map_err(|error| Error::io("read", path, &error));
-        let (file, start) = (input.stdin.as_ref().map(open).transpose()?, Instant::now());
+        let (file, start) = (input.stdin.as_deref().map(driver::files::open).transpose()?, Instant::now());
         let ran = if let Some(file) = file { command.stdin(file).output() } else { self.input.run(&mut command) };
         let ran = ran.map_err(|error| self.toolchain.cannot_start(&command, &error))?;
         Ok(Ran { time: start.elapsed(), status: run::status_code(ran.status), stdout: ran.stdout, stderr: ran.stderr })

@@ -39,6 +39,7 @@ impl Generator {
                 self.path(inner).unwrap_or_else(|| if inner.has_text() { self.expr(inner) } else { "nil".into() })
             }
             Type::Byte if self.random.percent(20) => self.random.word("0 1 127 128 255").into(),
+            Type::Function(param, result) if self.random.percent(40) => self.function_value(param, result, true),
             _ => self.expr(ty),
         }
     }
@@ -55,6 +56,11 @@ impl Generator {
                 (2, |g, ty| Some(format!("(if {} {{ {} }} else {{ {} }})", g.condition(), g.expr(ty), g.expr(ty)))),
                 (1, |g, ty| Some(format!("either({}, {}, {})", g.condition(), g.expr(ty), g.expr(ty)))),
                 (3, |g, ty| Some(format!("({} ?? {})", g.path(&ty.optional())?, g.expr(ty)))),
+                (4, Generator::choice),
+                (6, |g, ty| {
+                    g.body.result.as_ref().filter(|result| matches!(result, Type::Optional(_)))?;
+                    Some(format!("({}?)", g.path(&ty.optional()).unwrap_or_else(|| g.literal(&ty.optional()))))
+                }),
                 (2, |g, ty| Some(format!("shorten({})", g.path(&ty.array())?))),
             ],
             ty,
@@ -92,7 +98,7 @@ impl Generator {
                 let parts = payloads[chosen].iter().map(|part| self.part(ty, part, existing.as_deref()));
                 variant(ty, chosen, &parts.collect::<Vec<_>>())
             }
-            Type::Function(param, result) => self.function_value(param, result),
+            Type::Function(param, result) => self.function_value(param, result, false),
             Type::Coro(yields, result) => self.new_coroutine(yields, result),
         }
     }
@@ -106,7 +112,7 @@ impl Generator {
         self.expected(part)
     }
 
-    fn function_value(&mut self, param: &Type, result: &Type) -> String {
+    fn function_value(&mut self, param: &Type, result: &Type, is_expected: bool) -> String {
         let fits = |callable: &&Callable| {
             let is_leaf = callable.form == Form::Plain && !callable.calls_values && callable.cost <= 2 * VALUE_COST;
             is_leaf && callable.params == std::slice::from_ref(param) && callable.result == *result
@@ -127,7 +133,8 @@ impl Generator {
             let returned = g.expected(result);
             g.line(format!("return {returned};"));
         });
-        format!("(fn({name}: {param}) -> {result} {{ {} }})", closure.lines.join(" "))
+        let signature = if is_expected { format!("({name})") } else { format!("({name}: {param}) -> {result}") };
+        format!("(fn{signature} {{ {} }})", closure.lines.join(" "))
     }
 
     /// One of the callables that the body can afford, those that nothing calls yet first.

@@ -13,6 +13,7 @@ mod coroutines;
 mod expr;
 mod items;
 mod loops;
+mod patterns;
 mod places;
 mod scalars;
 mod scenario;

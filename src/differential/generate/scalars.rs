@@ -171,6 +171,11 @@ impl Generator {
             &[
                 (4, |g, _| Some(format!("cut{}", g.binary(&Str, "+")))),
                 (3, |g, _| Some(format!("cut(str({}, {}))", g.find_path(|path| path.ty.has_text())?.name, g.int()))),
+                (3, |g, _| {
+                    let written = g.find_path(|_| true).filter(|path| g.holds_only_data(&path.ty))?;
+                    g.body.spend(60);
+                    Some(format!("str(hash(f\"{{{}}}, {{{}}}\"))", written.name, g.int()))
+                }),
                 (2, |g, _| Some(g.built_in("str", &Int))),
                 (1, |g, _| Some(format!("cut(fixed({}, 2))", g.expr(&Float)))),
                 (1, |g, _| Some(format!("from_bytes({}.bytes())", g.expr(&Str)))),
@@ -194,6 +199,18 @@ impl Generator {
                 (3, |g, _| {
                     let left = g.find_path(|path| path.ty != Int && path.ty.has_equality())?;
                     Some(format!("({} {} {})", left.name, g.random.word("== !="), g.path(&left.ty)?))
+                }),
+                (2, |g, _| {
+                    let left = g
+                        .find_path(|path| matches!(path.ty, Type::Enum(_)))
+                        .filter(|path| g.holds_only_data(&path.ty))?;
+                    g.body.spend(30);
+                    Some(format!("({} {} {})", left.name, g.random.word("== !="), g.expr(&left.ty)))
+                }),
+                (2, |g, _| {
+                    let ty = g.random.pick(&[Int, Float, Byte, Str]);
+                    let [left, right] = [(); 2].map(|()| format!("({} & 1, {})", g.varying_int(), g.expr(&ty)));
+                    Some(format!("({left} {} {right})", g.random.word("< <= > >=")))
                 }),
                 (2, |g, _| {
                     let optional = g.find_path(|path| matches!(path.ty, Type::Optional(_)))?;

@@ -18,10 +18,11 @@ use super::body::{Body, Callable, Form};
 use super::scalars::{ACCUMULATING, COMPARING};
 use super::types::{Type, UNIT};
 
-const FILES: [&str; 13] = [
+const FILES: [&str; 14] = [
     include_str!("scenarios/bits.txt"),
     include_str!("scenarios/calls.txt"),
     include_str!("scenarios/coroutines.txt"),
+    include_str!("scenarios/forms.txt"),
     include_str!("scenarios/garbage.txt"),
     include_str!("scenarios/loops.txt"),
     include_str!("scenarios/machine.txt"),

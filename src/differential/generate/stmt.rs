@@ -163,10 +163,13 @@ impl Generator {
 
     fn failure(&mut self) -> Option<String> {
         let condition = self.is_risky.then(|| self.rare_condition())?;
-        Some(match self.random.below(3) {
+        Some(match self.random.below(6) {
             0 => format!("assert(!{condition});"),
-            1 => format!("if {condition} {{ panic(\"at \", acc); }}"),
-            _ => format!("if {condition} {{ exit(acc & 63); }}"),
+            1 => format!("if {condition} {{ exit(acc & 63); }}"),
+            2 => format!("assert(!{condition}, f\"at {{acc}}\");"),
+            3 => format!("assert_eq(({condition}, [str(acc, '\\n')]), (false, [f\"{{acc}}\\n\"]));"),
+            4 => format!("acc += if {condition} {{ stop(acc) }} else {{ 1 }};"),
+            _ => format!("if {condition} {{ panic(\"at \", acc); }}"),
         })
     }
 
@@ -177,6 +180,7 @@ impl Generator {
                 (3, |g, _| g.if_let()),
                 (2, |g, _| g.match_scalar()),
                 (4, |g, _| g.match_enum()),
+                (4, |g, _| g.match_nested()),
             ],
             &(),
         )

@@ -114,6 +114,20 @@ impl Generator {
         if self.random.percent(30) { Type::Int } else { self.random.pick(&self.palette) }
     }
 
+    /// Whether no function or coroutine can be reached from it, so that it has text and an enum has `==`.
+    pub(super) fn holds_only_data(&self, ty: &Type) -> bool {
+        let is_other = |part: &&Type| *part != ty && **part != ty.optional();
+        let parts: Vec<&Type> = match ty {
+            Type::Function(..) | Type::Coro(..) => return false,
+            Type::Tuple(parts) => parts.iter().collect(),
+            Type::Optional(inner) | Type::Array(inner) | Type::Table(inner) => vec![inner],
+            Type::Struct(index) | Type::Value(index, _) => self.structs[*index].fields.iter().collect(),
+            Type::Enum(index) => self.enums[*index].payloads.iter().flatten().collect(),
+            _ => Vec::new(),
+        };
+        parts.into_iter().filter(is_other).all(|part| self.holds_only_data(part))
+    }
+
     /// A type that is quick to write a value of, for a part of another.
     fn part_type(&mut self) -> Type {
         match self.random.below(10) {

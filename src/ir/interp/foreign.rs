@@ -174,8 +174,10 @@ mod tests {
         let args =
             params.iter().zip(1..).map(|(&param, n)| if param == Storage::Float { (n as f64).to_bits() } else { n });
         let (floats, words) = arrange(&place_arguments(&params, usize::MAX).unwrap(), args);
+        // An optimizer that saw the callee would hold the call to its Rust signature.
+        let address = std::hint::black_box(in_place as *const c_void);
         // SAFETY: these are its parameters and its result.
-        assert_eq!(unsafe { call::<u64>(in_place as *const c_void, floats, words) }, 19);
+        assert_eq!(unsafe { call::<u64>(address, floats, words) }, 19);
         assert!(place_arguments(&[Storage::Int; WORDS + 1], usize::MAX).is_none());
     }
 }

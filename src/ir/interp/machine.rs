@@ -30,6 +30,7 @@ pub struct Machine<'a, 'h> {
     /// How many objects of each record a probe has had watched.
     pub watched: BTreeMap<u64, u64>,
     pub tasks: Tasks,
+    pub file_error: i32,
     /// The roots that the activations keep, by their depth.
     pub chains: FxHashMap<(usize, ChainSlot), u64>,
     pub allocations: u64,
@@ -56,6 +57,7 @@ impl<'a, 'h> Machine<'a, 'h> {
             started: Instant::now(),
             watched: BTreeMap::new(),
             tasks: Tasks::default(),
+            file_error: 0,
             chains: FxHashMap::default(),
             allocations: 0,
             bytes_allocated: 0,

@@ -22,6 +22,8 @@ mod tasks;
 mod tests;
 mod vectors;
 
+pub use files::write as write_file;
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;

@@ -82,6 +82,8 @@ impl Machine<'_, '_> {
             Routine::ReadLine => self.read_line(),
             Routine::ReadFile => self.read_file(args),
             Routine::WriteFile => one(self.write_file(args)?.into()),
+            Routine::FileError => one(self.file_error as u64),
+            Routine::Env => self.env(args),
             Routine::Flush => written(self.host.stdout.flush()).map(|()| [0; 2]),
             Routine::Clock => one(self.started.elapsed().as_secs_f64().to_bits()),
             // The interpreter's collections say nothing of when a native program's would be.
@@ -152,10 +154,29 @@ impl Machine<'_, '_> {
         written(self.host.stdout.flush())?;
         let (path, contents) =
             (Path::new(OsStr::from_bytes(self.text(args[0], args[1])?)), self.text(args[2], args[3])?);
-        let Some(sink) = files::stream_behind(path) else { return Ok(files::write(path, contents).is_ok()) };
-        let contents = contents.to_vec();
-        let stream: &mut dyn io::Write = if sink == Sink::Stdout { self.host.stdout } else { self.host.stderr };
-        Ok(stream.write_all(&contents).and_then(|()| stream.flush()).is_ok())
+        let result = match files::stream_behind(path) {
+            None => files::write(path, contents),
+            Some(sink) => {
+                let contents = contents.to_vec();
+                let stream: &mut dyn io::Write = if sink == Sink::Stdout { self.host.stdout } else { self.host.stderr };
+                stream.write_all(&contents).and_then(|()| stream.flush())
+            }
+        };
+        Ok(result.map_err(|error| self.note_file_error(&error)).is_ok())
+    }
+
+    /// The errors that have no number are a path with a NUL in it, and a file beyond `ulimit -f`.
+    fn note_file_error(&mut self, error: &io::Error) {
+        let unnumbered = if error.kind() == ErrorKind::FileTooLarge { libc::EFBIG } else { libc::EINVAL };
+        self.file_error = error.raw_os_error().unwrap_or(unnumbered);
+    }
+
+    fn env(&mut self, args: &[Register]) -> Run<[u64; 2]> {
+        let name = self.text(args[0], args[1])?;
+        match std::env::var_os(OsStr::from_bytes(name)).filter(|_| !name.contains(&b'=')) {
+            Some(value) => self.string(value.as_bytes()),
+            None => Ok([0; 2]),
+        }
     }
 
     fn read_file(&mut self, args: &[Register]) -> Run<[u64; 2]> {
@@ -163,7 +184,10 @@ impl Machine<'_, '_> {
         match std::fs::read(OsStr::from_bytes(self.text(args[0], args[1])?)) {
             Ok(contents) => self.string(&contents),
             Err(error) if error.kind() == ErrorKind::OutOfMemory => out_of_memory(),
-            Err(_) => Ok([0; 2]),
+            Err(error) => {
+                self.note_file_error(&error);
+                Ok([0; 2])
+            }
         }
     }
 }

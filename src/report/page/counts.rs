@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{Page, number, object};
 use crate::decide::Basis;
 use crate::ir::{Block, File, Function, Module, Op, Pos};
-use crate::profile::Lines;
+use crate::profile::{Lines, statements};
 
 /// How many blocks to follow in search of the line that a branch leads to.
 const MAX_HOPS: usize = 8;
@@ -25,7 +25,7 @@ struct Notes {
 /// The files, and the hottest lines.
 pub fn describe(page: &Page) -> (Value, Value) {
     let module = &page.history.lowered;
-    let mut lines = Lines::new(measured(module).flat_map(statements));
+    let mut lines = Lines::of_module(module);
     let hottest = lines.ranked().into_iter().take(HOTTEST_LINES);
     let hottest =
         hottest.map(|((file, line), count)| json!({"file": file.index(), "line": line, "count": count})).collect();
@@ -70,16 +70,6 @@ fn files(page: &Page, lines: Lines<File>) -> Value {
 
 fn measured(module: &Module) -> impl Iterator<Item = &Function> {
     module.functions.values().filter(|function| function.measured && function.is_defined())
-}
-
-/// Each statement's place and count.
-fn statements(function: &Function) -> Vec<((File, u32, u32), u64)> {
-    let (counts, mut statements) = (function.block_counts(), Vec::new());
-    for (block, data) in &function.blocks {
-        let places = data.insts.iter().filter(|inst| inst.op == Op::Statement && inst.pos.is_known()).map(|it| it.pos);
-        statements.extend(places.map(|pos| ((pos.file, pos.line, pos.column), counts[block].round() as u64)));
-    }
-    statements
 }
 
 /// The lines that have a count which was inferred, from samples or after an edit.
