@@ -236,7 +236,8 @@ fn decode_body(mut body: &[u8], version: u64) -> Option<(Layout, Meaning)> {
         ESTIMATES => Meaning::Counts(Kind::Sampled { samples: take(&mut body)? }),
         _ => return None,
     };
-    Some((layout, meaning))
+    // The checksum does not cover the version, and a lower one would leave a part of the body unread.
+    body.iter().all(|&padding| padding == 0).then_some((layout, meaning))
 }
 
 fn code_map(code: Vec<Vec<CodeBlock>>, witnesses: Vec<Witness>) -> CodeMap {

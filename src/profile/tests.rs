@@ -127,6 +127,13 @@ proptest! {
         *at.get_mut(&mut header) ^= 1u8 << bit;
         prop_assert!(Profile::decode(&[header, encode_slot(1, &slots[0][1..])].concat()).is_err());
     }
+
+    #[test]
+    fn a_header_is_not_read_as_one_of_an_older_version((layout, slots) in file(), version in 2..5u8) {
+        let mut header = encode_header(&layout);
+        header[8] = version;
+        prop_assert!(Profile::decode(&[header, encode_slot(1, &slots[0][1..])].concat()).is_err());
+    }
 }
 
 /// The checksum is put right each time, so the change reaches the reader and then flow inference.
