@@ -54,7 +54,9 @@ pub fn assert_kept(path: &Path, text: &str) -> Option<String> {
     let once = formatted(text)?;
     assert_eq!(words(&once), words(text), "{path:?}");
     assert_eq!(formatted(&once).as_ref(), Some(&once), "{path:?} changes again:\n{text}");
-    assert!(lowered(path, &once) == lowered(path, text), "{path:?}:\n{once}");
+    let [after, before] = [&once, text].map(|text| lowered(path, text).unwrap_or_default());
+    let first_change = before.lines().zip(after.lines()).find(|(old, new)| old != new);
+    assert!(after == before, "{path:?} has other IR, from {first_change:?}:\n{text}");
     Some(once)
 }
 

@@ -85,7 +85,7 @@ impl<'a> Builder<'a> {
         self.expr(first, end, ExprKind::Block(Block { stmts, span: self.span(first, end) }, value))
     }
 
-    /// The parameter gets a name that no source can spell.
+    /// [`Self::closure`] names the parameter.
     pub fn tuple_param(
         &mut self,
         first: usize,
@@ -94,20 +94,19 @@ impl<'a> Builder<'a> {
         ty: Option<TypeId>,
     ) -> (Param, Option<PatternId>) {
         let (pattern, span) = (self.pattern(first, end, PatternKind::Tuple(parts)), self.span(first, end));
-        let name = self.tree.names.intern(&format!(
-            "({})",
-            self.tokens[first + 1..end - 1].iter().map(|it| self.text(it.span)).collect::<String>()
-        ));
-        (Param { name: Ident { name, span: span.before() }, ty }, Some(pattern))
+        (Param { name: Ident { name: self.tree.names.intern("_"), span: span.before() }, ty }, Some(pattern))
     }
 
-    /// `fn((a, b)) { … }` is `fn(p) { let (a, b) = p; … }`.
+    /// `fn((a, b)) { … }` is `fn(p) { let (a, b) = p; … }`, where no source can spell `p`.
     pub fn closure(
         &mut self,
-        params: Vec<(Param, Option<PatternId>)>,
+        mut params: Vec<(Param, Option<PatternId>)>,
         result: Option<TypeId>,
         mut body: Block,
     ) -> ExprKind {
+        for (number, (param, _)) in (1..).zip(&mut params).filter(|(_, (_, pattern))| pattern.is_some()) {
+            param.name.name = self.tree.names.intern(&format!("parameter {number}"));
+        }
         let taken_apart = params.iter().filter_map(|&(Param { name: Ident { name, span }, .. }, pattern)| {
             let (pattern, value) = (pattern?, self.tree.exprs.push(Expr { kind: ExprKind::Name(name), span }));
             Some(self.tree.stmts.push(Stmt { kind: StmtKind::Let { mutable: false, pattern, ty: None, value }, span }))
