@@ -68,6 +68,12 @@ impl Flags {
         Ok(optimized)
     }
 
+    /// What these flags would make if they named no profile. It prints nothing.
+    pub fn optimize_without_profile(&self, lowered: Lowered) -> Result<Optimized, Error> {
+        let options = Options { machine: self.target()?.machine(), ..self.passes.quiet().options(self.level)? };
+        driver::optimize(lowered, &options, &[], &mut |_| {})
+    }
+
     /// What these flags ask of the back end.
     pub fn program(&self, optimized: &Optimized) -> Result<backend::Program, Error> {
         if optimized.has_coroutines() {

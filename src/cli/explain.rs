@@ -8,7 +8,7 @@ use super::flags::Flags;
 use super::output;
 use super::pass_flags::find_pass;
 use crate::driver::Error;
-use crate::report::{self, Focus};
+use crate::report::{self, Focus, Verdict};
 
 /// Give the final verdict on each call, coroutine and function, hottest first
 #[derive(Args)]
@@ -20,6 +20,9 @@ pub struct Explain {
     pass: Option<String>,
     #[command(flatten)]
     focus: Focus,
+    /// Only the verdicts that would differ without the profile
+    #[arg(long, requires = "profile_use")]
+    changed: bool,
     /// One JSON object a line
     #[arg(long)]
     json: bool,
@@ -30,10 +33,25 @@ pub struct Explain {
 impl Explain {
     pub fn execute(self) -> Result<(), Error> {
         let pass = self.pass.as_deref().map(find_pass).transpose()?;
-        let optimized = self.flags.optimize(self.flags.lower(&self.file, false)?)?;
+        let lowered = self.flags.lower(&self.file, false)?;
+        let baseline = self.changed.then(|| self.flags.optimize_without_profile(lowered.clone())).transpose()?;
+        let optimized = self.flags.optimize(lowered)?;
         self.flags.passes.report_times(&optimized.timings);
+        let is_wanted = |it: &Verdict| pass.is_none_or(|pass| pass.family == it.decision.pass) && it.is_in(&self.focus);
         let mut verdicts = report::verdicts(&optimized);
-        verdicts.retain(|it| pass.is_none_or(|pass| pass.family == it.decision.pass) && it.is_in(&self.focus));
+        if let Some(baseline) = baseline {
+            let mut changes = report::changes(verdicts, report::verdicts(&baseline));
+            changes.retain(|change| is_wanted(&change.with));
+            if changes.is_empty() && !self.json {
+                output::message("The profile changed no such decision.");
+            }
+            return output::result(&if self.json {
+                report::changes_json(&changes)
+            } else {
+                report::changes_text(&changes)
+            });
+        }
+        verdicts.retain(is_wanted);
         if verdicts.is_empty() && !self.json {
             output::message("There is no such decision to explain.");
         }

@@ -58,12 +58,14 @@ pub fn html(flags: &Flags, lowered: &Lowered, optimized: &Optimized, costs: Opti
         optimized.disassemble(&target, flags.program(optimized)?)?
     };
     let profiles = driver::read_profiles(&flags.profile_use)?;
+    let baseline = (!profiles.is_empty()).then(|| flags.optimize_without_profile(lowered.clone())).transpose()?;
     let page = Page {
         lowered,
         profiles: &profiles,
         knobs: &flags.passes.options(flags.level)?.knobs,
         build: format!("-O{} for {}", flags.level.name(), target.triple()),
         optimized,
+        baseline: baseline.as_ref(),
         history: optimized.history.as_ref().expect("the history was asked for"),
         code: &code,
         costs,

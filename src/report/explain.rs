@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::slots::{slots_json, slots_text};
 use super::verdicts::{Charge, is_about_function, unnamed_subject};
-use super::{BOLD, DONE, FAINT, REFUSED, Verdict, grouped};
+use super::{BOLD, Change, DONE, FAINT, REFUSED, Verdict, grouped};
 use crate::decide::{Basis, Decision};
 use crate::source::printable;
 
@@ -20,6 +20,16 @@ pub fn explain_text(verdicts: &[Verdict], lists_library: bool) -> String {
         None => entry(verdict) + &slots_text(verdict),
     };
     verdicts.iter().map(text).collect()
+}
+
+/// Each verdict, and under it the one that it replaced.
+pub fn changes_text(changes: &[Change]) -> String {
+    let text = |Change { with, without: Verdict { decision, callee, .. } }: &Change| {
+        let other = callee.as_ref().filter(|_| *callee != with.callee).map_or(String::new(), |it| format!("`{it}` "));
+        let (outcome, reason) = (printable(&(other + decision.outcome)), printable(&decision.reason));
+        format!("{}    without the profile: {outcome}\n    {FAINT}{reason}{FAINT:#}\n", entry(with))
+    };
+    changes.iter().map(text).collect()
 }
 
 /// The hottest is first.
@@ -78,6 +88,15 @@ pub fn headline(verdict: &Verdict) -> String {
 /// One object a line.
 pub fn explain_json(verdicts: &[Verdict]) -> String {
     verdicts.iter().map(|verdict| format!("{}\n", object(verdict))).collect()
+}
+
+pub fn changes_json(changes: &[Change]) -> String {
+    let line = |change: &Change| {
+        let mut with = object(&change.with);
+        with["without_profile"] = object(&change.without);
+        format!("{with}\n")
+    };
+    changes.iter().map(line).collect()
 }
 
 fn object(verdict: &Verdict) -> Value {

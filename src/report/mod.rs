@@ -2,6 +2,7 @@
 
 mod bounds;
 mod caveats;
+mod changes;
 mod costs;
 mod explain;
 mod focus;
@@ -11,8 +12,9 @@ mod slots;
 mod table;
 mod verdicts;
 
+pub use changes::{Change, changes};
 pub use costs::Costs;
-pub use explain::{explain_json, explain_text, headline, highlights};
+pub use explain::{changes_json, changes_text, explain_json, explain_text, headline, highlights};
 pub use focus::Focus;
 pub use page::Page;
 pub use profile::*;

@@ -10,6 +10,7 @@ use crate::decide::{Basis, Decision, Slot, SourceMap};
 use crate::driver::Optimized;
 use crate::ir::{File, Func, Module, Pos};
 
+#[derive(Clone)]
 pub struct Verdict {
     /// About the copy that ran most.
     pub decision: Decision,
@@ -28,7 +29,7 @@ pub struct Verdict {
     pub charged_to: Option<Charge>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Charge {
     pub function: String,
     pub file: String,

@@ -25,7 +25,7 @@ fn trained(source: &str, args: &str) -> Folder {
     folder
 }
 
-fn sensors() -> String {
+pub fn sensors() -> String {
     std::fs::read_to_string(in_repository("samples/sensors.kel")).unwrap()
 }
 

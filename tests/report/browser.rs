@@ -90,6 +90,16 @@ impl Browser {
         self.settle();
     }
 
+    pub fn reload(&mut self) {
+        self.call("Page.reload", json!({}));
+        while self.receive()["method"] != "Page.loadEventFired" {}
+        self.settle();
+    }
+
+    pub fn back(&mut self) {
+        self.eval("new Promise(done => { onhashchange = () => setTimeout(done); history.back(); })");
+    }
+
     fn receive(&mut self) -> Value {
         let message = self.messages.recv_timeout(PATIENCE).expect("Chromium answers");
         let is_complaint = match message["method"].as_str() {

@@ -5,7 +5,9 @@ mod common;
 
 mod agreement;
 mod browser;
+mod changes;
 mod facts;
+mod navigation;
 mod views;
 
 use common::Folder;

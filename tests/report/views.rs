@@ -9,9 +9,9 @@ use crate::common::{Folder, has_tools};
 use crate::{PROGRAM, trained};
 
 const VIEWS: [&str; 5] = ["Overview", "Source", "Decisions", "Frames", "Pipeline"];
-const PICKED_LINE: &str = ".source [aria-selected=true] .gutter";
+pub const PICKED_LINE: &str = ".source [aria-selected=true] .gutter";
 
-fn open(folder: &Folder) -> Option<Browser> {
+pub fn open(folder: &Folder) -> Option<Browser> {
     has_tools(&["chromium"], "the report's page").then(|| Browser::open(&folder.path("main.html")))
 }
 
@@ -64,7 +64,7 @@ fn overview(page: &mut Browser) {
     }
     page.click(".node", "session");
     assert!(page.texts(".code .text")[0].starts_with("coro session("));
-    page.eval("new Promise(done => { onhashchange = () => setTimeout(done); history.back(); })");
+    page.back();
     assert_eq!(page.text("header [aria-current=page]"), "Overview");
 }
 
@@ -190,7 +190,7 @@ fn themes(page: &mut Browser) {
     }";
     let mut backgrounds = Vec::new();
     for _ in 0..2 {
-        for view in ["overview", "source?line=29", "decisions", "frames", "pipeline?stage=inline&line=29"] {
+        for view in ["overview", "source?line=29", "decisions", "frames", "changes", "pipeline?stage=inline&line=29"] {
             page.go(view);
             assert_eq!(page.eval(faint), json!([]), "{view}");
         }

@@ -6,7 +6,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::{Page, number, object};
+use super::{Page, number, object, shown};
 use crate::decide::Basis;
 use crate::ir::{Block, File, Function, Module, Op, Pos};
 use crate::profile::{Lines, statements};
@@ -25,12 +25,12 @@ struct Notes {
 /// The files, and the hottest lines.
 pub fn describe(page: &Page) -> (Value, Value) {
     let module = &page.history.lowered;
-    let mut lines = Lines::of_module(module);
+    let mut lines = Lines::new(shown(module).flat_map(|(_, function)| statements(function)));
     let hottest = lines.ranked().into_iter().take(HOTTEST_LINES);
     let hottest =
         hottest.map(|((file, line), count)| json!({"file": file.index(), "line": line, "count": count})).collect();
     // A function's first line shows its entries, unless it has a statement. It is not ranked by them.
-    let written = measured(module).filter(|function| !function.attributes.synthetic && function.pos.is_known());
+    let written = shown(module).map(|it| it.1).filter(|it| !it.attributes.synthetic && it.pos.is_known());
     let entries = written.map(|it| ((it.pos.file, it.pos.line, it.pos.column), it.entry_count.round() as u64));
     for (line, counts) in Lines::new(entries).0 {
         lines.0.entry(line).or_insert(counts);
@@ -72,12 +72,12 @@ fn measured(module: &Module) -> impl Iterator<Item = &Function> {
     module.functions.values().filter(|function| function.measured && function.is_defined())
 }
 
-/// The lines that have a count which was inferred, from samples or after an edit.
+/// The lines that have a count which was inferred: from samples, after an edit, or from the code alone.
 fn inferred_lines(page: &Page) -> BTreeSet<(File, u32)> {
     let mut lines = BTreeSet::new();
-    for (func, function) in page.history.lowered.defined().filter(|(_, function)| function.measured) {
+    for (func, function) in shown(&page.history.lowered) {
         let basis = page.optimized.source_map.functions[func].as_ref().map(|original| original.basis);
-        if basis.map_or(page.history.hotness.is_sampled, |basis| basis != Basis::Counted) {
+        if !function.measured || basis.map_or(page.history.hotness.is_sampled, |basis| basis != Basis::Counted) {
             lines.insert((function.pos.file, function.pos.line));
             lines.extend(statements(function).into_iter().map(|((file, line, _), _)| (file, line)));
         }

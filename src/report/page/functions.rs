@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::{Page, number, object};
+use super::{Page, number, object, shown};
 use crate::backend::Disassembly;
 use crate::decide::Hotness;
 use crate::ir::{Func, Origins, Pos};
@@ -16,43 +16,42 @@ const MAX_FRAMES: usize = 32;
 
 /// Numbers the places, since most are in many rows. A place is a position, and the place of the call that it was
 /// inlined at. Number 0 is nowhere.
-struct Places<'a> {
+pub struct Places<'a> {
     origins: &'a Origins,
     numbers: FxHashMap<(Pos, usize), usize>,
-    table: Vec<Value>,
+    pub table: Vec<[usize; 4]>,
 }
 
-impl Places<'_> {
+impl<'a> Places<'a> {
+    pub fn new(page: &Page<'a>) -> Places<'a> {
+        Places { origins: &page.optimized.module.origins, numbers: FxHashMap::default(), table: vec![[0; 4]] }
+    }
+
     fn number(&mut self, pos: Pos) -> usize {
         let callers = self.origins.frames(pos).skip(1).take(MAX_FRAMES).map(|frame| frame.pos);
         let chain: Vec<Pos> = [pos].into_iter().chain(callers).filter(|pos| pos.is_known()).collect();
         chain.into_iter().rev().fold(0, |caller, pos| {
             *self.numbers.entry((pos, caller)).or_insert_with(|| {
-                self.table.push(json!([pos.file.index(), pos.line, pos.column, caller]));
+                self.table.push([pos.file.index(), pos.line as usize, pos.column as usize, caller]);
                 self.table.len() - 1
             })
         })
     }
 }
 
-/// The functions and the places.
-pub fn describe(page: &Page) -> (Value, Value) {
-    let origins = &page.optimized.module.origins;
-    let mut places = Places { origins, numbers: FxHashMap::default(), table: vec![json!([0, 0, 0, 0])] };
+pub fn describe(page: &Page, places: &mut Places) -> impl Iterator<Item = Value> {
     let mut code: SecondaryMap<Func, Option<&Disassembly>> = SecondaryMap::new();
     page.code.iter().for_each(|it| code[it.func] = Some(it));
     let work = written_work(page);
     let total = work.values().sum::<f64>().max(1.0);
     let functions = page.optimized.module.functions.keys();
-    let functions = functions.map(|func| function(page, func, code[func], (work[func], total), &mut places));
-    (functions.collect(), places.table.into())
+    functions.map(move |func| function(page, func, code[func], (work[func], total), places))
 }
 
-/// Each function's work before any pass. An estimate cannot be compared with a measurement, so beside one it is 0.
+/// Each function's work before any pass.
 fn written_work(page: &Page) -> SecondaryMap<Func, f64> {
-    let (module, mut work) = (&page.history.lowered, SecondaryMap::new());
-    let is_measured = module.defined().any(|(_, function)| function.measured);
-    for (func, _) in module.defined().filter(|(_, function)| function.measured == is_measured) {
+    let mut work = SecondaryMap::new();
+    for (func, _) in shown(&page.history.lowered) {
         work[func] = page.history.functions.get(func).and_then(|life| life.stages.first()).map_or(0.0, |it| it.work);
     }
     work

@@ -3,13 +3,16 @@
 //! This folder gathers the facts as JSON, whose shape `../web/data.js` declares, and the scripts in `../web` draw them.
 //! They make every node themselves and parse no markup, so a user's text stays text.
 
+mod changes;
 mod counts;
 mod functions;
 mod overview;
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use cranelift_entity::EntityRef;
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value, json};
 
 use super::slots::span_text;
@@ -18,6 +21,7 @@ use super::{Costs, Verdict, explain, verdicts};
 use crate::backend::Disassembly;
 use crate::decide::{Basis, Knobs, Slot};
 use crate::driver::{Lowered, Optimized};
+use crate::ir::{Func, Function, Module};
 use crate::passes::{self, History};
 use crate::profile::Profile;
 
@@ -31,10 +35,11 @@ const STYLES: &[&str] = web_files!["base.css", "listing.css", "views.css"];
 const SCRIPTS: &[&str] = web_files![
     "data.js",
     "dom.js",
+    "listing.js",
+    "place.js",
     "route.js",
     "widgets.js",
     "syntax.js",
-    "listing.js",
     "layout.js",
     "graph.js",
     "history.js",
@@ -44,12 +49,14 @@ const SCRIPTS: &[&str] = web_files![
     "overview.js",
     "source.js",
     "decisions.js",
+    "changes.js",
     "frames.js",
     "flame.js",
     "code.js",
     "flow.js",
     "stages.js",
     "pipeline.js",
+    "finder.js",
     "main.js"
 ];
 
@@ -61,6 +68,8 @@ pub struct Page<'a> {
     /// The level and the target, in words.
     pub build: String,
     pub optimized: &'a Optimized,
+    /// The same build without the profile, if there is one.
+    pub baseline: Option<&'a Optimized>,
     pub history: &'a History,
     pub code: &'a [Disassembly],
     /// Of a run of this build.
@@ -71,32 +80,56 @@ impl Page<'_> {
     pub fn html(&self) -> String {
         let script: String = SCRIPTS.iter().map(|module| without_imports(module)).collect();
         let frame = TEMPLATE.replacen("/*STYLE*/", &STYLES.concat(), 1).replacen("/*SCRIPT*/", &script, 1);
+        let data = serde_json::to_string(self).expect("every key is a string");
         // Inside a script element only `<` means anything to HTML, and in JSON it can only be in a string.
-        frame.replacen("\"DATA\"", &self.data().to_string().replace('<', "\\u003c"), 1)
+        frame.replacen("\"DATA\"", &data.replace('<', "\\u003c"), 1)
     }
+}
 
-    fn data(&self) -> Value {
-        let (functions, places) = functions::describe(self);
+impl Serialize for Page<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (mut facts, mut places) = (serializer.serialize_map(None)?, functions::Places::new(self));
         let (files, hottest_lines) = counts::describe(self);
         let passes = passes::all().map(|pass| json!({"name": pass.name, "family": pass.family, "about": pass.about}));
-        object([
-            ("build", self.build.as_str().into()),
-            ("profile", overview::profile(self)),
-            ("calls", overview::calls(self)),
-            ("passes", passes.collect()),
-            ("files", files),
-            ("hottestLines", hottest_lines),
-            ("verdicts", verdicts(self.optimized).iter().map(verdict).collect()),
-            ("functions", functions),
-            ("places", places),
-            ("flame", self.costs.map(|costs| costs.flame(&self.optimized.module)).into()),
-        ])
+        facts.serialize_entry("build", &self.build)?;
+        facts.serialize_entry("profile", &overview::profile(self))?;
+        facts.serialize_entry("calls", &overview::calls(self))?;
+        facts.serialize_entry("passes", &Stream::of(passes))?;
+        facts.serialize_entry("files", &files)?;
+        facts.serialize_entry("hottestLines", &hottest_lines)?;
+        facts.serialize_entry("verdicts", &Stream::of(verdicts(self.optimized).iter().map(verdict)))?;
+        facts.serialize_entry("changes", &self.baseline.map(|baseline| changes::describe(self.optimized, baseline)))?;
+        facts.serialize_entry("functions", &Stream::of(functions::describe(self, &mut places)))?;
+        facts.serialize_entry("places", &places.table)?;
+        facts.serialize_entry("flame", &self.costs.map(|costs| costs.flame(&self.optimized.module)))?;
+        facts.end()
+    }
+}
+
+/// A list whose items are made as they are written, since a `Value` takes many times the room of its text.
+struct Stream<Items>(RefCell<Items>);
+
+impl<Items> Stream<Items> {
+    fn of(items: Items) -> Self {
+        Stream(RefCell::new(items))
+    }
+}
+
+impl<Items: Iterator<Item = Value>> Serialize for Stream<Items> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(&mut *self.0.borrow_mut())
     }
 }
 
 /// Unlike `json!`, this does not copy the values.
 fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
     fields.into_iter().collect()
+}
+
+/// The functions whose counts are shown. An estimate cannot be compared with a measurement, so beside one it is left out.
+fn shown(module: &Module) -> impl Iterator<Item = (Func, &Function)> {
+    let is_measured = module.defined().any(|(_, function)| function.measured);
+    module.defined().filter(move |(_, function)| function.measured == is_measured)
 }
 
 /// A count, in few digits.

@@ -3,7 +3,7 @@
 import { byWork, groupBy, heatOf, isMeasured, lineKey, report, sum } from "./data.js";
 import { brief, counted, html, shortened } from "./dom.js";
 import { drawGraph } from "./graph.js";
-import { address } from "./route.js";
+import { address, visit } from "./route.js";
 import { card, legend } from "./widgets.js";
 
 /** @import { Func, Line } from "./data.js" */
@@ -34,7 +34,7 @@ export function callGraphCard() {
     detail: `${func.isCoroutine ? "coro, " : ""}${func.share}`,
     kind: func.isMeasured ? heatOf(func.peak) : "",
     tip: func.name,
-    pick: () => location.assign(address("pipeline", { function: func.name })),
+    pick: () => visit(address("pipeline", { function: func.name })),
   }));
   const counts = isMeasured ? "counts" : "estimated counts";
   const all = counted(written.length, "function");

@@ -27,7 +27,9 @@ export function codeListing(func, changes, pick) {
     return html(
       "div",
       `row ${change} ${isHeading ? "heading" : ""} ${count !== undefined && func.isMeasured ? heatOf(count) : ""}`,
-      offset === undefined ? heatCell(count, peak) : html("span", "gutter", isHeading ? "" : offset.toString(16)),
+      offset === undefined
+        ? heatCell(count, peak, !func.isMeasured)
+        : html("span", "gutter", isHeading ? "" : offset.toString(16)),
       html("span", "sign", SIGNS[change]),
       html("span", "text", colouredCode(text)),
       originCell(place),

@@ -9,6 +9,7 @@
  * @property {Func[]} functions
  * @property {Call[]} calls
  * @property {Verdict[]} verdicts Hottest first.
+ * @property {{verdicts: Flip[], sizes: Sizes[]} | null} changes From the build without the profile, if there is one.
  * @property {Pass[]} passes
  * @property {[file: number, line: number, column: number, inlinedAt: number][]} places Place 0 is nowhere.
  * @property {{title: string, unit: string, about: string, boxes: FlameBox[]} | null} flame The first box is the whole.
@@ -112,6 +113,8 @@
  * @property {Slot[]} slots
  */
 
+/** @typedef {{with: Verdict, without: Verdict}} Flip */
+/** @typedef {{name: string, with: number, without: number}} Sizes Of a function. It is 0 where none of it is left. */
 /** @typedef {{offset: number, bytes: number, holds: Held[], suspends: Line[], children: number[]}} Slot */
 /** @typedef {{name: string, span: string}} Held The span follows the name, and tells the suspends that it crosses. */
 /** @typedef {"hot" | "warm" | "cold" | "never"} Heat */
@@ -130,7 +133,7 @@ export const functionNamed = new Map(byWork.map((func) => [func.name, func]));
 
 /** @param {number} count @returns {Heat} */
 export function heatOf(count) {
-  if (!report.profile) return "warm";
+  if (!report.profile || !isMeasured) return "warm";
   if (count === 0) return "never";
   if (count >= report.profile.hot) return "hot";
   return count <= report.profile.cold ? "cold" : "warm";

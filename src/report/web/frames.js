@@ -1,11 +1,22 @@
 // Each coroutine's frame, all to one scale, with the frames that lie inside it drawn in their places.
 
-import { groupBy, report } from "./data.js";
+import { functionNamed, groupBy, report } from "./data.js";
 import { counted, grouped, html, prose, refill } from "./dom.js";
 import { address } from "./route.js";
-import { card, countOf, functionLink, legend, lineLink, lineName, outcomeBadge, paged, table } from "./widgets.js";
+import {
+  card,
+  countOf,
+  functionLink,
+  legend,
+  lineLink,
+  lineName,
+  noSuchFunction,
+  outcomeBadge,
+  paged,
+  table,
+} from "./widgets.js";
 
-/** @import { Slot, Verdict } from "./data.js" */
+/** @import { Held, Slot, Verdict } from "./data.js" */
 /** @import { View } from "./route.js" */
 
 const PIXELS_A_BYTE = 3;
@@ -16,22 +27,42 @@ const MAX_STARTS = 5;
 const coroutines = report.verdicts.filter((it) => it.isAboutFunction && it.numbers.frame_bytes !== undefined);
 const frameOf = new Map(coroutines.map((verdict) => [verdict.func, verdict]));
 
+/** @param {string} name */
+export function hasFrame(name) {
+  return coroutines.some((frame) => frame.writtenIn === name && bytesOf(frame) > 0);
+}
+
 /** @param {Verdict} frame */
 function bytesOf(frame) {
   return frame.numbers.frame_bytes ?? 0;
 }
 
+/** Values of one name are numbered, in the order of their slots. @param {Verdict} frame */
+function heldNames(frame) {
+  const namesakes = groupBy(
+    frame.slots.flatMap((slot) => slot.holds),
+    (held) => held.name,
+  );
+  /** @type {Map<Held, string>} */
+  const names = new Map();
+  for (const [name, all] of namesakes) {
+    for (const [index, held] of all.entries()) names.set(held, all.length > 1 ? `${name} (${index + 1})` : name);
+  }
+  return names;
+}
+
 /** @param {Verdict} frame @param {number} depth @param {{boxes: number}} budget @returns {HTMLElement} */
 function drawFrame(frame, depth, budget) {
   const boxes = [];
+  const names = heldNames(frame);
   for (const slot of frame.slots) {
     const isLast = budget.boxes-- <= 0;
     const bytes = isLast ? bytesOf(frame) - slot.offset : slot.bytes;
     const inside = [...new Set(slot.children)].flatMap((child) => frameOf.get(child) ?? []);
     const opens = inside.length > 0 && depth < MAX_DEPTH && !isLast;
     const kind = slot.offset === 0 ? "header" : inside.length > 0 ? "inner" : "value";
-    const words = isLast ? `${grouped(bytes)} more bytes` : slot.holds.map((held) => held.name).join(" or ");
-    const spans = isLast ? words : slot.holds.map((held) => held.name + held.span).join("\nor ");
+    const words = isLast ? `${grouped(bytes)} more bytes` : slot.holds.map((held) => names.get(held)).join(" or ");
+    const spans = isLast ? words : slot.holds.map((held) => names.get(held) + held.span).join("\nor ");
     const keeper = depth === 0 && kind === "value" && !isLast && keeperOf(slot, frame);
     const contents = opens
       ? inside.slice(0, Math.max(1, budget.boxes)).map((child) => drawChild(child, depth + 1, budget))
@@ -72,7 +103,7 @@ function startList(starts) {
 export function framesView() {
   const element = html("div", "page");
   const starts = groupBy(
-    report.verdicts.filter((verdict) => !verdict.isAboutFunction),
+    report.verdicts.filter((verdict) => verdict.pass === "elide"),
     (verdict) => verdict.subject,
   );
   const gone = coroutines.filter((frame) => bytesOf(frame) === 0);
@@ -101,7 +132,8 @@ export function framesView() {
       ["inner", "frames inside this one; those side by side share their bytes"],
     ]);
     const none = coroutines.length === 0 && card("No frames", "This program has no coroutine that was split.");
-    refill(element, frames.length > 0 && [keys, grid, more], none, gone.length > 0 && goneCard(gone, starts));
+    const unknown = wanted !== null && !functionNamed.has(wanted) && noSuchFunction(wanted);
+    refill(element, unknown, frames.length > 0 && [keys, grid, more], none, gone.length > 0 && goneCard(gone, starts));
     element.scrollIntoView();
   }
   return { element, show };

@@ -19,6 +19,9 @@ const KEY_STEPS = { ArrowDown: 1, ArrowUp: -1, PageDown: 25, PageUp: -25, Home: 
  */
 
 export class Listing {
+  /** By their elements. @type {WeakMap<Element, Listing>} */
+  static of = new WeakMap();
+
   /** @type {Map<number, HTMLElement>} */
   #rendered = new Map();
   /** @type {Set<number>} */
@@ -32,6 +35,7 @@ export class Listing {
     this.chunks = Array.from({ length: Math.ceil(rows.count / CHUNK_ROWS) }, (_, chunk) => this.#standIn(chunk));
     const attributes = { class: `listing ${name}`, role: "listbox", "aria-label": label, tabindex: "0" };
     this.element = html("div", attributes, this.chunks);
+    Listing.of.set(this.element, this);
     this.element.addEventListener("keydown", (event) => this.#press(event));
     this.observer = new IntersectionObserver((entries) => this.#approach(entries), {
       root: this.element,
@@ -115,15 +119,15 @@ export class Listing {
     const step = KEY_STEPS[event.key];
     if (step === undefined || this.rows.count === 0) return;
     event.preventDefault();
-    const from = this.#picked >= 0 ? this.#picked : this.#firstInView() - Math.sign(step);
+    const from = this.#picked >= 0 ? this.#picked : this.firstInView() - Math.sign(step);
     const index = Math.max(0, Math.min(this.rows.count - 1, from + step));
     this.reveal(index, step > 0 ? 1 : 0);
     this.rows.pick(index);
   }
 
-  #firstInView() {
+  firstInView() {
     const { top } = this.element.getBoundingClientRect();
-    const below = [...this.#rendered].filter(([, row]) => row.getBoundingClientRect().top >= top);
+    const below = [...this.#rendered].filter(([, row]) => row.getBoundingClientRect().top >= top - 1);
     return below.reduce((first, [index]) => Math.min(first, index), this.rows.count - 1);
   }
 }

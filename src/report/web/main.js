@@ -1,8 +1,10 @@
 // The bar at the top, the keys, and the view that the address names.
 
+import { changesView } from "./changes.js";
 import { report } from "./data.js";
 import { decisionsView } from "./decisions.js";
 import { html, refill } from "./dom.js";
+import { Finder } from "./finder.js";
 import { flameView } from "./flame.js";
 import { framesView } from "./frames.js";
 import { overviewView } from "./overview.js";
@@ -20,6 +22,7 @@ const TABS = [
   { name: "frames", title: "Frames", make: framesView },
   { name: "pipeline", title: "Pipeline", make: pipelineView },
   ...(report.flame ? [{ name: "flame", title: report.flame.title, make: flameView }] : []),
+  ...(report.changes ? [{ name: "changes", title: "Changes", make: changesView }] : []),
 ].map((tab) => ({ ...tab, link: html("a", { href: address(tab.name) }, tab.title) }));
 
 const KEY_HELP = [
@@ -28,12 +31,14 @@ const KEY_HELP = [
   ["↑ ↓", "pick the row above or below"],
   ["n p", "next or previous hot line, change or lit instruction"],
   ["[ ]", "the stage before or after"],
-  ["/", "search the decisions, or choose a function"],
-  ["Esc", "pick nothing"],
+  ["f", "find a function"],
+  ["/", "the same, or in Decisions search those"],
+  ["Esc", "leave a search, or pick nothing"],
   ["?", "this list"],
 ];
 
 const stageArea = html("main", { tabindex: "-1" });
+const finder = new Finder();
 const help = html(
   "dialog",
   { "aria-label": "Keys", click: () => help.close() },
@@ -57,34 +62,53 @@ function showRoute() {
   // A tab leads back to where it was left.
   tab.link.href = address(tab.name, Object.fromEntries(params));
   current.view.show?.(params);
-  // The arrow keys go to the view's main part, also if what had the focus has been replaced.
-  if (isNew || document.activeElement === document.body) {
-    const listings = [...stageArea.querySelectorAll("[role=listbox]"), ...stageArea.querySelectorAll(".scroller")];
-    /** @type {HTMLElement} */ (listings.at(-1) ?? stageArea).focus({ preventScroll: true });
-  }
+  // Also if what had the focus has been replaced.
+  if (isNew || document.activeElement === document.body) focusView();
 }
+
+/** The arrow keys then go to its main part. */
+function focusView() {
+  const listings = [...stageArea.querySelectorAll("[role=listbox]"), ...stageArea.querySelectorAll(".scroller")];
+  /** @type {HTMLElement} */ (listings.at(-1) ?? stageArea).focus({ preventScroll: true });
+}
+
+/** Those of every view, which a view's own may replace. @type {Record<string, () => void>} */
+const KEYS = {
+  ...Object.fromEntries(TABS.map((tab, index) => [index + 1, () => tab.link.click()])),
+  f: () => finder.open(),
+  "/": () => finder.open(),
+  "?": () => help.showModal(),
+};
 
 /** @param {KeyboardEvent} event */
 function pressKey(event) {
-  const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
   // Some layouts need AltGr, which reads as both Control and Alt, for brackets.
-  if (isTyping || help.open || event.metaKey || event.ctrlKey !== event.altKey) return;
-  const tab = TABS[Number(event.key) - 1];
-  const action = tab
-    ? () => tab.link.click()
-    : event.key === "?"
-      ? () => help.showModal()
-      : current?.view.keys?.[event.key];
+  if (help.open || finder.element.open || event.metaKey || event.ctrlKey !== event.altKey) return;
+  const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+  /** @type {Partial<typeof KEYS>} */
+  const actions = isTyping ? { Escape: focusView } : { ...KEYS, ...current?.view.keys };
+  const action = actions[event.key];
   if (action) event.preventDefault();
   action?.();
 }
 
-function switchTheme() {
+/** A browser may refuse a page its storage, and the theme then lasts until a reload. @param {string} [chosen] */
+function applyTheme(chosen) {
   const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  style.colorScheme = isDark ? "light" : "dark";
+  style.colorScheme = chosen ?? "";
+  try {
+    if (chosen) localStorage.setItem("kelvin-theme", chosen);
+    else style.colorScheme = localStorage.getItem("kelvin-theme") ?? "";
+  } catch {}
 }
 
+function switchTheme() {
+  const { colorScheme } = document.documentElement.style;
+  const isDark = colorScheme ? colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  applyTheme(isDark ? "light" : "dark");
+}
+
+applyTheme();
 document.title = `${report.files[0].path} · Kelvin report`;
 document.body.append(
   html(
@@ -97,10 +121,12 @@ document.body.append(
       TABS.map((tab) => tab.link),
     ),
     html("span", "about build", report.build),
+    button("Find", "Find a function (f)", KEYS.f),
     button("Theme", "Switch between light and dark", switchTheme),
-    button("Keys", "List the keys (?)", () => help.showModal()),
+    button("Keys", "List the keys (?)", KEYS["?"]),
   ),
   stageArea,
+  finder.element,
   help,
 );
 addEventListener("keydown", pressKey);

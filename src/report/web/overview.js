@@ -6,7 +6,7 @@ import { brief, counted, grouped, html, percent } from "./dom.js";
 import { healthCard } from "./health.js";
 import { histogramCard } from "./histogram.js";
 import { address } from "./route.js";
-import { card, functionLink, lineLink, meter, table } from "./widgets.js";
+import { card, functionLink, lineLink, marked, meter, table } from "./widgets.js";
 
 /** @import { Pass } from "./data.js" */
 /** @import { View } from "./route.js" */
@@ -25,9 +25,9 @@ function hottestCard() {
   const rows = table(
     [
       ["Function", "", (func) => functionLink(func.name)],
-      ["Work", "number", (func) => func.share],
+      ["Work", "number", (func) => marked(func.share, !func.isMeasured)],
       ["", "bar", (func) => meter(func.work / most, "hot")],
-      ["Entries", "number", (func) => grouped(func.entries)],
+      ["Entries", "number", (func) => marked(grouped(func.entries), !func.isMeasured)],
       ["Source", "", (func) => lineLink(func)],
     ],
     functions,

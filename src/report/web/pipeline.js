@@ -5,10 +5,10 @@ import { byWork, functionNamed, isFrom, lineKey, linesOf, report } from "./data.
 import { counted, html, refill, shortened } from "./dom.js";
 import { FlowGraph } from "./flow.js";
 import { changesAt, endsUpIn, rowsAt } from "./history.js";
-import { address, adjust, lineParam } from "./route.js";
+import { address, adjust, currentRoute, lineParam, visit } from "./route.js";
 import { sourceListing } from "./source.js";
 import { findStage, stageButtons, stageNames, stageSummary } from "./stages.js";
-import { button, card, chooser, functionLink } from "./widgets.js";
+import { button, card, chooser, functionLink, lineName, noSuchFunction } from "./widgets.js";
 
 /** @import { Func, Line, Row } from "./data.js" */
 /** @import { Change } from "./history.js" */
@@ -35,9 +35,19 @@ function rowsToShow(func, stage, mode) {
   return (stage < func.stages.length ? rowsAt(func, stage) : func.assembly).map((row) => ({ row, change: "kept" }));
 }
 
+/** The parameters that show another function as the present one is shown. @param {Func} func */
+export function pipelineParams(func) {
+  const { params } = currentRoute();
+  const present = functionNamed.get(params.get("function") ?? "") ?? byWork[0];
+  const [names, index] = [stageNames(present), findStage(present, params.get("stage"))];
+  const stage = index === 0 ? undefined : index === names.length - 1 ? "last" : names[index];
+  return { function: func.name, stage, mode: params.get("mode") ?? undefined, wide: params.get("wide") ?? undefined };
+}
+
 class Pipeline {
   func = byWork[0];
   stage = 0;
+  isWide = false;
   /** What each part shows, so that it is made again only when that changes. */
   shown = { func: "", code: "", file: -1 };
   /** @type {Change[]} */
@@ -52,51 +62,55 @@ class Pipeline {
     "]": () => this.chooseStage(Math.min(stageNames(this.func).length - 1, this.stage + 1)),
     n: () => this.step(1),
     p: () => this.step(-1),
-    "/": () => this.picker.focus(),
     Escape: () => adjust({ file: undefined, line: undefined, row: undefined }),
   };
 
   picker = chooser(
     "Function",
     byWork.map((func) => [func.name, `${shortened(func.name, 48)} (${func.share})`]),
-    (name) => location.assign(address("pipeline", { function: name })),
+    (name) => visit(address("pipeline", pipelineParams(functionNamed.get(name) ?? this.func))),
   );
   modes = Object.entries(MODES).map(([mode, text]) => button(text, "", () => adjust({ mode, row: undefined })));
   summary = html("span", "about links");
-  path = html("div", "caption name");
+  widen = button("", "Give the code the whole width", () => adjust({ wide: this.isWide ? undefined : 1 }));
+  path = html("div", "caption spread");
   caption = html("div", "summary");
   status = html("span", { role: "status" });
   steps = html("div", "modes", button("↑", "Previous (p)", this.keys.p), button("↓", "Next (n)", this.keys.n));
   stages = html("nav", { class: "stages", "aria-label": "Stages" });
   sourcePane = html("div", "pane");
   codePane = html("div", "pane");
-  element = this.assemble();
+  panes = this.assemble();
+  body = html("div", "pane");
+  element = html("div", "workspace", html("div", "toolbar", this.picker, this.summary, this.widen), this.body);
 
   assemble() {
     const heading = html("div", "caption spread", this.caption, html("div", "modes", this.modes));
     const code = html("div", "pane", heading, this.codePane, html("div", "status", this.status, this.steps));
-    const panes = html(
-      "div",
-      "panes pipeline-view",
-      html("div", "pane", this.path, this.sourcePane),
-      this.stages,
-      code,
-    );
-    const widen = button("Hide source", "Give the code the whole width", () => {
-      widen.textContent = panes.classList.toggle("wide") ? "Show source" : "Hide source";
-    });
-    return html("div", "workspace", html("div", "toolbar", this.picker, this.summary, widen), panes);
+    return html("div", "panes pipeline-view", html("div", "pane", this.path, this.sourcePane), this.stages, code);
   }
 
   /** @param {URLSearchParams} params */
   show(params) {
-    this.func = functionNamed.get(params.get("function") ?? "") ?? byWork[0];
-    this.stage = findStage(this.func, params.get("stage"));
+    const name = params.get("function") ?? byWork[0].name;
+    const func = functionNamed.get(name);
+    this.isWide = this.panes.classList.toggle("wide", params.has("wide"));
+    this.widen.textContent = this.isWide ? "Show source" : "Hide source";
+    if (!func) return this.showNone(name);
+    if (!this.panes.parentNode) refill(this.body, this.panes);
+    [this.func, this.stage] = [func, findStage(func, params.get("stage"))];
     const [at, row] = [lineParam(params), Number(params.get("row") ?? -1)];
-    if (this.shown.func !== this.func.name) this.showFunction();
-    if (at.line > 0) this.showSource(at.file);
+    if (this.shown.func !== func.name) this.showFunction();
+    this.showSource(at.line > 0 ? at.file : func.file);
     this.showStage(params.get("mode") ?? "changes");
     this.light(at, this.changes[row] ? row : -1);
+  }
+
+  /** @param {string} name */
+  showNone(name) {
+    this.shown.func = this.picker.value = "";
+    refill(this.summary);
+    refill(this.body, html("div", "page", noSuchFunction(name)));
   }
 
   showFunction() {
@@ -104,17 +118,19 @@ class Pipeline {
     this.shown.func = this.picker.value = func.name;
     refill(this.summary, functionSummary(func));
     refill(this.stages, stageButtons(func, this.chooseStage));
-    this.showSource(func.file);
-    this.parts.source?.reveal(func.line - 1, 0.05);
+    this.shown.file = -1;
   }
 
-  /** @param {number} file */
+  /** That of the function, unless the picked line is in another. @param {number} file */
   showSource(file) {
     if (this.shown.file === file) return;
+    const { func } = this;
     this.shown.file = file;
     this.parts.source = sourceListing(file, (line) => adjust({ file, line, row: undefined }));
-    this.path.textContent = report.files[file].path;
+    const back = file !== func.file && button(`Back to ${lineName(func)}`, "Esc", this.keys.Escape);
+    refill(this.path, html("span", "name", report.files[file].path), back);
     refill(this.sourcePane, this.parts.source.element);
+    if (file === func.file) this.parts.source.reveal(func.line - 1, 0.05);
   }
 
   /** @param {string} mode */

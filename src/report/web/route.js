@@ -1,6 +1,7 @@
 // What is shown is kept in the address, after `#`, so that it can be linked to and the Back button works.
 
 import { report } from "./data.js";
+import { currentPlace, returnTo } from "./place.js";
 
 /** @import { Line } from "./data.js" */
 
@@ -15,20 +16,36 @@ import { report } from "./data.js";
 
 /** Browsers limit how often the address may change, and a held key would pass that limit. So the address lags. */
 const ADDRESS_DELAY_MS = 150;
-const routing = { hash: location.hash, timer: 0, show: () => {} };
+/** `hash` is what is shown, and `written` what the address was last known to be. */
+const routing = { hash: "", written: "", timer: 0, show: () => {} };
 
 /** @param {() => void} show Called now, and on each change. */
 export function followRoute(show) {
   routing.show = show;
-  addEventListener("hashchange", () => moveTo(location.hash));
-  show();
+  addEventListener("hashchange", arrive);
+  addEventListener("scroll", recordSoon, true);
+  addEventListener("click", ({ target }) => target instanceof Element && target.closest("a") && record(), true);
+  arrive();
 }
 
-/** @param {string} hash */
-function moveTo(hash) {
+function arrive() {
   clearTimeout(routing.timer);
-  routing.hash = hash;
+  routing.hash = routing.written = location.hash;
   routing.show();
+  if (history.state) returnTo(history.state);
+}
+
+/** Brings the browser's history up to date, unless it has just moved on. */
+function record() {
+  clearTimeout(routing.timer);
+  if (location.hash !== routing.written) return;
+  history.replaceState(currentPlace(), "", routing.hash || null);
+  routing.written = location.hash;
+}
+
+function recordSoon() {
+  clearTimeout(routing.timer);
+  routing.timer = setTimeout(record, ADDRESS_DELAY_MS);
 }
 
 export function currentRoute() {
@@ -46,9 +63,15 @@ export function address(name, params = {}) {
 /** Changes some of the parameters, without a step in the browser's history. @param {Params} changes */
 export function adjust(changes) {
   const { name, params } = currentRoute();
-  const [before, hash] = [location.hash, address(name, { ...Object.fromEntries(params), ...changes })];
-  moveTo(hash);
-  routing.timer = setTimeout(() => location.hash === before && history.replaceState(null, "", hash), ADDRESS_DELAY_MS);
+  routing.hash = address(name, { ...Object.fromEntries(params), ...changes });
+  routing.show();
+  recordSoon();
+}
+
+/** As a link does. @param {string} hash */
+export function visit(hash) {
+  record();
+  location.assign(hash);
 }
 
 /** The line that the parameters name. Line 0 is none. @param {URLSearchParams} params @returns {Line} */

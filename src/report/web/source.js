@@ -1,6 +1,6 @@
 // The source, with each line's heat, branches, call targets and verdicts, and all about the picked line beside it.
 
-import { functionNamed, groupBy, heatOf, largest, report, sum } from "./data.js";
+import { functionNamed, groupBy, heatOf, isMeasured, largest, report, sum } from "./data.js";
 import { counted, grouped, html, percent, refill } from "./dom.js";
 import { endsUpIn, loweredInto } from "./history.js";
 import { Listing } from "./listing.js";
@@ -13,6 +13,7 @@ import {
   HEAT_WORDS,
   heatCell,
   lineLink,
+  marked,
   meter,
   outcomeBadge,
   verdictNote,
@@ -68,13 +69,13 @@ export function sourceListing(file, pick, remarks) {
   /** @param {number} index */
   function render(index) {
     const line = index + 1;
-    const peak = counts.get(line)?.peak;
+    const { peak, isEstimate } = counts.get(line) ?? {};
     const style = `--indent: ${Math.min(MAX_INDENT, textOf({ file, line }).search(/\S|$/))}ch`;
     return html(
       "div",
       `row ${peak === undefined ? "" : heatOf(peak)}`,
       html("span", "gutter", String(line)),
-      hottestCount > 0 && heatCell(peak, hottestCount),
+      hottestCount > 0 && heatCell(peak, hottestCount, isEstimate),
       html("span", { class: "text", style }, coloured(lines[index]), remarks?.(line)),
     );
   }
@@ -157,6 +158,7 @@ function lineDetails(at) {
     ),
   ];
   const heat =
+    isMeasured &&
     count !== undefined &&
     html("span", `badge heat ${heatOf(count)}`, HEAT_WORDS[heatOf(count)], isEstimate && ", by estimate");
   return [
@@ -176,7 +178,8 @@ function lineDetails(at) {
 
 function hottestLines() {
   const rows = report.hottestLines.map((at) => {
-    const heading = html("div", "spread", lineLink(at), html("span", "number", grouped(at.count)));
+    const count = marked(grouped(at.count), annotated(at.file).counts.get(at.line)?.isEstimate ?? false);
+    const heading = html("div", "spread", lineLink(at), html("span", "number", count));
     return html("div", "hot-line", heading, html("code", {}, textOf(at).trim().slice(0, 200)));
   });
   const hint = html("p", "about", "Pick a line to see the reasons for its verdicts, and its code.");
@@ -202,7 +205,7 @@ export function sourceView() {
     if (line) adjust({ line });
   };
   const keys = { n: () => stepHot(1), p: () => stepHot(-1), Escape: () => adjust({ line: undefined }) };
-  const steps = hottestCount > 0 && [
+  const steps = isMeasured && [
     button("↑ Hot", "Previous hot line (p)", keys.p),
     button("↓ Hot", "Next hot line (n)", keys.n),
   ];

@@ -15,9 +15,14 @@ export function card(title, about, ...children) {
   return html("section", "card", html("h2", {}, title), about && html("p", "about", about), ...children);
 }
 
+/** @param {string} figure @param {boolean} isEstimate */
+export function marked(figure, isEstimate) {
+  return isEstimate ? `≈${figure}` : figure;
+}
+
 /** @param {Verdict} verdict */
 export function countOf({ count, isEstimate }) {
-  return count === null ? "" : `${isEstimate ? "≈" : ""}${grouped(count)}`;
+  return count === null ? "" : marked(grouped(count), isEstimate);
 }
 
 /** @param {Line} at */
@@ -41,16 +46,16 @@ export function meter(share, kind = "") {
 }
 
 /** A count, on a bar as long as its logarithm. @param {number | undefined} count @param {number} peak */
-export function heatCell(count, peak) {
+export function heatCell(count, peak, isEstimate = false) {
   if (count === undefined) return html("span", "count");
   const style = `--share: ${(100 * Math.log1p(count)) / Math.log1p(peak || 1)}%`;
-  return html("span", { class: "count", style, title: grouped(count) }, brief(count));
+  return html("span", { class: "count", style, title: grouped(count) }, marked(brief(count), isEstimate));
 }
 
-/** Leaving a whole function as it is is no refusal. @param {Verdict} verdict */
+/** Leaving a function or a loop as it is is no refusal. @param {Verdict} verdict */
 export function outcomeKind(verdict) {
   if (verdict.applied) return "applied";
-  return verdict.isAboutFunction ? "plain" : "refused";
+  return verdict.isAboutFunction || ["left as it is", "not considered"].includes(verdict.outcome) ? "plain" : "refused";
 }
 
 /** With a sign as well as a colour. @param {Verdict} verdict */
@@ -103,6 +108,7 @@ export function paged(parent, items, size, render) {
   function showMore() {
     parent.append(...items.slice(shown, shown + size).map(render));
     shown += size;
+    button.dataset.pages = String(shown / size);
     button.hidden = shown >= items.length;
     button.textContent = `Show more (${grouped(items.length - shown)} left)`;
   }
@@ -123,6 +129,11 @@ export function table(columns, items, size) {
   const cells = (item) => columns.map(([, kind, cell]) => html("td", kind, cell(item)));
   const more = paged(body, items, size, (item) => html("tr", {}, cells(item)));
   return html("div", "table", html("table", {}, html("thead", {}, html("tr", {}, headings)), body), more);
+}
+
+/** @param {string} name */
+export function noSuchFunction(name) {
+  return card("No such function", ["This program has none called ", html("code", {}, name), ". Press f to find one."]);
 }
 
 /** @param {string} label @param {[value: string, text: string][]} options @param {(value: string) => void} choose */
