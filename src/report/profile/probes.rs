@@ -35,10 +35,10 @@ pub fn place(probed: &Probed) -> String {
     format!("{}:{}", printable(probed.file), probed.shape.line)
 }
 
-/// Those that ran most.
+/// Those that ran most. One in code that the compiler made up has no line.
 pub fn probes_text(profile: &Profile) -> Option<String> {
     let row = |it: &Probed| Some(vec![grouped(it.count), place(it), describe(&it.seen)?]);
-    let rows = Vec::from_iter(profile.probed().iter().filter_map(row).take(MAX_ROWS));
+    let rows = Vec::from_iter(profile.probed().iter().filter(|it| it.shape.line > 0).filter_map(row).take(MAX_ROWS));
     (!rows.is_empty()).then(|| table(&[Right("count"), Left("line"), Left("what was seen")], rows))
 }
 
