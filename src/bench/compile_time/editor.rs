@@ -13,7 +13,7 @@ use super::table::Table;
 use crate::bench::statistics::Timing;
 use crate::driver::{Error, files};
 
-/// Each has six lines.
+/// They make a program of over 10,000 lines.
 const FUNCTION_COUNT: usize = 1667;
 const EDITS_PER_ROUND: usize = 4;
 const URI: &str = "untitled:main.kel";
