@@ -98,8 +98,8 @@ impl Checker<'_> {
             return None;
         }
         let all = self.case_count(ty);
-        let mut gap = None;
-        if all != Some(cases.len()) {
+        let (is_complete, mut gap) = (all == Some(cases.len()), None);
+        if !is_complete {
             let missing =
                 (0..all.filter(|_| !cases.is_empty() || types.is_empty()).unwrap_or(0) as i64).map(Case::Number);
             gap = self.find_gap(others, types.clone(), search).map(|mut gap| {
@@ -113,7 +113,6 @@ impl Checker<'_> {
                 gap
             });
         }
-        let is_complete = all == Some(cases.len());
         for (case, rows) in cases {
             if !search.is_thorough() && (gap.is_some() || !is_complete) {
                 break;

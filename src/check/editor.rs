@@ -59,6 +59,13 @@ pub enum SymbolKind {
     Local,
 }
 
+impl Symbol {
+    /// Whether only its own function or type can name it.
+    pub fn is_local(&self) -> bool {
+        matches!(self.kind, SymbolKind::Local | SymbolKind::TypeParameter)
+    }
+}
+
 /// A name that could stand at the cursor.
 pub enum Offer {
     Declared(Span),

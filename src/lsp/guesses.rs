@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::check::editor::{Analysis, Mention, Symbol, SymbolKind};
+use crate::check::editor::{Analysis, Mention, Symbol};
 use crate::source::{Sources, Span};
 use crate::syntax::{Kind, Token, tokens};
 
@@ -66,10 +66,9 @@ fn member(sources: &Sources, namesakes: &Namesakes, receiver: Option<&Symbol>) -
 
 /// The last local before it in its function, or else an item of its file, or else a `pub` one.
 fn plain_name(sources: &Sources, namesakes: &Namesakes, span: Span, function_start: u32) -> Option<Span> {
-    let is_local = |symbol: &Symbol| matches!(symbol.kind, SymbolKind::Local | SymbolKind::TypeParameter);
     let local =
-        namesakes.iter().rfind(|(at, symbol)| is_local(symbol) && (function_start..span.start).contains(&at.start));
-    let mut items = namesakes.iter().filter(|(_, symbol)| !is_local(symbol) && symbol.owner.is_none());
+        namesakes.iter().rfind(|(at, symbol)| symbol.is_local() && (function_start..span.start).contains(&at.start));
+    let mut items = namesakes.iter().filter(|(_, symbol)| !symbol.is_local() && symbol.owner.is_none());
     let own = items.clone().find(|(at, _)| sources.file_of(*at) == sources.file_of(span));
     let is_public =
         |(at, symbol): &&(Span, &Symbol)| sources.text(symbol.extent.to(*at)).split_whitespace().any(|it| it == "pub");

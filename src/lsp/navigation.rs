@@ -40,10 +40,10 @@ fn described(program: &Program, name: Span, symbol: &Symbol) -> String {
     let line = file.line_and_column(symbol.extent).0;
     // The comment above a line is about the first thing on it.
     let shares_line = symbol.owner.is_some_and(|owner| file.line_and_column(owner).0 == line);
-    let is_local = matches!(symbol.kind, editor::SymbolKind::Local | editor::SymbolKind::TypeParameter);
     let above =
         (1..line).rev().map(|line| file.text()[file.line_range(line)].trim()).skip_while(|it| it.starts_with('@'));
-    let mut lines: Vec<&str> = above.take_while(|it| it.starts_with("//") && !shares_line && !is_local).collect();
+    let mut lines: Vec<&str> =
+        above.take_while(|it| it.starts_with("//") && !shares_line && !symbol.is_local()).collect();
     lines.reverse();
     lines.push(&symbol.signature);
     lines.join("\n")

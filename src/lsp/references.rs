@@ -12,7 +12,7 @@ use lsp_types::{
 use super::program::Program;
 use super::workspace::Workspace;
 use super::{Answer, places};
-use crate::check::editor::SymbolKind;
+use crate::check::editor::Symbol;
 use crate::source::{Severity, Span};
 use crate::syntax::is_name;
 
@@ -25,12 +25,7 @@ struct Use {
 
 /// A file does not know who imports it, so every file of the workspace is tried as a root.
 fn uses(workspace: &Workspace, own: &Program, declared: &[Span]) -> Vec<Use> {
-    let is_local = |name| {
-        own.analysis
-            .symbols
-            .get(name)
-            .is_some_and(|it| matches!(it.kind, SymbolKind::Local | SymbolKind::TypeParameter))
-    };
+    let is_local = |name| own.analysis.symbols.get(name).is_some_and(Symbol::is_local);
     let mut roots = if declared.iter().all(is_local) { Vec::new() } else { workspace.source_files() };
     roots.extend(own.root().real_path().map(PathBuf::from).filter(|root| !roots.contains(root)));
     let programs = roots.iter().filter_map(|root| workspace.check(root, &BTreeMap::new()).ok());

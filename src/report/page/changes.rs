@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use super::{object, verdict};
 use crate::analysis::function_size;
 use crate::driver::Optimized;
-use crate::report::{Change, changes, verdicts};
+use crate::report::{Change, Verdict, changes, verdicts};
 
-pub fn describe(optimized: &Optimized, baseline: &Optimized) -> Value {
+/// `with` are the verdicts of `optimized`.
+pub fn describe(optimized: &Optimized, with: Vec<Verdict>, baseline: &Optimized) -> Value {
     let pair = |change: &Change| object([("with", verdict(&change.with)), ("without", verdict(&change.without))]);
     // Passes add functions, so only the names are the same in both.
     let mut sizes: BTreeMap<&str, [u32; 2]> = BTreeMap::new();
@@ -20,7 +21,7 @@ pub fn describe(optimized: &Optimized, baseline: &Optimized) -> Value {
     }
     let size = |(name, [with, without]): (&str, [u32; 2])| json!({"name": name, "with": with, "without": without});
     object([
-        ("verdicts", changes(verdicts(optimized), verdicts(baseline)).iter().map(pair).collect()),
+        ("verdicts", changes(with, verdicts(baseline)).iter().map(pair).collect()),
         ("sizes", sizes.into_iter().map(size).collect()),
     ])
 }

@@ -97,8 +97,9 @@ impl Serialize for Page<'_> {
         facts.serialize_entry("passes", &Stream::of(passes))?;
         facts.serialize_entry("files", &files)?;
         facts.serialize_entry("hottestLines", &hottest_lines)?;
-        facts.serialize_entry("verdicts", &Stream::of(verdicts(self.optimized).iter().map(verdict)))?;
-        facts.serialize_entry("changes", &self.baseline.map(|baseline| changes::describe(self.optimized, baseline)))?;
+        let verdicts = verdicts(self.optimized);
+        facts.serialize_entry("verdicts", &Stream::of(verdicts.iter().map(verdict)))?;
+        facts.serialize_entry("changes", &self.baseline.map(|it| changes::describe(self.optimized, verdicts, it)))?;
         facts.serialize_entry("functions", &Stream::of(functions::describe(self, &mut places)))?;
         facts.serialize_entry("places", &places.table)?;
         facts.serialize_entry("flame", &self.costs.map(|costs| costs.flame(&self.optimized.module)))?;
