@@ -1,4 +1,4 @@
-/* Reading and writing whole files. src/ir/interp/files.rs writes them the same way. */
+/* Reading and writing whole files. src/ir/interp/system/files.rs writes them the same way. */
 #include "buffer.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* How much memory the process may use: the machine's, or less in a container. src/ir/interp/memory.rs does the same.
+/* How much memory the process may use: the machine's, or less in a container. src/ir/interp/system/memory.rs does the same.
  *
  * Each line of /proc/self/cgroup is `NUMBER:CONTROLLERS:GROUP`, where version 2 of control groups names no controller.
  * The limits of all the groups above one hold for it too. A container often sees only its own group, as the root. */

@@ -28,6 +28,7 @@ mod loop_writes;
 mod memory;
 mod points_to;
 mod ranges;
+mod spanning_tree;
 mod speculation;
 mod stale;
 #[cfg(test)]
@@ -64,6 +65,7 @@ pub use loop_writes::LoopWrites;
 pub use memory::{BlockChanges, Changes, MemoryVersions, Version};
 pub use points_to::{PointsTo, PointsToClass};
 pub use ranges::visit_with_facts;
+pub use spanning_tree::spanning_tree;
 pub use speculation::{GuardWalk, Guards, Speculation, is_always_safe};
 pub use stale::{Access, Clears, Phase, find_clears, pointer_accesses};
 pub use trip_count::{TripCount, counted_exits};

@@ -47,6 +47,7 @@ impl Target {
         let presets: Vec<&str> = builder.iter().filter(|it| it.kind == SettingKind::Preset).map(|it| it.name).collect();
         match cpu {
             None | Some("generic") => {}
+            #[cfg(unix)]
             Some("native") if is_native => cranelift_native::infer_native_flags(&mut builder)?,
             Some("native") => return Err(format!("`--cpu native` is this machine's, which cannot run {triple}")),
             Some(cpu) if presets.contains(&cpu) => {

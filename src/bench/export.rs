@@ -5,15 +5,17 @@ use serde_json::Value;
 use super::Results;
 use super::ratios::means;
 use super::table::{HEADINGS, build_json, cells, mean_text};
+use crate::report::spreadsheet::{csv, text_cell};
 use crate::source::printable;
 
 /// A row for each build, with the keys of its JSON. The interval takes two columns.
 pub fn results_csv(all: &[Results]) -> String {
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut rows = Vec::new();
     for (index, (results, build)) in
         all.iter().flat_map(|it| it.builds.iter().map(move |build| (it, build))).enumerate()
     {
-        let mut row = vec![("benchmark".to_owned(), as_text(&results.name)), ("group".into(), as_text(&results.group))];
+        let mut row =
+            vec![("benchmark".to_owned(), text_cell(&results.name)), ("group".into(), text_cell(&results.group))];
         for (key, value) in build_json(results, build).as_object().into_iter().flatten() {
             match value {
                 Value::Array(ends) => {
@@ -24,17 +26,9 @@ pub fn results_csv(all: &[Results]) -> String {
             }
         }
         let (keys, values): (Vec<String>, Vec<String>) = row.into_iter().unzip();
-        for record in (index == 0).then_some(keys).into_iter().chain([values]) {
-            writer.write_record(record).expect("a vector takes any bytes");
-        }
+        rows.extend((index == 0).then_some(keys).into_iter().chain([values]));
     }
-    String::from_utf8_lossy(&writer.into_inner().expect("a vector takes any bytes")).into()
-}
-
-/// A spreadsheet would take a cell that starts with one of these for a formula.
-fn as_text(name: &str) -> String {
-    let name = printable(name);
-    if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name }
+    csv(rows)
 }
 
 pub fn results_markdown(all: &[Results]) -> String {

@@ -12,7 +12,7 @@ use crate::ir;
 /// Build an executable, an object or a listing
 #[derive(Args)]
 pub struct Build {
-    /// The root source file, or IR text
+    /// The root source file, or IR as text or JSON; `-` is standard input
     #[arg(required_unless_present = "emit")]
     file: Option<PathBuf>,
     /// Where to write it, or `-` for standard output; by default it is named after the file, and text goes to standard output
@@ -36,6 +36,8 @@ enum Emit {
     Obj,
     /// Our IR, after the passes
     Ir,
+    /// The same, as JSON
+    Json,
     /// Cranelift's IR
     Clif,
     /// Machine instructions
@@ -98,6 +100,7 @@ impl Build {
         let listing = |kind| Ok(optimized.listing(&target, self.flags.program(optimized)?, kind)?.into_bytes());
         let bytes = driver::timed(&mut timings, "back end", || match emit {
             Emit::Ir => Ok(ir::print(&optimized.module).into_bytes()),
+            Emit::Json => Ok(ir::json::print(&optimized.module).into_bytes()),
             Emit::Clif => listing(Listing::Clif),
             Emit::Asm => listing(Listing::Assembly),
             _ => optimized.object(&target, self.flags.program(optimized)?),

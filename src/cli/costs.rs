@@ -49,11 +49,11 @@ impl Measure {
             return Err(Error::Usage("the profilers need a `-linux-gnu` target".into()));
         }
         let flags = Flags { keep_history: self.report.is_some(), ..self.flags.clone() };
-        let lowered = flags.lower(&self.file, true)?;
+        let mut lowered = flags.lower(&self.file, true)?;
         let pprof = self.pprof.as_deref().map(|path| Output::named(path, Kind::Text));
         let default = || files::with_suffix(&default_output(&self.file), ".html");
         let page = self.report.as_ref().map(|path| Output::named_or(path.as_deref(), default(), Kind::Page));
-        page.iter().try_for_each(|_| report::expect_source(&lowered))?;
+        page.iter().for_each(|_| report::find_sources(&mut lowered));
         let data = self.args.iter().map(PathBuf::from).chain(["/dev/stdin".into()]);
         let inputs = Vec::from_iter(lowered.inputs.iter().cloned().chain(data));
         flags.guard([&Output::printed()].into_iter().chain(&pprof).chain(&page), &inputs)?;

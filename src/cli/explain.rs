@@ -13,7 +13,7 @@ use crate::report::{self, Focus, Verdict};
 /// Give the final verdict on each call, coroutine and function, hottest first
 #[derive(Args)]
 pub struct Explain {
-    /// The root source file
+    /// The root source file, or IR as text or JSON; `-` is standard input
     file: PathBuf,
     /// Only this pass's verdicts
     #[arg(long, value_name = "PASS")]

@@ -9,6 +9,7 @@ use super::c_flags::CFlags;
 use super::pass_flags::PassFlags;
 use crate::backend::Target;
 use crate::driver::{Error, Toolchain};
+use crate::source::STANDARD_INPUT;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Level {
@@ -101,5 +102,8 @@ impl Flags {
 
 /// The source file's name without its folder and ending.
 pub fn default_output(file: &Path) -> PathBuf {
-    file.file_stem().map_or_else(|| OsString::from("program"), OsString::from).into()
+    file.file_stem()
+        .filter(|&stem| stem != STANDARD_INPUT)
+        .map_or_else(|| OsString::from("program"), OsString::from)
+        .into()
 }

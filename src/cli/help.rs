@@ -45,6 +45,10 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Compare training with real use", "profile diff training.kprof real.kprof"),
     ("See what two passes make of some IR", "opt app.kir --passes fold,dce"),
     ("List the passes and their knobs", "opt --list"),
+    ("Run a pass of your own after the last of Kelvin's", "run app.kel --plugin 'end=python3 pass.py'"),
+    ("Score an answer", "grade layout --with 'python3 layout.py'"),
+    ("See what it is given in the first case", "grade layout --case 1 | kelvin opt -"),
+    ("Grade a folder of students' folders", "grade layout --with ./run --class handed-in --seed 4711 > layout.csv"),
     ("Time the benchmarks against their C++ twins", "bench samples/bench --peer clang++"),
     (
         "Fail if a build runs more instructions than when they were saved",

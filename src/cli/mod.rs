@@ -9,6 +9,7 @@ mod costs;
 mod explain;
 mod flags;
 mod fmt;
+mod grade;
 mod help;
 mod import_perf;
 mod lsp;
@@ -48,6 +49,7 @@ enum Command {
     Explain(explain::Explain),
     Report(report::Report),
     Opt(opt::Opt),
+    Grade(grade::Grade),
     Bench(bench::Bench),
     /// Look at a profile, or see where a run's time and memory go
     #[command(subcommand)]
@@ -72,6 +74,7 @@ impl Command {
             Command::Check(check) => check.execute(),
             Command::Test(test) => test.execute(),
             Command::Fmt(fmt) => fmt.execute(),
+            Command::Grade(grade) => grade.execute(),
             Command::Lsp(lsp) => lsp.execute(),
             Command::Pgo(pgo) => pgo.execute().map(|()| 0),
             Command::Explain(explain) => explain.execute().map(|()| 0),

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::flags::Level;
 use super::pass_flags::{PassFlags, find_pass};
@@ -14,13 +14,13 @@ use crate::decide::{Decision, Knobs};
 use crate::driver::{self, Error};
 use crate::ir::{self, Module};
 use crate::passes::{self, Step};
-use crate::profile::{Annotation, Summary};
+use crate::profile::Annotation;
 use crate::source::Sources;
 
-/// Run passes on IR text, and print or interpret the result
+/// Run passes on IR, and print or interpret the result
 #[derive(Args)]
 pub struct Opt {
-    /// A .kir file, such as `kelvin build --emit ir` writes
+    /// IR as text or JSON, such as `kelvin build --emit ir` writes, or `-` for standard input
     #[arg(required_unless_present = "list")]
     file: Option<PathBuf>,
     /// The passes to run, in order; `pipeline` is all of -O2
@@ -29,6 +29,9 @@ pub struct Opt {
     /// Interpret the result instead of printing it
     #[arg(long)]
     run: bool,
+    /// The form to print it in
+    #[arg(long, value_name = "FORM", default_value = "ir", conflicts_with = "run")]
+    emit: Form,
     /// Print the passes' decisions after the IR, as comments
     #[arg(long, conflicts_with = "run")]
     decisions: bool,
@@ -40,6 +43,14 @@ pub struct Opt {
     args: Vec<OsString>,
     #[command(flatten)]
     flags: PassFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Form {
+    /// Text
+    Ir,
+    /// JSON
+    Json,
 }
 
 impl Opt {
@@ -54,6 +65,11 @@ impl Opt {
         };
         let steps: Vec<Step> =
             self.passes.iter().filter(|name| !name.is_empty()).map(step).collect::<Result<_, _>>()?;
+        if let Some(plugin) = options.passes.plugins.iter().find(|plugin| !self.comes_to(&plugin.stage)) {
+            return Err(Error::Usage(format!("the plugin would never run, since --passes lacks `{}`", plugin.stage)));
+        } else if self.decisions && self.emit == Form::Json {
+            return Err(Error::Usage("--decisions writes comments, which JSON cannot have".into()));
+        }
         let mut module = driver::read_ir(&mut Sources::on_disk(), file)?;
         // Passes need counts that add up, which a person writing IR should not have to supply.
         if !steps.is_empty() {
@@ -62,8 +78,7 @@ impl Opt {
             }
             module.functions.values_mut().filter(|function| function.is_defined()).for_each(rebalance);
         }
-        let annotation = Annotation { summary: Summary::of_module(&module), ..Annotation::default() };
-        let optimized = driver::run_passes(module, &steps, &options, annotation, &mut output::message)?;
+        let optimized = driver::run_passes(module, &steps, &options, Annotation::default(), &mut output::message)?;
         self.flags.report(&optimized);
         self.flags.report_times(&optimized.timings);
         if self.run {
@@ -75,7 +90,13 @@ impl Opt {
         }
         let decisions = optimized.decisions.iter().filter(|_| self.decisions);
         let comments: String = decisions.map(|decision| comment(&optimized.module, decision)).collect();
-        output::result(&(ir::print(&optimized.module) + &comments)).map(|()| 0)
+        let print = if self.emit == Form::Json { ir::json::print } else { ir::print };
+        output::result(&(print(&optimized.module) + &comments)).map(|()| 0)
+    }
+
+    fn comes_to(&self, stage: &str) -> bool {
+        [passes::START, passes::END].contains(&stage)
+            || self.passes.iter().any(|name| name == stage || name == "pipeline")
     }
 }
 

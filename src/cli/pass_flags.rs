@@ -1,15 +1,18 @@
 //! The flags that steer the passes and watch them.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use clap::Args;
 
 use super::flags::Level;
 use super::output;
 use crate::decide::Knobs;
-use crate::driver::{Error, Optimized, Options, Timings};
-use crate::passes::{self, Pass, Settings};
+use crate::driver::{Error, Filter, Optimized, Options, Timings};
+use crate::passes::{self, END, PLUGIN, Pass, Plugin, START, Settings};
 use crate::report::Column::{Left, Right};
 use crate::report::table;
-use crate::source::unknown_name;
+use crate::source::{printable, unknown_name};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Passes")]
@@ -35,6 +38,19 @@ pub struct PassFlags {
     /// Make only the first N optional changes, and name the last
     #[arg(long, value_name = "N")]
     bisect: Option<u64>,
+    /// After the pass STAGE, or at `start` or `end`, pipe the IR as JSON through a command
+    #[arg(long, value_name = "STAGE=COMMAND")]
+    plugin: Vec<String>,
+    /// Stop a plugin that takes longer
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    plugin_timeout: Duration,
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let number = text.parse().ok().filter(|&number| number > 0.0 && number <= 1e6);
+    number
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| "it must be a number of seconds, above 0 and up to 1000000".into())
 }
 
 pub fn find_pass(name: &str) -> Result<&'static Pass, Error> {
@@ -43,7 +59,9 @@ pub fn find_pass(name: &str) -> Result<&'static Pass, Error> {
 
 impl PassFlags {
     pub fn options(&self, level: Level) -> Result<Options, Error> {
-        for name in self.disable.iter().chain(self.print_after.iter().filter(|name| *name != "all")) {
+        for name in
+            self.disable.iter().chain(self.print_after.iter().filter(|name| !["all", PLUGIN].contains(&name.as_str())))
+        {
             find_pass(name)?;
         }
         let mut knobs = Knobs::default();
@@ -58,8 +76,21 @@ impl PassFlags {
             disabled: self.disable.clone(),
             print_after: self.print_after.clone(),
             verify: self.verify,
+            plugins: self.plugin.iter().map(|flag| self.plugin(flag)).collect::<Result<_, _>>()?,
         };
         Ok(Options { passes, small: level == Level::Small, knobs, bisect: self.bisect, ..Options::default() })
+    }
+
+    fn plugin(&self, flag: &str) -> Result<Plugin, Error> {
+        let Some((stage, command)) = flag.split_once('=').filter(|(_, command)| !command.trim().is_empty()) else {
+            return Err(Error::Usage(format!("--plugin takes STAGE=COMMAND, not `{flag}`")));
+        };
+        if ![START, END].contains(&stage) {
+            find_pass(stage)?;
+        }
+        let (name, time_limit) = (printable(command), self.plugin_timeout);
+        let filter = Filter { command: command.into(), folder: None, time_limit, memory_limit: None, is_quiet: false };
+        Ok(Plugin { stage: stage.into(), name, filter: Arc::new(move |module| filter.run(module)) })
     }
 
     /// The same, without the flags that print things about the compilation.
@@ -95,11 +126,11 @@ impl PassFlags {
 }
 
 fn statistics(optimized: &Optimized) -> String {
-    let rows = passes::all().filter_map(|pass| {
-        let changes = optimized.statistics.get(pass.name)?.changes;
+    let rows = passes::names().filter_map(|name| {
+        let changes = optimized.statistics.get(name)?.changes;
         let decided =
-            |applied| optimized.decisions.iter().filter(|it| it.pass == pass.name && it.applied == applied).count();
-        Some(vec![pass.name.into(), changes.to_string(), decided(true).to_string(), decided(false).to_string()])
+            |applied| optimized.decisions.iter().filter(|it| it.pass == name && it.applied == applied).count();
+        Some(vec![name.into(), changes.to_string(), decided(true).to_string(), decided(false).to_string()])
     });
     table(&[Left("pass"), Right("changes"), Right("applied"), Right("refused")], rows)
 }

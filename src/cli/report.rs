@@ -8,11 +8,12 @@ use super::flags::{Flags, default_output};
 use super::output;
 use crate::driver::{self, Error, Kind, Lowered, Optimized, Output, files};
 use crate::report::{Costs, Page};
+use crate::source::{listed, printable};
 
 /// Show the profile, the decisions and the code after every pass, as one HTML file
 #[derive(Args)]
 pub struct Report {
-    /// The root source file
+    /// The root source file, or IR as text or JSON; `-` is standard input
     file: PathBuf,
     /// The page, named after the file by default
     #[arg(short, value_name = "OUT.html")]
@@ -24,8 +25,8 @@ pub struct Report {
 impl Report {
     pub fn execute(self) -> Result<(), Error> {
         let flags = Flags { keep_history: true, ..self.flags };
-        let lowered = flags.lower(&self.file, false)?;
-        expect_source(&lowered)?;
+        let mut lowered = flags.lower(&self.file, false)?;
+        find_sources(&mut lowered);
         let default = files::with_suffix(&default_output(&self.file), ".html");
         let page = Output::named_or(self.output.as_deref(), default, Kind::Page);
         flags.guard([&page], &lowered.inputs)?;
@@ -35,11 +36,15 @@ impl Report {
     }
 }
 
-pub fn expect_source(lowered: &Lowered) -> Result<(), Error> {
-    if lowered.texts.is_empty() {
-        return Err(Error::Usage("a report shows the source, so it cannot be made from IR text".into()));
+/// A page shows the source, which IR only names.
+pub fn find_sources(lowered: &mut Lowered) {
+    let missing = driver::find_sources(lowered);
+    if !missing.is_empty() {
+        let paths = listed(missing.iter().map(|path| printable(path)), "or");
+        output::warning(&format!(
+            "the IR names {paths}, which is no Kelvin source that can be read, so the page lacks it"
+        ));
     }
-    Ok(())
 }
 
 pub fn announce(page: &Output) {
@@ -62,7 +67,7 @@ pub fn html(flags: &Flags, lowered: &Lowered, optimized: &Optimized, costs: Opti
     let page = Page {
         lowered,
         profiles: &profiles,
-        knobs: &flags.passes.options(flags.level)?.knobs,
+        options: &flags.passes.options(flags.level)?,
         build: format!("-O{} for {}", flags.level.name(), target.triple()),
         optimized,
         baseline: baseline.as_ref(),

@@ -17,7 +17,7 @@ use crate::profile::encode_slot;
 /// Build a program and run it
 #[derive(Args)]
 pub struct Run {
-    /// The root source file, or IR text
+    /// The root source file, or IR as text or JSON; `-` is standard input
     file: PathBuf,
     /// Run the optimized IR in the interpreter, with no back end or linker
     #[arg(long, conflicts_with_all = ["link", "libraries", "library_folders", "profile_sample"])]

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::backtraces;
 use super::config::{Config, Counts};
 use super::counts::count_error;
+use super::forms;
 use super::generate::INPUT;
 use super::native::{self, Object, Run};
 use super::subject::{Behaviour, Subject, describe, interpret};
@@ -140,6 +141,10 @@ fn build(case: &Case, entry: &str, last: Stage, tally: &mut Tally) -> Result<Vec
     let at = |stage| move |message| Finding { stage, message };
     let mut optimized = tally.timed("passes", || optimize(case)).map_err(at(Stage::Compiler))?;
     tally.count(&optimized);
+    if case.config.plugin.is_some() {
+        *tally.runs.entry("with a plugin").or_default() += 1;
+        tally.timed("saved forms", || forms::check_round_trips(&optimized.module)).map_err(at(Stage::Compiler))?;
+    }
     *tally.runs.entry("interpreter").or_default() += 1;
     let (behaviour, outcome) =
         tally.timed("interpreter", || check_interpreted(case, &optimized)).map_err(at(Stage::Interpreter))?;

@@ -1,11 +1,13 @@
 //! The ways in which a program is built.
 
-use super::random::Random;
+use super::forms;
 use super::subject::Subject;
 use crate::decide::Knobs;
 use crate::driver::Options;
-use crate::passes::{self, Settings};
-use crate::profile::{Kind, ProbeKind, Profile, Trips};
+use crate::ir::ProbeKind;
+use crate::passes::{self, END, START, Settings};
+use crate::profile::{Kind, Profile, Trips};
+use crate::random::Random;
 
 pub const AARCH64: &str = "aarch64-unknown-linux-gnu";
 pub const PROFILE_NAME: &str = "main.kprof";
@@ -42,12 +44,14 @@ pub struct Config {
     pub knobs: Vec<(&'static str, String)>,
     /// Whether to build for AArch64 too, besides this machine.
     pub is_cross: bool,
+    /// The stage of a [plugin](forms::plugin), and whether it reverses the blocks. The result is then saved and read too.
+    pub plugin: Option<(&'static str, bool)>,
     pub bisect: Option<u64>,
 }
 
 impl Config {
     pub fn new(level: &'static str, counts: Counts) -> Config {
-        Config { level, counts, disabled: Vec::new(), knobs: Vec::new(), is_cross: false, bisect: None }
+        Config { level, counts, disabled: Vec::new(), knobs: Vec::new(), is_cross: false, plugin: None, bisect: None }
     }
 
     /// Every program gets each kind. The seed chooses the random parts, and the one that goes to AArch64.
@@ -73,6 +77,9 @@ impl Config {
         for config in configs.iter_mut().filter(|_| random.percent(50)) {
             config.knobs.extend(["fields.objects", "fields.uses", "capacity.arrays"].map(|knob| (knob, "0".into())));
         }
+        let (piped, stages) = (random.below(configs.len()), Vec::from_iter(passes::all().map(|pass| pass.name)));
+        let stages = [random.pick(&stages), random.pick(&stages), START, END];
+        configs[piped].plugin = Some((random.pick(&stages), random.percent(50)));
         configs
     }
 
@@ -102,7 +109,14 @@ impl Config {
             knobs.set(name, value).expect("the knob took this value before");
         }
         let disabled = self.disabled.iter().map(|&name| name.into()).collect();
-        let passes = Settings { level: self.level.parse().unwrap_or(2), disabled, verify: true, ..Settings::default() };
+        let plugins = self.plugin.iter().map(|&(stage, reverses)| forms::plugin(stage, reverses)).collect();
+        let passes = Settings {
+            level: self.level.parse().unwrap_or(2),
+            disabled,
+            verify: true,
+            plugins,
+            print_after: Vec::new(),
+        };
         let instrument = self.counts == Counts::Instrumented;
         let machine = super::native::target(self.is_cross).machine();
         Options {
@@ -144,6 +158,11 @@ impl Config {
         flags.extend(self.disabled.iter().map(|pass| format!("--disable {pass}")));
         flags.extend(self.knobs.iter().map(|(name, value)| format!("--set {name}={value}")));
         flags.extend(self.is_cross.then(|| format!("--target {AARCH64}")));
+        let action = |reverses| if reverses { "reverses" } else { "renames" };
+        flags.extend(
+            self.plugin
+                .map(|(stage, reverses)| format!("--plugin {stage}='a command that {} blocks'", action(reverses))),
+        );
         flags.join(" ")
     }
 }
@@ -184,7 +203,7 @@ fn with_random_probes(subject: &Subject, counters: &[u64]) -> Vec<u64> {
         match kind {
             ProbeKind::Trips => {
                 own[random.pick(&[1, 2, 3, 3, 4, 4, 5, 6, 8, 16, Trips::LONG_RUNS])] = 1000;
-                own[random.below(Trips::COUNTERS)] += random.pick(&[0, 10, 5000]);
+                own[random.below(own.len())] += random.pick(&[0, 10, 5000]);
             }
             ProbeKind::Misses => own.copy_from_slice(&[1000, random.pick(&[0, 100, 500, 500])]),
             ProbeKind::Growth => own[..random.pick(&[0, 4, 5, 6, 12])].fill(1000),

@@ -55,6 +55,7 @@ impl Failure {
     fn simplify_config(&mut self) {
         let Config { disabled, knobs, .. } = self.config.clone();
         self.try_config(|config| config.is_cross = false);
+        self.try_config(|config| config.plugin = None);
         // Made-up counts land on other edges whenever the program changes, which hinders shrinking.
         if let Counts::Random(_) | Counts::Sampled(_) | Counts::Stale(_) = self.config.counts {
             self.try_config(|config| config.counts = Counts::Own);

@@ -5,7 +5,7 @@
 
 use std::fmt::{self, Display};
 
-use super::random::Random;
+use crate::random::Random;
 
 #[derive(Clone, Copy)]
 enum Type {

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::generate::{INPUT, OTHER_INPUT};
 use crate::driver::{self, Error, Lowered};
-use crate::ir::{self, InterpretError, Module, Outcome};
-use crate::profile::{self, ProbeKind};
+use crate::ir::{self, InterpretError, Module, Outcome, ProbeKind};
+use crate::profile;
 use crate::source::Sources;
 
 pub const FILE_NAME: &str = "main.kel";
@@ -69,7 +69,7 @@ impl Subject {
             return Err("it runs out of memory".into());
         }
         let mut counting = lowered.module.clone();
-        let (layout, _) = profile::instrument(&mut counting);
+        let layout = profile::instrument(&mut counting);
         let (profile_header, probes) = (profile::encode_header(&layout), layout.probes());
         let own_counters = run(&counting, INPUT, 4 * step_limit)?.1.counters;
         let other_counters = run(&counting, OTHER_INPUT, 4 * step_limit)?.1.counters;

@@ -70,7 +70,7 @@ fn formatting_keeps_generated_programs_and_comments_between_any_tokens() {
     const COMMENTS: [&str; 7] =
         ["\n\n\n", " // a\n", " /* b */ ", "\n\n// c\n\n", "\n/* d\n*/ ", " /* e */ // f\r\n", " /* g */\n"];
     (0..1000).into_par_iter().for_each(|seed| {
-        let (mut random, share) = (super::random::Random::new(seed), [0, 1, 4, 30][seed as usize % 4]);
+        let (mut random, share) = (crate::random::Random::new(seed), [0, 1, 4, 30][seed as usize % 4]);
         let text = respaced(&generate(seed), || if random.percent(share) { random.pick(&COMMENTS) } else { " " });
         assert_kept("main.kel".as_ref(), &text).expect("it has no syntax error");
     });

@@ -7,7 +7,7 @@ use crate::{backend, passes};
 
 #[derive(Debug)]
 pub enum Error {
-    /// Errors in source or IR text, as they are to be shown, in colour.
+    /// Errors in source or IR, as they are to be shown, in colour.
     Rendered(String),
     /// Something else that is wrong with the user's files or machine.
     Input(String),
@@ -42,8 +42,13 @@ impl Error {
 }
 
 impl From<passes::Failure> for Error {
-    fn from(passes::Failure { stage, function, message }: passes::Failure) -> Error {
-        Error::Internal { stage, function, message }
+    fn from(failure: passes::Failure) -> Error {
+        match failure {
+            passes::Failure::Bug { pass, function, message } => {
+                Error::Internal { stage: format!("pass `{pass}`"), function, message }
+            }
+            passes::Failure::Plugin(message) => Error::Input(message),
+        }
     }
 }
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Error, Timings, ir_text, limits, timed};
+use super::{Error, Timings, ir_files, limits, timed};
 use crate::ir::Module;
-use crate::source::{Diagnostic, Sources};
+use crate::source::{Diagnostic, STANDARD_INPUT, Sources};
 use crate::{check, lower};
 
 /// A program as it comes from the front end.
@@ -23,8 +23,8 @@ pub struct Lowered {
 /// Returns the warnings, or else the errors.
 pub fn check_file(sources: &mut Sources, path: &Path) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     let root = sources.load_root(path).map_err(|error| vec![error])?;
-    if ir_text::is_ir_file(&sources[root], path) {
-        return ir_text::parse(&sources[root], path).map(|_| Vec::new()).map_err(|error| vec![error]);
+    if ir_files::is_ir_file(&sources[root], path) {
+        return ir_files::parse(&sources[root], path).map(|_| Vec::new()).map_err(|error| vec![error]);
     }
     Ok(check::check(sources, root, false)?.warnings)
 }
@@ -46,8 +46,8 @@ pub fn front_end_with(
     needs_main: bool,
     shows_variables: bool,
 ) -> Result<Lowered, Error> {
-    if ir_text::is_ir(sources, path)? {
-        return ir_text::lower(sources, path, needs_main);
+    if ir_files::is_ir(sources, path)? {
+        return ir_files::lower(sources, path, needs_main);
     }
     let mut timings = Timings::new();
     let program = timed(&mut timings, "parse and check", || check_in(sources, path, needs_main))?;
@@ -93,9 +93,21 @@ fn with_inputs(
     timings: Timings,
 ) -> Result<Lowered, Error> {
     limits::check_arguments(&module)?;
-    // A name that is not UTF-8 is shown with replacement characters, and so leads nowhere.
-    let path_of = |shown: &Path, real: &Path| if shown.exists() { shown.into() } else { real.into() };
-    let inputs = sources.files().filter_map(|(_, file)| Some(path_of(file.display_path().as_ref(), file.real_path()?)));
     let texts = sources.files().map(|(_, file)| file.text().into()).collect();
-    Ok(Lowered { module, inputs: inputs.collect(), texts, warnings, timings })
+    Ok(Lowered { module, inputs: inputs(sources), texts, warnings, timings })
+}
+
+pub(super) fn inputs(sources: &Sources) -> Vec<PathBuf> {
+    // A name that is not UTF-8 is shown with replacement characters, and so leads nowhere.
+    let path_of = |shown: &Path, real: &Path| match real == STANDARD_INPUT {
+        true => "/dev/stdin".into(),
+        false => {
+            if shown.exists() {
+                shown.into()
+            } else {
+                real.into()
+            }
+        }
+    };
+    sources.files().filter_map(|(_, file)| Some(path_of(file.display_path().as_ref(), file.real_path()?))).collect()
 }

@@ -1,42 +1,27 @@
 //! Runs the stages in turn: front end, counters or profile, passes, back end and linker.
 
-mod cache;
-mod depfile;
 mod error;
-pub mod files;
 mod front_end;
-mod ir_text;
-mod kind;
+mod ir_files;
 mod limits;
-mod link;
-mod outputs;
-mod recording;
-mod runtime;
-mod stack;
+#[cfg(unix)]
+mod system;
 #[cfg(test)]
 mod tests;
-mod threads;
-mod toolchain;
 
-pub use cache::library_folder;
-pub use depfile::make_rule;
 pub use error::Error;
 pub use front_end::{Lowered, Test, check_file, front_end, front_end_for_tests, front_end_with};
-pub use ir_text::read_ir;
-pub use kind::Kind;
-pub use link::{Foreign, Linked};
-pub use outputs::{Output, guard};
-pub use recording::{append_run, check_profile_path, keep_training, not_a_profile};
-pub use stack::with_large_stack;
-pub use threads::start_threads;
-pub use toolchain::{Toolchain, run_tool};
+pub use ir_files::{find_sources, read_ir};
+#[cfg(unix)]
+pub use system::*;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::analysis::{add_trace_of_estimates, estimate_counts};
 use crate::backend::{self, Listing, Target};
+use crate::clock::Instant;
 use crate::decide::{Decision, Gate, Hotness, Knobs, Machine, SourceMap};
 use crate::ir::{self, Module};
 use crate::passes::{self, Context, History, Runner, Statistics, Step};
@@ -90,6 +75,7 @@ pub struct Optimized {
     /// What the back end needs of the options.
     knobs: Knobs,
     pub(crate) level: u8,
+    is_laid_out: bool,
     pub timings: Timings,
 }
 
@@ -127,12 +113,9 @@ pub fn optimize(
         ir::verify(&module).map_err(|error| Error::internal("lowering", error.to_string()))?;
     }
     let (profile_header, annotation) = timed(&mut timings, "profile", || {
-        let (header, annotation) = if options.instrument {
-            let (layout, probes) = profile::instrument(&mut module);
-            (Some(profile::encode_header(&layout)), Annotation { probes, ..Annotation::default() })
-        } else {
-            (None, if profiles.is_empty() { Annotation::default() } else { profile::annotate(&mut module, profiles) })
-        };
+        let header = options.instrument.then(|| profile::encode_header(&profile::instrument(&mut module)));
+        let annotation =
+            if profiles.is_empty() { Annotation::default() } else { profile::annotate(&mut module, profiles) };
         estimate_counts(&mut module);
         (header, annotation)
     });
@@ -153,22 +136,24 @@ pub fn run_passes(
     let stale = fits.iter().map(|fit| fit.name.clone()).collect();
     let named = |change| fits.iter().filter(|fit| fit.change == change).map(|fit| fit.name.clone()).collect();
     let (lost, removed) = (named(Change::Rewritten), named(Change::Removed));
-    let Annotation { summary, probes, contexts, repaired, .. } = annotation;
+    let summary = Summary::of_module(&module);
     let hotness =
         hotness(summary.as_ref(), options).with_estimates_of(&module, &options.knobs).with_hot_branches_of(&module);
-    let source_map = SourceMap::new(&module, &hotness, &repaired);
+    let source_map = SourceMap::new(&module, &hotness, &annotation.repaired);
     // Counts from samples are inferred, with estimates among them.
     if summary.is_some_and(|summary| !summary.is_sampled) {
         add_trace_of_estimates(&mut module);
     }
-    let mut context = Context::new(&module, options.knobs.clone(), hotness, probes, Gate::new(options.bisect));
-    (context.machine, context.contexts) = (options.machine, contexts);
+    let mut context = Context::new(&module, options.knobs.clone(), hotness, Gate::new(options.bisect));
+    context.machine = options.machine;
     context.knobs.unroll_vectors &= !options.passes.disabled.iter().any(|name| name == "vectorize");
     let mut runner = Runner::new(context, &options.passes, print);
     runner.history = options.keep_history.then(|| History::new(&module, &runner.context));
     runner.run(&mut module, steps)?;
+    profile::drop_stale_contexts(&mut module);
     let Runner { context: Context { log, gate, originals, .. }, statistics, history, .. } = runner;
-    let timings = passes::all().filter_map(|pass| Some((pass.name, statistics.get(pass.name)?.time))).collect();
+    let timings = passes::names().filter_map(|name| Some((name, statistics.get(name)?.time))).collect();
+    let is_laid_out = statistics.contains_key("layout") || options.passes.plugins.iter().any(|it| it.stage == "layout");
     let decisions = log.into_decisions(|func| originals[func].unwrap_or(func));
     Ok(Optimized {
         module,
@@ -185,6 +170,7 @@ pub fn run_passes(
         history,
         knobs: options.knobs.clone(),
         level: options.passes.level,
+        is_laid_out,
         timings,
     })
 }
@@ -214,7 +200,7 @@ impl Optimized {
             sample_header: self.sample_header.clone().filter(|_| chosen.debug_folder.is_some()),
             knobs: self.knobs.clone(),
             is_optimized: self.level > 0,
-            is_laid_out: self.statistics.contains_key("layout"),
+            is_laid_out: self.is_laid_out,
             ..chosen
         }
     }

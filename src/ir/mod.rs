@@ -1,4 +1,4 @@
-//! The SSA intermediate representation: its data, builder, text form, verifier and interpreter.
+//! The SSA intermediate representation: its data, builder, text and JSON forms, verifier and interpreter.
 //!
 //! Values are machine scalars and vectors; tuples, optionals, enums, strings and closures are spread over several. Memory keeps
 //! its meaning: every access names a [`Field`], and two accesses can only alias if they name the same one, or
@@ -12,6 +12,7 @@ mod eval;
 mod fresh_names;
 mod function;
 mod interp;
+pub mod json;
 mod loops;
 mod module;
 mod op;
@@ -25,6 +26,7 @@ mod tables;
 #[cfg(test)]
 pub mod testing;
 mod text;
+mod training;
 mod types;
 mod variables;
 mod vector;
@@ -49,6 +51,7 @@ pub use routine::{Routine, Sink};
 pub use ssa::restore_ssa;
 pub use tables::{TABLE_CAPACITY, TableData, TableImage};
 pub use text::{FunctionPrinter, Numbering, parse, print, print_function, print_header};
+pub use training::*;
 pub use types::*;
 pub use variables::{ShownType, VARIABLES, Variable, Variables};
 pub use vector::{Bulk, Lanes, Vector, Wide};

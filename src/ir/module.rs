@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CSignature, CoroType, Extern, Field, File, Func, Function, Name, Origins, Record, Sig, Signature, Storage,
-    Suspends, Table, TableData, Text, Type, Variables,
+    Suspends, Table, TableData, Text, Training, Type, Variables,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,7 @@ pub struct Module {
     pub main: Option<Func>,
     /// How many profile counters `Op::Count` may name.
     pub counters: u32,
+    pub training: Training,
     pub origins: Origins,
     /// For each resume function. Like the origins, it is not saved.
     pub suspends: BTreeMap<Func, Suspends>,

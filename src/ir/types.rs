@@ -233,7 +233,7 @@ pub struct Pos {
     pub column: u32,
     /// Comparisons and hashes ignore it, so all copies of a site have one position.
     pub origin: Origin,
-    /// They ignore this too. It is not saved, and in most positions it stands for nothing.
+    /// They ignore this too. In most positions it stands for nothing.
     pub probe: Probe,
 }
 

@@ -35,7 +35,7 @@ fn the_answer_passes_the_test_and_gives_what_the_lab_shows() {
 
     let (knobs, settings) = (Knobs::default(), Settings { level: 2, verify: true, ..Settings::default() });
     let hotness = Hotness::new(None, &knobs);
-    let context = Context::new(&module, knobs, hotness, Default::default(), Gate::new(None));
+    let context = Context::new(&module, knobs, hotness, Gate::new(None));
     Runner::new(context, &settings, &mut |_| {}).run(&mut module, &[ANSWER, DCE]).unwrap();
 
     let after = ir::print(&module);

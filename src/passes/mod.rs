@@ -11,7 +11,9 @@ mod scalar;
 mod utils;
 
 pub use late::layout::function_order;
-pub use manager::{Context, Edit, Failure, History, Role, Row, Runner, Settings, Stage, Statistics};
+pub use manager::{
+    Context, END, Edit, Failure, History, PLUGIN, Plugin, Role, Row, Runner, START, Settings, Stage, Statistics,
+};
 
 use crate::analysis::Loop;
 use crate::ir::{Function, Module};
@@ -128,11 +130,11 @@ passes! {
 }
 
 #[derive(Clone, Copy)]
-pub enum Step {
+pub enum Step<'a> {
     Pass(&'static Pass),
     /// Until nothing changes, but at most this often. Function passes that reach the limit are not taken up again until
     /// another pass changes the function.
-    Repeat(u32, &'static [Step]),
+    Repeat(u32, &'a [Step<'a>]),
 }
 
 const CLEAN_UP: Step = Step::Repeat(12, &[FOLD, CFG, GVN, SROA, DCE, THREAD]);
@@ -238,6 +240,11 @@ pub fn all() -> impl Iterator<Item = &'static Pass> {
         Step::Pass(pass) => Some(pass),
         Step::Repeat(..) => None,
     })
+}
+
+/// What changes can go under: each pass, and the plugins.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    all().map(|pass| pass.name).chain([PLUGIN])
 }
 
 pub fn find(name: &str) -> Option<&'static Pass> {

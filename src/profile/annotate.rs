@@ -10,27 +10,20 @@ use std::collections::BTreeMap;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
-use super::contexts::{CallingContext, Recorded};
 use super::fate::Fate;
 use super::format2::Format2;
 use super::layout::Build;
 use super::matching::{Hashed, Match, file_of};
 use super::names::{is_library, plain_name};
-use super::probes::Probes;
 use super::reconcile::{reconcile_edits, reconcile_samples};
 use super::repair::Repair;
 use super::shape::FunctionShape;
-use super::{FunctionCounts, Profile, Summary, arcs, stops};
+use super::{FunctionCounts, Profile, arcs, contexts, stops};
 use crate::analysis::rebalance;
-use crate::ir::{Func, Module};
+use crate::ir::{CallingContext, Func, Module, Recorded};
 
 #[derive(Default)]
 pub struct Annotation {
-    /// Of the functions that matched. `None` if none of those ran, so that the profile says nothing.
-    pub summary: Option<Summary>,
-    pub probes: Probes,
-    /// A context with no calls has what was seen in all.
-    pub contexts: BTreeMap<CallingContext, Recorded>,
     /// The functions whose counts were inferred after an edit, of them or of their callers.
     pub repaired: FxHashSet<Func>,
     /// For each function of each profile, the most work first, and then for each function that is in none.
@@ -90,6 +83,7 @@ struct Annotator<'a> {
     is_known: SecondaryMap<Func, bool>,
     /// Whoever made it.
     has_changed: bool,
+    contexts: BTreeMap<CallingContext, Recorded>,
     annotation: Annotation,
 }
 
@@ -100,6 +94,7 @@ pub fn annotate(module: &mut Module, profiles: &[Profile]) -> Annotation {
         is_edited: SecondaryMap::new(),
         is_known: SecondaryMap::new(),
         has_changed: false,
+        contexts: BTreeMap::new(),
         annotation: Annotation::default(),
     };
     for profile in profiles {
@@ -114,16 +109,16 @@ pub fn annotate(module: &mut Module, profiles: &[Profile]) -> Annotation {
         let matches: Vec<Match> = profile.layout.builds.iter().map(line_up).collect();
         annotator.add(profile, &matches);
     }
-    let Annotator { module, is_edited, is_known, mut has_changed, mut annotation } = annotator;
+    let Annotator { module, is_edited, is_known, mut has_changed, contexts, mut annotation } = annotator;
     let shapes = current.shapes;
 
-    let has_run = annotation.contexts.values().flat_map(|it| &it.arcs).any(|&count| count > 0.0);
-    for ((func, _), total) in annotation.contexts.iter().filter(|((_, path), _)| has_run && path.is_empty()) {
+    let has_run = contexts.values().flat_map(|it| &it.arcs).any(|&count| count > 0.0);
+    for ((func, _), total) in contexts.iter().filter(|((_, path), _)| has_run && path.is_empty()) {
         let function = &mut module.functions[*func];
         function.measured = true;
         arcs::write(function, total.arcs.iter().copied());
         rebalance(function);
-        annotation.probes.mark_recorded(function, &total.seen);
+        module.training.probes.mark_recorded(function, &total.seen);
     }
     for (func, function) in module.defined().filter(|&(func, _)| !is_known[func]) {
         has_changed = true;
@@ -139,7 +134,8 @@ pub fn annotate(module: &mut Module, profiles: &[Profile]) -> Annotation {
     if is_sampled {
         reconcile_samples(module, &shapes, profiles.iter().map(|profile| profile.runs).fold(0, u64::saturating_add));
     }
-    annotation.summary = Summary::of_module(module).map(|summary| summary.with_kind(is_sampled));
+    module.training.is_sampled = is_sampled && has_run;
+    contexts::attach(module, if has_run { contexts } else { BTreeMap::new() });
     annotation
 }
 
@@ -200,7 +196,7 @@ impl Annotator<'_> {
                     };
                     fate.blocks[index as usize] = blocks;
                     let seen = fate.of_probes(self.module, index, &counts, profile.is_sampled());
-                    parts.push((func, path, Recorded { arcs, seen }));
+                    parts.push((func, path, Recorded { arcs, seen, checksum: 0 }));
                 }
             }
             let in_library = is_library(layout.file_of(counts.shape));
@@ -212,7 +208,7 @@ impl Annotator<'_> {
         }
         for (func, path, recorded) in parts {
             if let Some(path) = fate.of_path(self.module, func, path) {
-                self.annotation.contexts.entry((func, path)).or_default().add(&recorded, 1.0);
+                self.contexts.entry((func, path)).or_default().add(&recorded, 1.0);
             }
         }
         for (fit, is_excused, is_helper) in fits {

@@ -6,13 +6,13 @@
 
 use std::collections::{BTreeMap, BinaryHeap};
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use serde::{Deserialize, Serialize};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 
+use super::arcs;
 use super::hashes::is_guard;
-use super::probes::{Place, Seen};
+use super::probes::Place;
 use crate::analysis::{CallGraph, function_size};
-use crate::ir::{Block, BlockData, Callee, Flow, Func, Function, Module, Op};
+use crate::ir::{Block, BlockData, Call, Callee, CallingContext, Flow, Func, Function, Module, Op, Recorded};
 
 /// The longest path, the largest function that is copied, and the instructions of all copies.
 const MAX_DEPTH: usize = 3;
@@ -20,31 +20,6 @@ const MAX_SIZE: u32 = 400;
 const MAX_COPIED: u32 = 4000;
 /// A context needs a block that is guessed to run this often, which takes a loop somewhere.
 const LEAST_ESTIMATE: f64 = 3.0;
-
-/// `F` is a [`Func`], or in a file an index into the layout's functions. The order of the fields is that of the file.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
-pub struct Call<F> {
-    pub caller: F,
-    pub block: u32,
-    /// Which of the block's [direct calls](direct_calls) it is.
-    pub ordinal: u32,
-}
-
-impl<F> Call<F> {
-    pub fn with_caller<G>(&self, caller: G) -> Call<G> {
-        Call { caller, block: self.block, ordinal: self.ordinal }
-    }
-}
-
-/// A function, and the calls that led to it. With none it stands for the original.
-pub type CallingContext = (Func, Vec<Call<Func>>);
-
-/// What the profiles hold of a function, in all or in one context.
-#[derive(Clone, Default)]
-pub struct Recorded {
-    pub arcs: Vec<f64>,
-    pub seen: BTreeMap<Place, Seen>,
-}
 
 impl Recorded {
     /// The factor is 1, or -1 to take a part off the whole.
@@ -74,6 +49,58 @@ fn calls_of(module: &Module, func: Func, function: &Function) -> Vec<(Call<Func>
         })
     };
     function.blocks.iter().flat_map(of_block).collect()
+}
+
+/// Of what a context's numbers depend on: the function's edges, the length of each block, and its direct calls.
+fn checksum(module: &Module, function: &Function) -> u32 {
+    let mut words = Vec::new();
+    for data in function.blocks.values() {
+        words.extend([data.insts.len(), data.terminator.edges.len(), data.terminator.flow.suspend().is_some().into()]);
+        words.extend(data.successors().map(Block::index).chain(direct_calls(module, data).map(|(index, _)| index)));
+    }
+    xxhash_rust::xxh3::xxh3_64(&Vec::from_iter(words.into_iter().flat_map(|word| (word as u64).to_le_bytes()))) as u32
+}
+
+/// Gives a module the contexts that were recorded for its code as it is now.
+pub(super) fn attach(module: &mut Module, mut contexts: BTreeMap<CallingContext, Recorded>) {
+    drop_needless(&mut contexts);
+    contexts.iter_mut().for_each(|((func, _), it)| it.checksum = checksum(module, &module.functions[*func]));
+    module.training.contexts = contexts;
+}
+
+/// Drops the contexts of functions that have changed since, and those whose calls lead through one.
+pub fn drop_stale_contexts(module: &mut Module) {
+    let mut contexts = std::mem::take(&mut module.training.contexts);
+    contexts.retain(|(func, _), recorded| {
+        let function = &module.functions[*func];
+        let exists = |&(block, index): &Place| function.blocks.get(block).is_some_and(|it| index <= it.insts.len());
+        function.is_defined()
+            && recorded.checksum == checksum(module, function)
+            && recorded.arcs.len() == arcs::read(function).len()
+            && recorded.seen.keys().all(exists)
+    });
+    let mut unchanged = EntitySet::new();
+    unchanged.extend(contexts.keys().filter(|it| it.1.is_empty()).map(|it| it.0));
+    contexts.retain(|&(func, ref path), _| {
+        let leads_to = |(call, callee): (&Call<Func>, Func)| {
+            let block = module.functions[call.caller].blocks.get(Block::from_bits(call.block));
+            let called = block.and_then(|block| direct_calls(module, block).nth(call.ordinal as usize));
+            unchanged.contains(call.caller) && called.is_some_and(|(_, called)| called == callee)
+        };
+        let callees = std::iter::once(func).chain(path.iter().map(|call| call.caller));
+        unchanged.contains(func) && path.iter().zip(callees).all(leads_to)
+    });
+    drop_needless(&mut contexts);
+    module.training.contexts = contexts;
+}
+
+/// A function's totals are on its edges too, so they are only kept where a context is compared with them.
+fn drop_needless(contexts: &mut BTreeMap<CallingContext, Recorded>) {
+    let mut needed = EntitySet::new();
+    for (func, path) in contexts.keys().filter(|it| !it.1.is_empty()) {
+        needed.extend(path.iter().map(|call| call.caller).chain([*func]));
+    }
+    contexts.retain(|(func, _), _| needed.contains(*func));
 }
 
 /// The contexts to tell apart, by the estimates, the likeliest to be hot first.

@@ -1,10 +1,10 @@
 //! A profile, and the count of every block and edge that its counters imply.
 
 use super::block_work;
-use super::contexts::Call;
 use super::flow_graph::Arc;
 use super::layout::Layout;
 use super::shape::FunctionShape;
+use crate::ir::Call;
 
 /// With fewer samples than this, a block that takes 1% of the time is easily missed.
 const ENOUGH_SAMPLES: u64 = 200;

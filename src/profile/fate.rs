@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use cranelift_entity::EntityRef;
 
 use super::FunctionCounts;
-use super::contexts::{Call, direct_calls};
+use super::contexts::direct_calls;
 use super::layout::Layout;
-use super::probes::{Place, Seen};
+use super::probes::Place;
 use super::shape::numbered_calls;
-use crate::ir::{Block, Callee, Func, Module};
+use crate::ir::{Block, Call, Callee, Func, Module, Seen};
 
 /// What has become of each function of a profile, and of each of its blocks.
 pub struct Fate<'a> {

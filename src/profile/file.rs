@@ -7,12 +7,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::contexts::Call;
 use super::layout::{Build, Layout};
 use super::probes::ProbeShape;
 use super::sampling::{Arrival, CodeMap, SAMPLE_NANOSECONDS, Witness};
 use super::shape::{BlockShape, FunctionShape, IndirectCall};
 use super::{Kind, Profile};
+use crate::ir::Call;
 
 pub const MAGIC: &[u8; 8] = b"KPROF\r\n\x1a";
 const VERSION: u64 = 5;

@@ -21,15 +21,16 @@ use cranelift_entity::EntityRef;
 
 use super::flow_graph::Arc;
 use super::layout::Layout;
-use super::probes::{ProbeShape, Probes};
+use super::probes::ProbeShape;
 use super::shape::FunctionShape;
 use super::{contexts, stops};
-use crate::analysis::{Effects, estimate_branches, estimate_counts};
+use crate::analysis::{Effects, estimate_branches, estimate_counts, spanning_tree};
 use crate::ir::{
-    Binary, Block, BlockData, Callee, Const, Field, Flow, Func, Function, Inst, Module, Op, Pos, Storage, Type,
+    Binary, Block, BlockData, Callee, Const, Field, Flow, Func, Function, Inst, Module, Op, Pos, Probes, Storage,
+    Training, Type,
 };
 
-pub fn instrument(module: &mut Module) -> (Layout, Probes) {
+pub fn instrument(module: &mut Module) -> Layout {
     let (funcs, effects): (Vec<Func>, _) = (module.defined().map(|(func, _)| func).collect(), Effects::new(module));
     estimate_counts(module);
     let contexts = contexts::choose(module, &effects.calls);
@@ -56,7 +57,8 @@ pub fn instrument(module: &mut Module) -> (Layout, Probes) {
             count_column(&mut module.functions[funcs[target as usize]], row, column);
         }
     }
-    (layout, probes)
+    module.training = Training { probes, ..Training::default() };
+    layout
 }
 
 fn plan(module: &mut Module, effects: &Effects, func: Func, shape: &mut FunctionShape) {
@@ -78,35 +80,21 @@ fn mark_probes(function: &mut Function, shape: &FunctionShape, probes: &mut Prob
     }
 }
 
-/// Kruskal's method, heaviest arc first.
+/// For each arc, whether it needs a counter.
 fn outside_spanning_tree(function: &Function, shape: &FunctionShape) -> Vec<bool> {
-    let counts = function.block_counts();
-    let weight = |arc: Arc| match arc {
-        Arc::Entry => 0.0,
-        Arc::Exit { block } => counts[Block::new(block)],
-        Arc::Edge { block, index } => function.blocks[Block::new(block)].terminator.edges[index].count,
-    };
-    let mut arcs: Vec<(usize, Arc)> = shape.arcs().enumerate().collect();
-    let mut counted = vec![true; arcs.len()];
-    arcs.retain(|&(_, arc)| arc != Arc::Entry);
-    arcs.sort_by(|a, b| weight(b.1).total_cmp(&weight(a.1)));
-    let mut leaders: Vec<usize> = (0..=shape.blocks.len()).collect();
-    shape.stops.iter().for_each(|stop| leaders[stop.block as usize] = shape.blocks.len());
-    for (index, arc) in arcs {
+    let (counts, outside) = (function.block_counts(), shape.blocks.len());
+    let weighed = shape.arcs().map(|arc| {
         let (from, to) = shape.ends(arc);
-        let (from, to) = (find_leader(&mut leaders, from), find_leader(&mut leaders, to));
-        counted[index] = from == to;
-        leaders[from] = to;
-    }
-    counted
-}
-
-fn find_leader(leaders: &mut [usize], mut node: usize) -> usize {
-    while leaders[node] != node {
-        leaders[node] = leaders[leaders[node]];
-        node = leaders[node];
-    }
-    node
+        match arc {
+            // No tree has a loop, so the entry is always counted.
+            Arc::Entry => (outside, outside, 0.0),
+            Arc::Exit { block } => (from, to, counts[Block::new(block)]),
+            Arc::Edge { block, index } => (from, to, function.blocks[Block::new(block)].terminator.edges[index].count),
+        }
+    });
+    let stops = shape.stops.iter().map(|stop| (stop.block as usize, outside, f64::INFINITY));
+    let tree = spanning_tree(outside + 1, &Vec::from_iter(stops.chain(weighed)));
+    tree[shape.stops.len()..].iter().map(|is_in_tree| !is_in_tree).collect()
 }
 
 /// Returns the next free counter.

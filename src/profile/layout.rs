@@ -3,10 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::contexts::{Call, CallingContext};
 use super::shape::{FunctionShape, IndirectCall, numbered_calls};
 use crate::analysis::CallGraph;
-use crate::ir::{Callee, Func, Module, Pos, Unreached};
+use crate::ir::{Call, Callee, CallingContext, Func, Module, Pos, Unreached};
 
 /// Rows take calls × targets counters. Past this many in all, further calls share the spare row.
 const MAX_TARGET_COUNTERS: usize = 1 << 18;
@@ -93,7 +92,7 @@ impl Layout {
 
     /// The kind and the counters of every probe. They are only samples, so no two builds need agree on them.
     #[cfg(test)]
-    pub fn probes(&self) -> Vec<(super::ProbeKind, std::ops::Range<usize>)> {
+    pub fn probes(&self) -> Vec<(crate::ir::ProbeKind, std::ops::Range<usize>)> {
         let (mut probes, mut end) = (Vec::new(), 0);
         for function in self.functions.iter().flat_map(|function| vec![function; function.versions()]) {
             end += self.counters_of(function) - function.probe_counters();

@@ -7,13 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::contexts::Call;
 use super::layout::{Build, Layout};
 use super::names::{is_library, plain_name};
 use super::probes::ProbeShape;
 use super::shape::{FunctionShape, IndirectCall, Stop};
 use super::{FunctionCounts, Kind, Profile};
-use crate::ir::Unreached;
+use crate::ir::{Call, Unreached};
 
 /// The sum with equal weights.
 pub fn merge(profiles: &[Profile]) -> Profile {

@@ -6,45 +6,22 @@
 
 use std::collections::BTreeMap;
 
-use cranelift_entity::EntityRef;
 use serde::{Deserialize, Serialize};
 
 use super::shape::{FunctionShape, numbered_calls};
 use super::trips::Trips;
 use super::{FunctionCounts, Profile};
 use crate::analysis::Definitions;
-use crate::ir::{Binary, Block, BlockData, Callee, Flow, Func, Function, Inst, Module, Op, Pos, Probe};
+use crate::ir::{
+    Binary, Block, BlockData, Callee, Flow, Func, Function, Inst, Module, Op, Pos, ProbeKind, Probes, Seen,
+};
 
-/// A size is counted under the least power of two that is as large, up to 2 to this.
-pub const LARGEST_POWER: usize = 11;
 /// One object in 2 to this is watched.
 pub const WATCH_BITS: i64 = 4;
 /// An object with fewer words is not likely to outgrow a line of the cache, even once others lie in it.
 const WATCHED_WORDS: usize = 4;
 /// A branch that was watched fewer times than this may only have shown its predictor warming up.
 const ENOUGH_OUTCOMES: f64 = 200.0;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
-pub enum ProbeKind {
-    /// At a test that ends a loop: the [histogram](Trips) of its trip counts.
-    Trips,
-    /// At any other branch: how often it was watched, and how often a small predictor was then wrong.
-    Misses,
-    /// At a `reserve`: how often it had to grow an array, for each power of two.
-    Growth,
-    /// At a `new`: how often so many watched objects of its record were alive, for each power of two.
-    Alive,
-}
-
-impl ProbeKind {
-    pub fn counters(self) -> usize {
-        match self {
-            ProbeKind::Trips => Trips::COUNTERS,
-            ProbeKind::Misses => 2,
-            ProbeKind::Growth | ProbeKind::Alive => LARGEST_POWER + 1,
-        }
-    }
-}
 
 /// The order of the fields is that of [the file](super::file).
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
@@ -106,14 +83,6 @@ fn sites(block: &BlockData, kind: ProbeKind) -> impl Iterator<Item = (usize, &In
 
 /// A block of lowered code, and the index of an instruction or, after the last, of the terminator.
 pub type Place = (Block, usize);
-
-/// What training saw at one place.
-#[derive(Clone, Debug)]
-pub enum Seen {
-    /// How often an indirect call reached each function. `None` stands for those that have gone.
-    Targets(BTreeMap<Option<Func>, f64>),
-    Counters(ProbeKind, Vec<f64>),
-}
 
 impl Seen {
     /// With a negative factor it takes a part off the whole.
@@ -264,46 +233,18 @@ pub struct SiteTargets {
 /// For the indirect call at each position, over all instances of a template.
 pub type CallTargets = BTreeMap<Pos, SiteTargets>;
 
-enum Entry {
-    /// The first of the counters that are to record it.
-    ToRecord(ProbeKind, u32),
-    Recorded(Seen),
+fn pos_at(function: &mut Function, (block, index): Place) -> &mut Pos {
+    let BlockData { insts, terminator, .. } = &mut function.blocks[block];
+    insts.get_mut(index).map_or(&mut terminator.pos, |inst| &mut inst.pos)
 }
 
-/// What the number in each position stands for.
-#[derive(Default)]
-pub struct Probes(Vec<Entry>);
-
 impl Probes {
-    fn mark(&mut self, function: &mut Function, (block, index): Place, entry: Entry) {
-        let BlockData { insts, terminator, .. } = &mut function.blocks[block];
-        insts.get_mut(index).map_or(&mut terminator.pos, |inst| &mut inst.pos).probe = Probe::new(self.0.len());
-        self.0.push(entry);
-    }
-
     pub(super) fn mark_to_record(&mut self, function: &mut Function, place: Place, kind: ProbeKind, first: usize) {
-        self.mark(function, place, Entry::ToRecord(kind, first as u32));
+        pos_at(function, place).probe = self.add_to_record(kind, first as u32);
     }
 
     pub fn mark_recorded(&mut self, function: &mut Function, seen: &BTreeMap<Place, Seen>) {
-        seen.iter().for_each(|(&place, seen)| self.mark(function, place, Entry::Recorded(seen.clone())));
-    }
-
-    pub fn has_any_to_record(&self) -> bool {
-        matches!(self.0.first(), Some(Entry::ToRecord(..)))
-    }
-
-    /// In an instrumented build: the first counter of the probe here, if it is of this kind.
-    pub fn first_counter(&self, pos: Pos, wanted: ProbeKind) -> Option<u32> {
-        match *self.0.get(pos.probe.index())? {
-            Entry::ToRecord(kind, first) if kind == wanted => Some(first),
-            _ => None,
-        }
-    }
-
-    /// In a guided build.
-    pub fn seen(&self, pos: Pos) -> Option<&Seen> {
-        if let Entry::Recorded(seen) = self.0.get(pos.probe.index())? { Some(seen) } else { None }
+        seen.iter().for_each(|(&place, seen)| pos_at(function, place).probe = self.add_recorded(seen.clone()));
     }
 
     /// Of freshly lowered code.

@@ -4,10 +4,9 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::contexts::Call;
 use super::hashes::{Spelling, block_shapes, function_hash, is_guard};
 use super::probes::ProbeShape;
-use crate::ir::{BlockData, Callee, Function, Module, Op, Pos};
+use crate::ir::{BlockData, Call, Callee, Function, Module, Op, Pos};
 
 #[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 pub struct FunctionShape {

@@ -5,11 +5,20 @@
 
 use super::{FunctionCounts, Profile};
 use crate::analysis::block_size;
-use crate::ir::Module;
+use crate::ir::{Function, Module};
 
 /// Roughly the instructions that a block executed. Even an empty one costs a jump.
 pub fn block_work(count: f64, size: u32) -> f64 {
     count * f64::from(size.max(1))
+}
+
+/// Each block's count times its size: roughly the instructions that the function executed.
+pub fn function_work(function: &Function) -> f64 {
+    if !function.is_defined() {
+        return 0.0;
+    }
+    let counts = function.block_counts();
+    function.blocks.iter().map(|(block, data)| block_work(counts[block], block_size(data))).sum()
 }
 
 pub struct Summary {
@@ -60,7 +69,7 @@ impl Summary {
             let counts = function.block_counts();
             blocks.extend(function.blocks.iter().map(|(block, data)| (counts[block].round() as u64, block_size(data))));
         }
-        (!blocks.is_empty()).then(|| Summary::new(blocks))
+        (!blocks.is_empty()).then(|| Summary::new(blocks).with_kind(module.training.is_sampled))
     }
 
     /// Roughly the instructions that the training runs executed.

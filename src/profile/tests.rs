@@ -3,13 +3,13 @@
 use proptest::collection::{btree_map, btree_set, vec};
 use proptest::prelude::*;
 
-use super::contexts::Call;
 use super::infer::{Evidence, infer};
 use super::layout::{Build, Layout};
 use super::min_cost::Seen;
-use super::probes::{ProbeKind, ProbeShape};
+use super::probes::ProbeShape;
 use super::shape::{BlockShape, FunctionShape, IndirectCall, Stop};
 use super::{Kind, Profile, Sum, compare, encode_header, encode_slot, normalized};
+use crate::ir::{Call, ProbeKind};
 
 const TARGET_SETS: u32 = 2;
 

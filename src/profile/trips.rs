@@ -3,6 +3,8 @@
 //! A mean cannot tell "always 3" from "1 to 5", nor many short runs from a few long ones. So there is a counter for each trip
 //! count up to [`Trips::EXACT`], one for all longer runs, and one for the iterations of those.
 
+use crate::ir::EXACT_TRIPS;
+
 #[derive(Clone, Copy)]
 pub struct Trips<'a> {
     /// The runs of each length, from 0.
@@ -12,10 +14,9 @@ pub struct Trips<'a> {
 }
 
 impl<'a> Trips<'a> {
-    pub const EXACT: usize = 16;
+    pub const EXACT: usize = EXACT_TRIPS;
     pub const LONG_RUNS: usize = Trips::EXACT + 1;
     pub const LONG_ITERATIONS: usize = Trips::EXACT + 2;
-    pub const COUNTERS: usize = Trips::EXACT + 3;
 
     /// `None` if no run with an iteration was seen.
     pub fn new(counters: &'a [f64]) -> Option<Trips<'a>> {
@@ -79,7 +80,7 @@ mod tests {
 
     #[test]
     fn many_short_runs_are_told_from_a_few_long_ones() {
-        let mut counters = [0.0; Trips::COUNTERS];
+        let mut counters = [0.0; crate::ir::ProbeKind::Trips.counters()];
         assert!(Trips::new(&counters).is_none());
         (counters[1], counters[Trips::LONG_RUNS], counters[Trips::LONG_ITERATIONS]) = (99.0, 1.0, 101.0);
         let trips = Trips::new(&counters).unwrap();

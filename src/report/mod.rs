@@ -9,6 +9,8 @@ mod focus;
 mod page;
 mod profile;
 mod slots;
+#[cfg(unix)]
+pub mod spreadsheet;
 mod table;
 mod verdicts;
 

@@ -6,6 +6,9 @@ use std::path::{Component, Path, PathBuf};
 /// The largest source file, in bytes.
 pub const MAX_FILE_BYTES: usize = 256 << 20;
 
+/// The path that stands for it.
+pub const STANDARD_INPUT: &str = "-";
+
 pub trait Loader: Send + Sync {
     /// The one path that every spelling of this file leads to.
     fn resolve(&self, path: &Path) -> PathBuf;
@@ -19,12 +22,14 @@ pub struct Disk;
 impl Loader for Disk {
     fn resolve(&self, path: &Path) -> PathBuf {
         // A pipe has no canonical path, and a missing file is for `read` to report.
-        path.canonicalize().unwrap_or_else(|_| path.to_owned())
+        path.canonicalize().ok().filter(|_| path != STANDARD_INPUT).unwrap_or_else(|| path.to_owned())
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        std::fs::File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let file: Box<dyn Read> =
+            if path == STANDARD_INPUT { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+        file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 }

@@ -16,6 +16,7 @@ mod wording;
 pub use diagnostic::{Diagnostic, Severity};
 pub use file::{File, FileId, Location, Span};
 pub use library::{STANDARD_LIBRARY, library_with};
+pub use loader::STANDARD_INPUT;
 pub use nearest::did_you_mean;
 pub use render::MAX_ERRORS;
 pub use sources::Sources;

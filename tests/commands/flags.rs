@@ -214,7 +214,7 @@ fn ir_text_builds_and_runs_as_its_source_does() {
         );
         assert_eq!(ran.fails(101, "main.kel:9:").stdout, "120\n120\n");
     }
-    folder.kelvin("report app.kir").fails(2, "cannot be made from IR");
+    folder.kelvin("report app.kir").succeeds_saying("app.html");
     folder.kelvin("build main.kel --emit ir -o app.kir --profile-generate").ok();
     folder.kelvin("run app.kir").fails(1, "has counters");
     folder.write("app.kir", "; By hand.\nkelvin-ir 1\nfn main() -> int {\n    return 7\n}\n");

@@ -34,15 +34,20 @@ pub fn rust_files(folder: &Path) -> Vec<PathBuf> {
     files.filter(|path| path.extension() == Some("rs".as_ref())).collect()
 }
 
-/// Whether the tools are installed. Without them a test is skipped aloud, or fails under `CI=true`.
+/// Whether the tools are installed. Without them a test is [skipped](skip).
 pub fn has_tools(tools: &[&str], purpose: &str) -> bool {
     let Some(missing) = tools.iter().find(|tool| Command::new(tool).arg("--version").output().is_err()) else {
         return true;
     };
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "`{missing}` is needed for {purpose}");
-    // Not `eprintln!`, which the test harness would swallow.
-    _ = writeln!(std::io::stderr(), "SKIPPED: {purpose}, since `{missing}` is not installed");
+    skip(purpose, &format!("`{missing}` is not installed"));
     false
+}
+
+/// Says aloud that a test is skipped, or fails it under `CI=true`.
+pub fn skip(purpose: &str, reason: &str) {
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "CI cannot skip {purpose}, but {reason}");
+    // Not `eprintln!`, which the test harness would swallow.
+    _ = writeln!(std::io::stderr(), "SKIPPED: {purpose}, since {reason}");
 }
 
 pub fn has_aarch64(purpose: &str) -> bool {

@@ -5,6 +5,8 @@
 //! | `console` | Each `$` line is run by `sh`, and must print what follows it: see [`transcript`] |
 //! | `kelvin` with a `main` | It is run if an `output` block follows, which it must print. Otherwise it is checked |
 //! | `kelvin` or `rust`, in a lab | It must be a part of one of the labs' files |
+//! | `python` that is a plugin | It must be a part of a file in `samples/course/assignments` |
+//! | `json` that is IR | It is checked |
 //! | `sh`, in the README or a lab | It is not run, and may hold only the commands in [`NOT_RUN`] |
 //!
 //! `SNAPSHOTS=overwrite` renews the quoted output.
@@ -21,8 +23,9 @@ use common::{Folder, entries, has_tools, in_repository};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 /// These would build the compiler again, run this test or change the checkout.
-/// `src/passes/lab.rs` says how the last lab is tested instead.
-const NOT_RUN: [&str; 4] = ["cargo install ", "cargo test", "cargo run -- opt factor.kir ", "cp factor.kir "];
+/// `src/passes/lab.rs` says how lab 7 is tested instead.
+const NOT_RUN: [&str; 5] =
+    ["cargo install ", "cargo test", "playground/build", "cargo run -- opt factor.kir ", "cp factor.kir "];
 
 struct Block<'a> {
     language: &'a str,
@@ -41,13 +44,18 @@ fn blocks(page: &str) -> Vec<Block<'_>> {
 }
 
 fn is_lab(page: &Path) -> bool {
-    page.starts_with(in_repository("docs/course"))
+    ["docs/course", "lecturer"].iter().any(|folder| page.starts_with(in_repository(folder)))
 }
 
 /// A copy of the folder that a page's commands are typed in, without what they may have left in the real one.
 fn workplace(page: &Path) -> Folder {
     let folder = Folder::new();
-    let (original, copy) = if is_lab(page) { ("samples/course", ".") } else { ("samples", "samples") };
+    let (original, copy) = match is_lab(page) {
+        true if page.starts_with(in_repository("docs/course/assignments")) => ("samples/course/assignments", "."),
+        true if page == in_repository("lecturer/README.md") => ("lecturer", "lecturer"),
+        true => ("samples/course", "."),
+        false => ("samples", "samples"),
+    };
     copy_sources(&in_repository(original), &folder.path(copy));
     folder
 }
@@ -56,7 +64,8 @@ fn copy_sources(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for path in from.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         let copy = to.join(path.file_name().unwrap());
-        let is_built = path.extension().is_none_or(|ending| ["kprof", "o", "a", "d"].iter().any(|it| ending == *it));
+        let is_built =
+            path.extension().is_none_or(|ending| ["kprof", "pyc", "o", "a", "d"].iter().any(|it| ending == *it));
         if path.is_dir() {
             copy_sources(&path, &copy);
         } else if !is_built || path.ends_with("Makefile") {
@@ -86,6 +95,18 @@ fn run_block(page: &Path, folder: &Folder, block: &Block, previous: Option<&Bloc
             folder.write("example.kel", block.text);
             folder.kelvin("check example.kel").ok();
         }
+        "python" if block.text.contains("kelvin_ir") => {
+            let files = entries("samples/course/assignments", Some("py"));
+            assert!(
+                files.iter().any(|it| fs::read_to_string(it).unwrap().contains(block.text)),
+                "no file has:\n{}",
+                block.text
+            );
+        }
+        "json" if block.text.contains("\"blocks\"") => {
+            folder.write("example.json", block.text);
+            folder.kelvin("check example.json").ok();
+        }
         "sh" if is_lab(page) || page == in_repository("README.md") => {
             for line in block.text.lines() {
                 assert!(NOT_RUN.iter().any(|start| line.starts_with(start)), "`{line}` belongs in a `console` block");
@@ -96,12 +117,19 @@ fn run_block(page: &Path, folder: &Folder, block: &Block, previous: Option<&Bloc
     block.text.into()
 }
 
-fn run_page(path: &Path) -> Result<(), Failed> {
-    let (page, folder) = (fs::read_to_string(path)?, workplace(path));
+/// A lab's answers go on from where it ends.
+fn run_with_answers(path: &Path) -> Result<(), Failed> {
+    let (folder, answers) = (workplace(path), in_repository("lecturer/labs").join(path.file_name().unwrap()));
+    run_page(path, &folder)?;
+    if answers.exists() { run_page(&answers, &folder) } else { Ok(()) }
+}
+
+fn run_page(path: &Path, folder: &Folder) -> Result<(), Failed> {
+    let page = fs::read_to_string(path)?;
     let (mut renewed, mut complaints, mut copied) = (String::new(), String::new(), 0);
     let blocks = blocks(&page);
     for (index, block) in blocks.iter().enumerate() {
-        let text = run_block(path, &folder, block, blocks[..index].last());
+        let text = run_block(path, folder, block, blocks[..index].last());
         if text != block.text {
             complaints += &format!("The page says\n{}and should say\n{text}\n", block.text);
         }
@@ -118,7 +146,9 @@ fn run_page(path: &Path) -> Result<(), Failed> {
 }
 
 fn pages() -> Vec<PathBuf> {
-    let manual = ["docs", "docs/course"].into_iter().flat_map(|folder| entries(folder, Some("md")));
+    let manual = ["docs", "docs/course", "docs/course/assignments", "lecturer"]
+        .into_iter()
+        .flat_map(|folder| entries(folder, Some("md")));
     manual.chain(["README.md", "samples/README.md"].map(in_repository)).collect()
 }
 
@@ -129,7 +159,10 @@ fn anchor(heading: &str) -> String {
 }
 
 fn links_lead_somewhere() -> Result<(), Failed> {
-    for path in pages().into_iter().chain(entries("docs/decisions", Some("md"))) {
+    for path in pages()
+        .into_iter()
+        .chain(["docs/decisions", "lecturer/labs"].into_iter().flat_map(|it| entries(it, Some("md"))))
+    {
         let page = fs::read_to_string(&path)?;
         // Every other piece is code.
         let prose = page.split('`').step_by(2);
@@ -154,9 +187,11 @@ fn main() -> std::process::ExitCode {
     for path in pages() {
         let page = fs::read_to_string(&path).unwrap();
         if blocks(&page).iter().any(|block| ["console", "kelvin"].contains(&block.language)) {
-            let lacks_make = page.contains("$ make") && !has_tools(&["make"], "building the C sample");
             let name = path.strip_prefix(in_repository("")).unwrap().display().to_string();
-            trials.push(Trial::test(name, move || run_page(&path)).with_ignored_flag(lacks_make));
+            let lacks =
+                |(command, tool)| page.contains(command) && !has_tools(&[tool], &format!("the examples of {name}"));
+            let lacks_tool = [("$ make", "make"), ("python3 ", "python3")].into_iter().any(lacks);
+            trials.push(Trial::test(name, move || run_with_answers(&path)).with_ignored_flag(lacks_tool));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -39,8 +39,11 @@ fn the_changed_verdicts_are_those_that_differ_between_two_builds() {
     let rows = page
         .each(".verdicts tbody tr", "[...it.querySelectorAll('.verdict > code, .badge')].map(it => it.textContent)");
     assert!(list(&rows).contains(&json!(["recalibrate", "✓ fused", "recalibrate", "✕ stays on the heap"])), "{rows}");
-    let sizes = page.each(".card:last-child tbody tr", "[it.cells[0].textContent, it.cells[2].textContent]");
-    assert!(list(&sizes).contains(&json!(["recalibrate", "none left"])), "{sizes}");
+    let rows = page.each(".card:last-child tbody tr", "[...it.cells].map(it => it.textContent)");
+    let row = |name: &str| list(&rows).iter().find(|row| row[0] == name).unwrap_or_else(|| panic!("{rows}"));
+    assert_eq!(list(row("recalibrate"))[1..4], ["", "0.0%", "none left"]);
+    let [guessed, measured] = [1, 2].map(|cell| row("sensor")[cell].as_str().unwrap());
+    assert!(guessed.starts_with('≈') && !measured.starts_with('≈') && measured.ends_with('%'), "{rows}");
 
     // A step of a coroutine has verdicts too, but is no start.
     page.go("frames?function=sensor");

@@ -8,6 +8,7 @@ mod browser;
 mod changes;
 mod facts;
 mod navigation;
+mod playground;
 mod views;
 
 use common::Folder;

@@ -109,3 +109,22 @@ fn a_phone(page: &mut Browser) {
         assert!(fits[0] == true && !fits.as_array().unwrap().contains(&json!(false)), "{view}");
     }
 }
+
+#[test]
+fn every_view_of_a_program_that_came_as_ir_is_drawn() {
+    let folder = Folder::with(crate::PROGRAM);
+    folder.train("p.kprof", "");
+    folder.kelvin("build main.kel -O0 --disable split --profile-use p.kprof --emit json -o whole.json").ok();
+    folder.write("lost.json", String::from_utf8(folder.read("whole.json")).unwrap().replace("main.kel", "lost.kel"));
+    folder.write("bare.kir", "kelvin-ir 1\nfn main() { return }");
+    for (file, source) in [("whole.json", "coro digits"), ("lost.json", "was not found"), ("bare.kir", "has no source")]
+    {
+        folder.kelvin(&format!("report {file} -o main.html --plugin start=cat")).ok();
+        let Some(mut page) = open(&folder) else { return };
+        assert_eq!(page.text("main").contains("The counts came with the IR"), file != "bare.kir");
+        for view in ["decisions", "frames", "pipeline", "source?file=0&line=29", "source?file=0&line=1"] {
+            page.go(view);
+        }
+        assert!(page.text("main").contains(source), "{file}");
+    }
+}

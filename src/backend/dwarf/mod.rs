@@ -2,7 +2,6 @@
 
 mod variables;
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -64,12 +63,12 @@ pub fn describe(unit: &Unit, folder: &Path, functions: &[Placed]) -> Outcome<Sec
 impl<'a> Writer<'a> {
     fn new(module: &'a Module, (folder, library): (&Path, Option<&Path>), text_size: u64) -> Writer<'a> {
         let paths = || module.decls.files.values().map(|file| file.path.as_bytes().to_vec());
-        let (folder, root_file) = (folder.as_os_str().as_bytes().to_vec(), paths().next().unwrap_or_default());
+        let (folder, root_file) = (folder.as_os_str().as_encoded_bytes().to_vec(), paths().next().unwrap_or_default());
         let (line_folder, line_file) = (LineString::String(folder.clone()), LineString::String(root_file.clone()));
         let mut lines = LineProgram::new(ENCODING, Default::default(), line_folder, None, line_file, None);
         let own = lines.default_directory();
-        let library =
-            library.map_or(own, |it| lines.add_directory(LineString::String(it.as_os_str().as_bytes().to_vec())));
+        let library = library
+            .map_or(own, |it| lines.add_directory(LineString::String(it.as_os_str().as_encoded_bytes().to_vec())));
         let folders = module.decls.files.values().map(|file| if is_library(&file.stable_name) { library } else { own });
         let files = paths().zip(folders).map(|(path, folder)| lines.add_file(LineString::String(path), folder, None));
         let (files, mut dwarf) = (files.collect(), DwarfUnit::new(ENCODING));

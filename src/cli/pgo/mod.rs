@@ -82,7 +82,7 @@ impl Pgo {
         let mut lowered = self.flags.lower(&self.file, true)?;
         let (outputs, reach) = (self.outputs(), Reach::of(&lowered.module, self.flags.c.links_own_code()));
         if outputs.page.is_some() {
-            super::report::expect_source(&lowered)?;
+            super::report::find_sources(&mut lowered);
         }
         let mut data =
             paths_in(trainings.iter().flat_map(|it| &it.args).chain(&self.args).filter(|_| reach.reads_files));

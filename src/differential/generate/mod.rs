@@ -20,7 +20,7 @@ mod scenario;
 mod stmt;
 mod types;
 
-use super::random::Random;
+use crate::random::Random;
 use body::{Body, Callable, Variable};
 use types::{EnumType, StructType, Type};
 

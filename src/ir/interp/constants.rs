@@ -1,7 +1,5 @@
 //! Makes what exists before a program starts: its literals, tables, globals and arguments.
 
-use std::os::unix::ffi::OsStrExt;
-
 use rustc_hash::FxHashMap;
 
 use super::Run;
@@ -31,7 +29,7 @@ impl Machine<'_, '_> {
             self.heap.make_read_only(object);
         }
         for (index, arg) in self.host.args.iter().enumerate() {
-            self.stack[self.code.constants.len() + index] = self.heap.allocate_text(arg.as_bytes())?;
+            self.stack[self.code.constants.len() + index] = self.heap.allocate_text(arg.as_encoded_bytes())?;
         }
         Ok(())
     }

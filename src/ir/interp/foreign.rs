@@ -3,12 +3,12 @@
 //! On both targets integers and floats fill their own registers independently, the rest go on the stack in order, and
 //! the caller removes them. So one call with every register and many stack words set suits any signature.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::c_void;
 
 use super::code::Step;
 use super::machine::Machine;
 use super::routines::written;
-use super::{Run, Stop};
+use super::{Run, Stop, system};
 use crate::ir::{CSignature, Storage};
 
 const INTEGER_REGISTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
@@ -17,7 +17,7 @@ const FLOAT_REGISTERS: usize = 8;
 const WORDS: usize = 40;
 /// Its ABI packs narrow arguments on the stack, which whole words cannot imitate, and puts variadic ones there too.
 const IS_APPLE_AARCH64: bool = cfg!(all(target_vendor = "apple", target_arch = "aarch64"));
-const LIBM: &CStr = if cfg!(target_vendor = "apple") { c"libm.dylib" } else { c"libm.so.6" };
+const EOF: u32 = u32::MAX;
 
 pub struct Foreign<'m> {
     signature: &'m CSignature,
@@ -45,26 +45,15 @@ impl<'m> Foreign<'m> {
             "putchar" => Target::PutChar,
             "getchar" => Target::GetChar,
             "exit" => Target::Exit,
-            _ => Target::Address(look_up(symbol).ok_or_else(|| {
-                format!("the extern function `{symbol}` is not in the C library, so the interpreter cannot call it")
-            })?),
+            _ => Target::Address(
+                system::c_function(symbol).map_err(|why| format!("the extern function `{symbol}` {why}"))?,
+            ),
         };
         let fixed = signature.fixed_params().filter(|_| IS_APPLE_AARCH64).unwrap_or(usize::MAX);
         let places = place_arguments(&signature.params, fixed)
             .ok_or_else(|| format!("the extern function `{symbol}` has too many parameters for the interpreter"))?;
         Ok(Foreign { signature, target, places })
     }
-}
-
-fn look_up(symbol: &str) -> Option<*const c_void> {
-    let symbol = CString::new(symbol).ok()?;
-    // SAFETY: both names end in a NUL, and a handle is only used if it is valid.
-    let address = unsafe {
-        let libm = libc::dlopen(LIBM.as_ptr(), libc::RTLD_LAZY);
-        let in_libm = if libm.is_null() { libm } else { libc::dlsym(libm, symbol.as_ptr()) };
-        if in_libm.is_null() { libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()) } else { in_libm }
-    };
-    (!address.is_null()).then_some(address.cast_const())
 }
 
 /// All but the first `fixed` go on the stack.
@@ -130,20 +119,18 @@ impl Machine<'_, '_> {
             Target::GetChar => {
                 written(self.host.stdout.flush())?;
                 let mut byte = [0];
-                self.host.stdin.read_exact(&mut byte).map_or(libc::EOF as u32, |()| byte[0].into()).into()
+                self.host.stdin.read_exact(&mut byte).map_or(EOF, |()| byte[0].into()).into()
             }
             Target::Address(address) => {
                 // The function may print, and that must come out between what the program prints before and after.
                 written(self.host.stdout.flush())?;
-                // SAFETY: whoever declares an `extern` function vouches for it. `fflush` takes null for every stream.
-                unsafe {
-                    let result = match foreign.signature.result {
-                        Some(Storage::Float) => call::<f64>(address, floats, words).to_bits(),
-                        _ => call::<u64>(address, floats, words),
-                    };
-                    libc::fflush(std::ptr::null_mut());
-                    result
-                }
+                // SAFETY: whoever declares an `extern` function vouches for it.
+                let result = match foreign.signature.result {
+                    Some(Storage::Float) => unsafe { call::<f64>(address, floats, words) }.to_bits(),
+                    _ => unsafe { call::<u64>(address, floats, words) },
+                };
+                system::flush_c_streams();
+                result
             }
         };
         if let Some(storage) = foreign.signature.result {

@@ -6,7 +6,7 @@
 use std::alloc::{Layout, alloc_zeroed};
 use std::ops::Range;
 
-use super::memory::available_memory;
+use super::system::available_memory;
 use super::{Run, out_of_memory, trap};
 
 const _: () = assert!(cfg!(target_endian = "little"), "objects are viewed both as words and as bytes");

@@ -1,7 +1,6 @@
 //! The machine's state, and the loop that takes one step after another.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
@@ -11,6 +10,7 @@ use super::heap::Heap;
 use super::roots::LivePointers;
 use super::tasks::Tasks;
 use super::{Host, Outcome, Run, Stop, panic, trap};
+use crate::clock::Instant;
 use crate::ir::{ChainSlot, Fault, Func, Module};
 
 pub struct Machine<'a, 'h> {

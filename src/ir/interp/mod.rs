@@ -8,21 +8,21 @@ mod calls;
 mod code;
 mod constants;
 mod coroutines;
-mod files;
 mod foreign;
 mod heap;
 mod machine;
-mod memory;
 mod numbers;
 mod objects;
 mod roots;
 mod routines;
+#[cfg_attr(target_family = "wasm", path = "browser.rs")]
+mod system;
 mod tasks;
 #[cfg(test)]
 mod tests;
 mod vectors;
 
-pub use files::write as write_file;
+pub use system::write_file;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

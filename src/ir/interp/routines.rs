@@ -1,13 +1,10 @@
 //! The runtime's routines, with the same results as those in `runtime/`.
 
-use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 use super::code::{Register, Step};
 use super::machine::Machine;
-use super::{Run, Stop, files, numbers, out_of_memory, trap};
+use super::{Run, Stop, numbers, out_of_memory, system, trap};
 use crate::ir::{Routine, Sink};
 
 const STDOUT: u64 = Sink::Stdout as u64;
@@ -152,40 +149,29 @@ impl Machine<'_, '_> {
 
     fn write_file(&mut self, args: &[Register]) -> Run<bool> {
         written(self.host.stdout.flush())?;
-        let (path, contents) =
-            (Path::new(OsStr::from_bytes(self.text(args[0], args[1])?)), self.text(args[2], args[3])?);
-        let result = match files::stream_behind(path) {
-            None => files::write(path, contents),
+        let (path, contents) = (system::path(self.text(args[0], args[1])?), self.text(args[2], args[3])?);
+        let result = match system::stream_behind(path) {
+            None => system::write_file(path, contents),
             Some(sink) => {
                 let contents = contents.to_vec();
                 let stream: &mut dyn io::Write = if sink == Sink::Stdout { self.host.stdout } else { self.host.stderr };
                 stream.write_all(&contents).and_then(|()| stream.flush())
             }
         };
-        Ok(result.map_err(|error| self.note_file_error(&error)).is_ok())
-    }
-
-    /// The errors that have no number are a path with a NUL in it, and a file beyond `ulimit -f`.
-    fn note_file_error(&mut self, error: &io::Error) {
-        let unnumbered = if error.kind() == ErrorKind::FileTooLarge { libc::EFBIG } else { libc::EINVAL };
-        self.file_error = error.raw_os_error().unwrap_or(unnumbered);
+        Ok(result.map_err(|error| self.file_error = system::error_number(&error)).is_ok())
     }
 
     fn env(&mut self, args: &[Register]) -> Run<[u64; 2]> {
-        let name = self.text(args[0], args[1])?;
-        match std::env::var_os(OsStr::from_bytes(name)).filter(|_| !name.contains(&b'=')) {
-            Some(value) => self.string(value.as_bytes()),
-            None => Ok([0; 2]),
-        }
+        system::variable(self.text(args[0], args[1])?).map_or(Ok([0; 2]), |value| self.string(&value))
     }
 
     fn read_file(&mut self, args: &[Register]) -> Run<[u64; 2]> {
         written(self.host.stdout.flush())?;
-        match std::fs::read(OsStr::from_bytes(self.text(args[0], args[1])?)) {
+        match system::read_file(system::path(self.text(args[0], args[1])?)) {
             Ok(contents) => self.string(&contents),
             Err(error) if error.kind() == ErrorKind::OutOfMemory => out_of_memory(),
             Err(error) => {
-                self.note_file_error(&error);
+                self.file_error = system::error_number(&error);
                 Ok([0; 2])
             }
         }

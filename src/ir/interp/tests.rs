@@ -246,7 +246,7 @@ fn the_lowest_limit_of_the_groups_above_the_process_counts() {
         let path = root.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text).unwrap();
-        super::memory::group_limit(root.path())
+        super::system::memory::group_limit(root.path())
     };
     assert_eq!(write("proc/self/cgroup", "5:cpu:/other\n4:cpuset,memory:/old\n0::/pod/app\n"), None);
     assert_eq!(write("sys/fs/cgroup/pod/app/memory.max", "max\n"), None);

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use super::lex::{Kind, Token};
-use super::spelling::STORAGES;
+use super::spelling::storage_named;
 use super::{ParseError, Parsed};
 use crate::ir::{CSignature, Lanes, Storage, Type};
 
@@ -178,8 +178,4 @@ impl<'t> Line<'t> {
         let (symbol, params) = (self.name()?, self.parenthesized(Line::storage)?);
         Ok(CSignature { symbol, params, result: self.eat("->").then(|| self.storage()).transpose()? })
     }
-}
-
-fn storage_named(word: &str) -> Option<Storage> {
-    STORAGES.iter().find(|(name, _)| *name == word).map(|(_, storage)| *storage)
 }

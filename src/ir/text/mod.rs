@@ -7,14 +7,19 @@ mod parse_body;
 mod parse_op;
 mod print;
 mod print_body;
-mod spelling;
+pub(super) mod spelling;
 #[cfg(test)]
 mod tests;
+mod training;
 
 use std::fmt;
 use std::ops::Range;
 
+pub(super) use line::MAX_SIZE;
+pub(super) use parse::MAX_COUNTERS;
 pub use parse::parse;
+pub(super) use parse_body::literal;
+pub(super) use print::print_constant;
 pub use print::{header as print_header, print, print_function};
 pub use print_body::{FunctionPrinter, Numbering};
 pub(super) use spelling::type_list;

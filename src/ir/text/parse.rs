@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::lex::{Kind, Token, lex};
 use super::line::{Line, MAX_SIZE};
 use super::parse_body::{self, Variable, is_numeric, literal};
+use super::training::is_at_seen;
 use super::{Parsed, VERSION, spelling};
 use crate::ir::{
     Const, CoroSignature, Extern, Field, File, FileData, Func, Function, Module, Pos, Record, RecordData, RecordKind,
@@ -12,7 +13,7 @@ use crate::ir::{
 };
 
 /// Keeps a slip of the finger from asking for gigabytes.
-const MAX_COUNTERS: u32 = 1 << 26;
+pub const MAX_COUNTERS: u32 = 1 << 26;
 
 /// The result is not verified, so broken IR can be written down too.
 pub fn parse(text: &str) -> Parsed<Module> {
@@ -27,14 +28,16 @@ pub fn parse(text: &str) -> Parsed<Module> {
     let mut functions = Vec::new();
     let mut roots = Vec::new();
     let mut tables = Vec::new();
+    let mut contexts = Vec::new();
     for mut item in items {
         match item.keyword {
-            Keyword::File | Keyword::Extern | Keyword::Counters => reader.simple_item(item)?,
+            Keyword::File | Keyword::Extern | Keyword::Counters | Keyword::Sampled => reader.simple_item(item)?,
             Keyword::Main | Keyword::Init | Keyword::Library => roots.push(item),
             Keyword::Record | Keyword::Element | Keyword::Array | Keyword::Frame => {
                 records.push((reader.declare_record(&mut item)?, item));
             }
             Keyword::Table => tables.push(item),
+            Keyword::Context => contexts.push(item),
             Keyword::Fn | Keyword::Coro => functions.push((reader.declare_function(&mut item)?, item.body)),
         }
     }
@@ -48,6 +51,7 @@ pub fn parse(text: &str) -> Parsed<Module> {
     for ((func, params), body) in functions {
         reader.module.functions[func] = parse_body::parse(&mut reader, func, params, body)?;
     }
+    contexts.into_iter().try_for_each(|item| reader.context(item.head, item.body))?;
     Ok(reader.module)
 }
 
@@ -76,10 +80,12 @@ enum Keyword {
     Table,
     Fn,
     Coro,
+    Sampled,
+    Context,
 }
 
 /// Each with whether a body in braces follows.
-const KEYWORDS: [(&str, Keyword, bool); 13] = [
+const KEYWORDS: [(&str, Keyword, bool); 15] = [
     ("file", Keyword::File, false),
     ("extern", Keyword::Extern, false),
     ("counters", Keyword::Counters, false),
@@ -93,6 +99,8 @@ const KEYWORDS: [(&str, Keyword, bool); 13] = [
     ("table", Keyword::Table, true),
     ("fn", Keyword::Fn, true),
     ("coro", Keyword::Coro, true),
+    ("sampled", Keyword::Sampled, false),
+    ("context", Keyword::Context, true),
 ];
 
 struct Item<'t> {
@@ -178,8 +186,18 @@ impl Reader {
         }))
     }
 
+    /// What may end an instruction: its position, and what training saw there.
+    pub fn notes(&mut self, line: &mut Line, implied: File) -> Parsed<Pos> {
+        let mut pos = if is_at_seen(line) { Pos::NONE } else { self.pos(line, implied)? };
+        if line.at("@") {
+            let seen = self.seen(line)?;
+            pos.probe = self.module.training.probes.add_recorded(seen);
+        }
+        Ok(pos)
+    }
+
     /// A position, if one is next. Naming a file declares it.
-    pub fn pos(&mut self, line: &mut Line, implied: File) -> Parsed<Pos> {
+    fn pos(&mut self, line: &mut Line, implied: File) -> Parsed<Pos> {
         if !line.eat("@") {
             return Ok(Pos::NONE);
         }
@@ -210,6 +228,8 @@ impl Reader {
         } else if keyword == Keyword::Extern {
             let signature = head.c_signature()?;
             self.externs.entry(signature.symbol.clone()).or_insert(self.module.decls.externs.push(signature));
+        } else if keyword == Keyword::Sampled {
+            self.module.training.is_sampled = true;
         } else {
             self.module.counters = head.number("the number of counters")?;
             if self.module.counters > MAX_COUNTERS {

@@ -139,7 +139,7 @@ impl BodyReader<'_> {
         if !line.contains("=")
             && let Some(terminator) = self.terminator(line)?
         {
-            self.function.blocks[block].terminator = Terminator { pos: self.reader.pos(line, file)?, ..terminator };
+            self.function.blocks[block].terminator = Terminator { pos: self.reader.notes(line, file)?, ..terminator };
             return line.finish().map(|()| None);
         }
         let mut written = Vec::new();
@@ -150,14 +150,14 @@ impl BodyReader<'_> {
         }
         if line.eat("pair") {
             let lanes = self.pair(block, line)?;
-            let (pos, mut written) = (self.reader.pos(line, file)?, written.into_iter());
+            let (pos, mut written) = (self.reader.notes(line, file)?, written.into_iter());
             for (lane, (op, args)) in lanes.into_iter().enumerate() {
                 let results = written.by_ref().take(if lane == 0 { 1 } else { usize::MAX }).collect();
                 self.add_inst(block, Inst::new(op, &args, &[], pos), results)?;
             }
         } else {
             let (op, args) = self.operation(line)?;
-            let inst = Inst::new(op, &args, &[], self.reader.pos(line, file)?);
+            let inst = Inst::new(op, &args, &[], self.reader.notes(line, file)?);
             self.add_inst(block, inst, written)?;
         }
         line.finish().map(|()| Some(block))

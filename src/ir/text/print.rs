@@ -1,7 +1,7 @@
 //! Prints a module's declarations and the outline of its functions.
 
 use super::spelling::{self, NAMED_CONSTANTS, NAN_PREFIX};
-use super::{FunctionPrinter, VERSION};
+use super::{FunctionPrinter, VERSION, training};
 use crate::ir::{CSignature, Const, Declarations, FileData, Func, Function, Module, Record, RecordKind, Table};
 
 pub fn print(module: &Module) -> String {
@@ -12,6 +12,7 @@ pub fn print(module: &Module) -> String {
     paragraphs.extend(records.map(|record| print_record(decls, record)));
     paragraphs.extend(decls.tables.keys().map(|table| print_table(module, table)));
     paragraphs.extend(module.defined().map(|(func, _)| print_function(module, func)));
+    paragraphs.extend(module.training.contexts.iter().map(|(it, own)| training::print_context(module, it, own)));
     paragraphs.join("\n")
 }
 
@@ -31,10 +32,10 @@ pub fn print_function(module: &Module, func: Func) -> String {
         text += &format!("{block}{params}{}:\n", if data.cold { " cold" } else { "" });
         let insts = data.insts.iter().map(|inst| (printer.inst(inst), inst.pos));
         for (line, pos) in insts.chain([(printer.terminator(&data.terminator), data.terminator.pos)]) {
-            text += &match printer.pos(pos, Some(function.pos.file)) {
-                Some(pos) => format!("    {line:<55} {pos}\n"),
-                None => format!("    {line}\n"),
-            };
+            let seen = module.training.probes.seen(pos).map(|seen| training::print_seen(module, seen));
+            let notes = Vec::from_iter(printer.pos(pos, Some(function.pos.file)).into_iter().chain(seen));
+            text += format!("    {line:<55} {}", notes.join(" ")).trim_end();
+            text += "\n";
         }
     }
     text + "}\n"
@@ -48,6 +49,7 @@ fn preamble(module: &Module) -> String {
     if module.counters > 0 {
         lines.push(format!("counters {}", module.counters));
     }
+    lines.extend(module.training.is_sampled.then(|| "sampled".into()));
     lines.extend(module.decls.externs.values().map(|signature| format!("extern {}", c_signature(signature))));
     lines.join("\n") + "\n"
 }

@@ -80,6 +80,10 @@ pub fn storage(storage: Storage) -> &'static str {
     STORAGES.iter().find(|(_, known)| *known == storage).expect("every storage has a name").0
 }
 
+pub fn storage_named(word: &str) -> Option<Storage> {
+    STORAGES.iter().find(|(name, _)| *name == word).map(|(_, storage)| *storage)
+}
+
 pub fn ty(ty: Type) -> &'static str {
     if let Type::Vector(lanes) = ty { lanes.name() } else { storage(ty.into()) }
 }
@@ -106,11 +110,17 @@ pub fn results(types: &[Type]) -> String {
     }
 }
 
-/// ` count 12`, with the digits that read back exactly; nothing for 0, or for a mere trace in a measured function.
+/// With the digits that read back exactly.
+pub fn number(count: f64) -> String {
+    format!("{count:?}").trim_end_matches(".0").into()
+}
+
+/// A count as it is saved: a mere trace in a measured function is 0.
+pub fn without_trace(count: f64, is_measured: bool) -> f64 {
+    if is_measured && (0.0..crate::ir::NEVER_RAN).contains(&count) { 0.0 } else { count }
+}
+
+/// ` count 12`, or nothing for 0.
 pub fn count(keyword: &str, count: f64, is_measured: bool) -> String {
-    if count == 0.0 || (is_measured && count < crate::ir::NEVER_RAN) {
-        String::new()
-    } else {
-        format!(" {keyword} {}", format!("{count:?}").trim_end_matches(".0"))
-    }
+    if without_trace(count, is_measured) == 0.0 { String::new() } else { format!(" {keyword} {}", number(count)) }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checked, check_count, check_pos, require};
-use crate::ir::{Const, Declarations, Func, Function, Module, Record, RecordKind, Storage, Table, Type};
+use crate::ir::{Const, Declarations, Func, Function, Module, Record, RecordKind, Seen, Storage, Table, Type};
 
 pub fn check(module: &Module) -> Checked {
     let decls = &module.decls;
@@ -21,6 +21,11 @@ pub fn check(module: &Module) -> Checked {
     for signature in decls.externs.values() {
         let first = *externs.entry(&signature.symbol).or_insert(signature);
         require!(first == signature, "the extern `{}` has two signatures", signature.symbol);
+    }
+    for ((func, _), recorded) in &module.training.contexts {
+        let mut counts = recorded.arcs.iter().copied().chain(recorded.seen.values().flat_map(Seen::counts));
+        let name = &module.functions[*func].name;
+        counts.try_for_each(check_count).map_err(|message| format!("in a context of `{name}`: {message}"))?;
     }
     check_root(module, "init", module.init, &[&[]])?;
     check_root(module, "main", module.main, &[&[], &[Type::Int]])

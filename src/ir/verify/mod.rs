@@ -100,5 +100,5 @@ fn check_count(count: f64) -> Checked {
 
 fn check_pos(module: &Module, pos: super::Pos) -> Checked {
     require!(!pos.is_known() || module.decls.files.is_valid(pos.file), "the position is in no file of the module");
-    Ok(())
+    module.training.probes.seen(pos).iter().flat_map(|seen| seen.counts()).try_for_each(check_count)
 }

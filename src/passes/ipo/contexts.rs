@@ -5,7 +5,7 @@
 //! call run(traffic, log)          =>      call run.in2(traffic, log)      ; `test` is always is_success
 //! ```
 //!
-//! The copy has the counts, the targets and the trip counts of its [calling context](crate::profile::CallingContext), and the
+//! The copy has the counts, the targets and the trip counts of its [calling context](crate::ir::CallingContext), and the
 //! original what is left. So every later pass, the inliner first, goes by the caller's own. A context of several calls needs a
 //! copy of each function on the way. Sound because a copy has the same code.
 
@@ -15,10 +15,10 @@ use cranelift_entity::EntityRef;
 
 use crate::analysis::{function_size, rebalance};
 use crate::decide::{Decision, Heat, Hotness, by_counts, figures};
-use crate::ir::{Block, Function, Module, NEVER_RAN};
+use crate::ir::{Block, CallingContext, Function, Module, NEVER_RAN, ProbeKind, Recorded, Seen};
 use crate::passes::Context;
 use crate::passes::utils::share;
-use crate::profile::{CallingContext, ProbeKind, Recorded, Seen, arcs, copy_functions, direct_calls, distance};
+use crate::profile::{arcs, copy_functions, direct_calls, distance, drop_stale_contexts};
 
 /// A way that only other callers took keeps this much of its odds, and so is not compiled as code that never runs.
 const SEEN_ELSEWHERE: f64 = 1e-3;
@@ -28,7 +28,8 @@ const LEAST_LEFT: f64 = 1e-12;
 type Contexts = BTreeMap<CallingContext, Recorded>;
 
 pub fn run(module: &mut Module, context: &mut Context) {
-    let all = std::mem::take(&mut context.contexts);
+    drop_stale_contexts(module);
+    let all = std::mem::take(&mut module.training.contexts);
     let mut candidates = Vec::from_iter(all.keys().filter(|it| !it.1.is_empty() && module.functions[it.0].measured));
     let peak = |it: &CallingContext| all[it].arcs.iter().copied().fold(0.0, f64::max);
     candidates.sort_by(|a, b| a.1.len().cmp(&b.1.len()).then(peak(b).total_cmp(&peak(a))));
@@ -150,7 +151,7 @@ fn copy(module: &mut Module, context: &mut Context, all: &Contexts, chosen: Cont
     for (it, (entry, own)) in &versions {
         let func = copies.get(it).copied().unwrap_or(it.0);
         give_counts(&mut module.functions[func], own, *entry, is_sampled);
-        context.probes.mark_recorded(&mut module.functions[func], &own.seen);
+        module.training.probes.mark_recorded(&mut module.functions[func], &own.seen);
         context.originals[func] = Some(it.0);
         context.budget.note_copied(func);
         context.touch(func);

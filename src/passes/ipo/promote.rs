@@ -86,7 +86,7 @@ impl Targets {
     }
 }
 
-/// A site's own targets may not be known, as in IR text, but how often each candidate ran may be.
+/// A site's own targets may not be known, as in IR that a person wrote, but how often each candidate ran may be.
 fn guess(module: &Module, context: &Context, calls: &CallGraph, sig: Sig) -> Targets {
     let measured = calls.targets(sig).filter(|&target| module.functions[target].measured);
     Targets::new(measured.map(|target| (target, module.functions[target].entry_count)), &context.knobs)
@@ -106,7 +106,7 @@ fn plan(
         let decision = Decision { callee: Some(only), ..decision };
         return (decision.applied("called directly", "no other function value has its signature"), plan);
     }
-    let own_targets = context.probes.seen(decision.pos).and_then(|seen| seen.targets());
+    let own_targets = module.training.probes.seen(decision.pos).and_then(|seen| seen.targets());
     let Targets { usual: targets, total } = match &own_targets {
         Some(site) => {
             let still_targets = site.reached.iter().copied().filter(|&(target, _)| calls.is_target(sig, target));

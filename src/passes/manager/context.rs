@@ -1,15 +1,12 @@
 //! What a pass is given besides the IR.
 
-use std::collections::BTreeMap;
-
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Effects;
 use crate::decide::{Decision, Gate, Hotness, Knobs, Log, Machine};
-use crate::ir::{Declarations, Func, Module, Pos, Record, Sig, Value};
+use crate::ir::{Declarations, Func, Module, Pos, Probes, Record, Sig, Value};
 use crate::passes::ipo::growth::Budget;
-use crate::profile::{CallingContext, Probes, Recorded};
 
 /// For a pass over the whole module, and what such passes keep from one run to the next.
 pub struct Context {
@@ -18,9 +15,6 @@ pub struct Context {
     pub hotness: Hotness,
     pub gate: Gate,
     pub log: Log,
-    pub probes: Probes,
-    /// What the profile holds of each. The first pass takes them, while the code is as it was lowered.
-    pub contexts: BTreeMap<CallingContext, Recorded>,
     /// What each function that was copied for a context is a copy of.
     pub originals: SecondaryMap<Func, Option<Func>>,
     pub(in crate::passes) budget: Budget,
@@ -39,7 +33,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(module: &Module, knobs: Knobs, hotness: Hotness, probes: Probes, gate: Gate) -> Context {
+    pub fn new(module: &Module, knobs: Knobs, hotness: Hotness, gate: Gate) -> Context {
         Context {
             budget: Budget::new(module, &knobs),
             knobs,
@@ -47,8 +41,6 @@ impl Context {
             hotness,
             gate,
             log: Log::default(),
-            probes,
-            contexts: BTreeMap::new(),
             originals: SecondaryMap::new(),
             not_fused: FxHashMap::default(),
             objects: SecondaryMap::new(),

@@ -1,11 +1,11 @@
 //! A run of function passes, which one thread takes one function through.
 
 use std::ops::BitOrAssign;
-use std::time::Instant;
 
 use super::context::Local;
 use super::runner::{guard, is_huge, tidy};
 use super::{Failure, Settings, Statistics};
+use crate::clock::Instant;
 use crate::decide::Decision;
 use crate::ir::{Func, Function};
 use crate::passes::utils::in_loop_form;
@@ -49,7 +49,7 @@ impl Pass {
     }
 }
 
-impl Step {
+impl Step<'_> {
     /// Whether it has only function passes.
     pub(super) fn is_local(self) -> bool {
         match self {
@@ -180,8 +180,8 @@ impl PipelineRun<'_> {
             }
             tidy(function);
         };
-        let changed = guard(pass, || pass.run_on(function, &mut self.local).then(|| finish(function)).is_some())
-            .map_err(|failure| Failure { function: Some(function.name.clone()), ..failure })?;
+        let changed = guard(|| pass.run_on(function, &mut self.local).then(|| finish(function)).is_some())
+            .map_err(|message| Failure::Bug { pass: pass.name, function: Some(function.name.clone()), message })?;
         if changed && !is_huge(function, self.local.knobs) {
             self.done = PassSet::default();
         }

@@ -2,27 +2,29 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rayon::prelude::*;
 
-use super::History;
 use super::context::{Context, Local};
 use super::pipeline::{FunctionPipeline, Outcome, PassSet};
+use super::{END, History, PLUGIN, Plugin, START};
 use crate::analysis::{Effects, rebalance};
+use crate::clock::Instant;
 use crate::decide::Knobs;
 use crate::ir::{self, Func, Function, Module, in_parallel};
 use crate::passes::{Pass, Run, Step};
 use crate::progress;
 
-#[derive(Clone, Default, Debug)]
+#[derive(Clone, Default)]
 pub struct Settings {
     pub level: u8,
     pub disabled: Vec<String>,
     /// Pass names, or `all`.
     pub print_after: Vec<String>,
     pub verify: bool,
+    pub plugins: Vec<Plugin>,
 }
 
 impl Settings {
@@ -32,12 +34,12 @@ impl Settings {
     }
 }
 
-/// A bug in the compiler.
 #[derive(Debug)]
-pub struct Failure {
-    pub stage: String,
-    pub function: Option<String>,
-    pub message: String,
+pub enum Failure {
+    /// In the compiler.
+    Bug { pass: &'static str, function: Option<String>, message: String },
+    /// A whole sentence.
+    Plugin(String),
 }
 
 #[derive(Clone, Copy, Default, Debug)]
@@ -60,16 +62,30 @@ pub struct Runner<'a> {
     done: SecondaryMap<Func, PassSet>,
     /// The module passes that have nothing to do until anything changes.
     idle: PassSet,
+    /// The plugins that have yet to run.
+    waiting: Vec<&'a Plugin>,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(context: Context, settings: &'a Settings, print: &'a mut dyn FnMut(&str)) -> Runner<'a> {
         let (statistics, history, effects, done, idle) = Default::default();
-        Runner { context, statistics, history, settings, print, effects, done, idle }
+        Runner {
+            context,
+            statistics,
+            history,
+            settings,
+            print,
+            effects,
+            done,
+            idle,
+            waiting: settings.plugins.iter().collect(),
+        }
     }
 
     pub fn run(&mut self, module: &mut Module, steps: &[Step]) -> Result<(), Failure> {
-        let outcome = self.run_steps(module, steps);
+        let outcome = (self.run_plugins(module, START))
+            .and_then(|_| self.run_steps(module, steps))
+            .and_then(|_| self.run_plugins(module, END));
         progress::erase();
         outcome.map(drop)
     }
@@ -77,7 +93,8 @@ impl<'a> Runner<'a> {
     /// Whether someone looks at the module between one pass and the next.
     fn is_watched(&self) -> bool {
         let Settings { verify, print_after, .. } = self.settings;
-        *verify || !print_after.is_empty() || self.history.is_some() || self.context.gate.is_limited()
+        let has_plugin = self.waiting.iter().any(|plugin| plugin.stage != END);
+        *verify || !print_after.is_empty() || has_plugin || self.history.is_some() || self.context.gate.is_limited()
     }
 
     /// Says whether anything changed. A function goes through a whole run of function passes while it is in the
@@ -86,8 +103,10 @@ impl<'a> Runner<'a> {
         let (mut changed, is_watched) = (false, self.is_watched());
         for batch in steps.chunk_by(|a, b| !is_watched && a.is_local() && b.is_local()) {
             match *batch {
-                [Step::Pass(pass)] if self.settings.enables(pass) => changed |= self.run_pass(module, pass)?,
-                [Step::Pass(_)] => {}
+                [Step::Pass(pass)] => {
+                    changed |= self.settings.enables(pass) && self.run_pass(module, pass)?;
+                    changed |= self.run_plugins(module, pass.name)?;
+                }
                 [step @ Step::Repeat(limit, steps)] if is_watched || !step.is_local() => {
                     for _ in 0..limit {
                         if !self.run_steps(module, steps)? {
@@ -118,6 +137,42 @@ impl<'a> Runner<'a> {
         Ok(!changed.is_empty())
     }
 
+    /// Those of this stage, unless they have run. A plugin's changes may depend on each other, so they pass the gate as one.
+    fn run_plugins(&mut self, module: &mut Module, stage: &str) -> Result<bool, Failure> {
+        let mut has_changed = false;
+        for plugin in Vec::from_iter(self.waiting.extract_if(.., |plugin| plugin.stage == stage)) {
+            let name = format!("{PLUGIN} `{}`", plugin.name);
+            if !self.context.gate.allows(|| format!("{name} after `{stage}`")) {
+                continue;
+            }
+            progress::erase();
+            let start = Instant::now();
+            let changed =
+                plugin.run(module).map_err(|it| Failure::Plugin(format!("the {name} after `{stage}` {it}")))?;
+            self.count(PLUGIN, start, &changed);
+            if !changed.is_empty() {
+                (self.effects, self.idle, has_changed) = (None, PassSet::default(), true);
+                self.context.objects.clear();
+            }
+            for &func in &changed {
+                self.done[func] = PassSet::default();
+                if module.functions[func].is_defined() {
+                    tidy(&mut module.functions[func]);
+                } else {
+                    self.context.log.forget(func);
+                }
+            }
+            self.show(module, [PLUGIN; 2], &name, &changed);
+        }
+        Ok(has_changed)
+    }
+
+    fn count(&mut self, name: &'static str, start: Instant, changed: &[Func]) {
+        let statistics = self.statistics.entry(name).or_default();
+        statistics.time += start.elapsed();
+        statistics.changes += changed.len() as u64;
+    }
+
     fn run_on_module(
         &mut self,
         module: &mut Module,
@@ -126,12 +181,13 @@ impl<'a> Runner<'a> {
     ) -> Result<Vec<Func>, Failure> {
         progress::show(pass.name);
         let (start, mut touched) = (Instant::now(), EntitySet::new());
-        guard(pass, || {
+        guard(|| {
             run(module, &mut self.context);
             touched.extend(self.context.touched.drain(..));
             let functions = module.functions.iter_mut().filter(|&(func, _)| touched.contains(func));
             in_parallel(functions).for_each(|(_, function)| tidy(function));
-        })?;
+        })
+        .map_err(|message| Failure::Bug { pass: pass.name, function: None, message })?;
         let changed: Vec<Func> = touched.iter().collect();
         // What `split` leaves of a huge function is cleaned up in pieces, on every thread.
         let waits = |func: Func| pass.level == 0 && is_huge(&module.functions[func], &self.context.knobs);
@@ -141,22 +197,20 @@ impl<'a> Runner<'a> {
         } else {
             (self.effects, self.idle) = Default::default();
         }
-        let statistics = self.statistics.entry(pass.name).or_default();
-        statistics.time += start.elapsed();
-        statistics.changes += changed.len() as u64;
+        self.count(pass.name, start, &changed);
         Ok(changed)
     }
 
     fn run_on_functions(&mut self, module: &mut Module, steps: &[Step]) -> Result<Vec<Func>, Failure> {
         let (start, pipeline) = (Instant::now(), FunctionPipeline::new(steps, self.settings));
-        let Context { knobs, machine, hotness, probes, gate, log, objects, .. } = &mut self.context;
+        let Context { knobs, machine, hotness, gate, log, objects, .. } = &mut self.context;
         pipeline.passes.iter().for_each(|pass| _ = self.statistics.entry(pass.name).or_default());
         if module.defined().all(|(func, _)| self.done[func].contains(pipeline.set)) {
             return Ok(Vec::new());
         }
         progress::show(pipeline.passes[0].name);
         let effects = &*self.effects.get_or_insert_with(|| Effects::new(module));
-        let (decls, done) = (&module.decls, &mut self.done);
+        let (decls, probes, done) = (&module.decls, &module.training.probes, &mut self.done);
         let mut work = Vec::new();
         for (func, function) in module.functions.iter_mut().filter(|(_, function)| function.is_defined()) {
             if done[func].contains(pipeline.set) {
@@ -203,24 +257,26 @@ impl<'a> Runner<'a> {
         Ok(changed)
     }
 
-    fn inspect(&mut self, module: &Module, pass: &Pass, changed: &[Func]) -> Result<(), Failure> {
+    /// Tells the history, and prints what `--print-after` asks for under either name.
+    fn show(&mut self, module: &Module, [name, family]: [&'static str; 2], title: &str, changed: &[Func]) {
         if let Some(history) = &mut self.history {
-            history.record(module, Some(pass.name), changed);
+            history.record(module, Some(name), changed);
         }
-        let changed = || changed.iter().copied().filter(|&func| module.functions[func].is_defined());
-        if self.settings.print_after.iter().any(|name| ["all", pass.name, pass.family].contains(&name.as_str())) {
+        if self.settings.print_after.iter().any(|wanted| ["all", name, family].contains(&wanted.as_str())) {
             progress::erase();
-            for func in changed() {
-                (self.print)(&format!("; after {}\n{}\n", pass.name, ir::print_function(module, func)));
+            for &func in changed.iter().filter(|&&func| module.functions[func].is_defined()) {
+                (self.print)(&format!("; after {title}\n{}\n", ir::print_function(module, func)));
             }
         }
+    }
+
+    fn inspect(&mut self, module: &Module, pass: &Pass, changed: &[Func]) -> Result<(), Failure> {
+        self.show(module, [pass.name, pass.family], pass.name, changed);
+        let changed = || changed.iter().copied().filter(|&func| module.functions[func].is_defined());
         if self.settings.verify {
             let flow = || changed().try_for_each(|func| ir::verify_flow(&module.functions[func]));
-            let fail = |error: ir::VerifyError| Failure {
-                stage: format!("pass `{}`", pass.name),
-                function: None,
-                message: error.to_string(),
-            };
+            let fail =
+                |error: ir::VerifyError| Failure::Bug { pass: pass.name, function: None, message: error.to_string() };
             let code = match pass.run {
                 Run::Function(_) | Run::Loops(_) => {
                     changed().try_for_each(|func| ir::verify_function(module, &module.functions[func]))
@@ -244,11 +300,7 @@ pub(super) fn tidy(function: &mut Function) {
     rebalance(function);
 }
 
-/// Turns a panic into a failure that names the pass.
-pub(super) fn guard<T>(pass: &Pass, work: impl FnOnce() -> T) -> Result<T, Failure> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| Failure {
-        stage: format!("pass `{}`", pass.name),
-        function: None,
-        message: crate::panics::panic_message(&*payload),
-    })
+/// Runs a pass, and gives the message of its panic if it has one.
+pub(super) fn guard<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| crate::panics::panic_message(&*payload))
 }

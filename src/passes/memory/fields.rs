@@ -18,10 +18,11 @@ use cranelift_entity::SecondaryMap;
 
 use crate::analysis::Location;
 use crate::decide::{Decision, Heat, by_counts, figures};
-use crate::ir::{Declarations, Field, Func, Module, Op, Pos, Record, RecordKind, Rewrite, Storage, Type, Values};
+use crate::ir::{
+    Declarations, Field, Func, Module, Op, Pos, Probes, Record, RecordKind, Rewrite, Seen, Storage, Type, Values,
+};
 use crate::passes::Context;
 use crate::passes::utils::share;
-use crate::profile::{Probes, Seen};
 
 const CACHE_LINE: u32 = 64;
 const REORDERED: &str = "has its hot fields first";
@@ -59,7 +60,7 @@ pub fn run(module: &mut Module, context: &mut Context) {
     if wide.is_empty() || !module.defined().any(|it| it.1.measured) || module.defined().any(|it| it.1.has_vectors()) {
         return;
     }
-    let (made, uses) = survey(module, &context.probes);
+    let (made, uses) = survey(module, &module.training.probes);
     let mut splits: SecondaryMap<Record, Option<Split>> = SecondaryMap::new();
     for record in wide.into_iter().filter(|&record| !made[record].is_fixed) {
         let Some((decision, hot, should_split)) = judge(module, context, record, made[record], &uses) else { continue };

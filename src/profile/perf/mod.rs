@@ -8,12 +8,10 @@ use std::path::Path;
 
 use object::{Object, ObjectSection, ObjectSegment};
 
+use super::SAMPLE_SECTION;
 use super::file::decode_code_map;
 use super::{MAGIC, Profile};
 use recording::{Hits, Wanted};
-
-/// Where a `-g` build keeps its table of addresses, and then the header that a sampled profile of it would have.
-pub const SAMPLE_SECTION: &str = ".debug_kelvin";
 
 /// Each completes a sentence that names the file.
 pub enum ImportError {

@@ -22,6 +22,8 @@ use super::min_cost::Seen;
 use super::shape::FunctionShape;
 use super::{Kind, Profile};
 
+/// Where a `-g` build keeps its table of addresses, and then the header that a sampled profile of it would have.
+pub const SAMPLE_SECTION: &str = ".debug_kelvin";
 /// `SAMPLE_NANOSECONDS` in `runtime/sample.c`.
 pub const SAMPLE_NANOSECONDS: f64 = 1e6;
 /// Roughly what a processor does. Only ratios of counts matter, so it need not be this one's.

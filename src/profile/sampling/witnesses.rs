@@ -8,9 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Arrival, CodeMap, SampleCounters, Witness};
 use crate::analysis::{CallGraph, estimate_counts, inst_size};
 use crate::ir::{
-    Binary, Block, BlockData, Effect, Flow, Func, Function, Inst, Module, Op, Origin, Pos, SourceFrame, Unary, Written,
+    Binary, Block, BlockData, Call, Effect, Flow, Func, Function, Inst, Module, Op, Origin, Pos, SourceFrame, Unary,
+    Written,
 };
-use crate::profile::contexts::{self, Call, direct_calls};
+use crate::profile::contexts::{self, direct_calls};
 use crate::profile::layout::Layout;
 use crate::profile::shape::{BlockShape, FunctionShape, numbered_calls};
 

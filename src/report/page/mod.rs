@@ -19,10 +19,10 @@ use super::slots::span_text;
 use super::verdicts::{is_about_function, unnamed_subject};
 use super::{Costs, Verdict, explain, verdicts};
 use crate::backend::Disassembly;
-use crate::decide::{Basis, Knobs, Slot};
-use crate::driver::{Lowered, Optimized};
+use crate::decide::{Basis, Slot};
+use crate::driver::{Lowered, Optimized, Options};
 use crate::ir::{Func, Function, Module};
-use crate::passes::{self, History};
+use crate::passes::{self, History, PLUGIN};
 use crate::profile::Profile;
 
 macro_rules! web_files {
@@ -64,7 +64,7 @@ const SCRIPTS: &[&str] = web_files![
 pub struct Page<'a> {
     pub lowered: &'a Lowered,
     pub profiles: &'a [Profile],
-    pub knobs: &'a Knobs,
+    pub options: &'a Options,
     /// The level and the target, in words.
     pub build: String,
     pub optimized: &'a Optimized,
@@ -91,6 +91,9 @@ impl Serialize for Page<'_> {
         let (mut facts, mut places) = (serializer.serialize_map(None)?, functions::Places::new(self));
         let (files, hottest_lines) = counts::describe(self);
         let passes = passes::all().map(|pass| json!({"name": pass.name, "family": pass.family, "about": pass.about}));
+        let plugins = self.options.passes.plugins.iter().map(|it| format!("`{}` after `{}`", it.name, it.stage));
+        let about = format!("Run {}", Vec::from_iter(plugins).join(", then "));
+        let passes = passes.chain([json!({"name": PLUGIN, "family": PLUGIN, "about": about})]);
         facts.serialize_entry("build", &self.build)?;
         facts.serialize_entry("profile", &overview::profile(self))?;
         facts.serialize_entry("calls", &overview::calls(self))?;

@@ -12,25 +12,32 @@ use crate::ir::{Callee, Flow, Func, Module, Op, Pos};
 use crate::profile;
 use crate::report::profile::check_facts;
 
-/// Null if none was given.
+/// Null if none was given, and the program did not come as IR with counts.
 pub fn profile(page: &Page) -> Value {
-    if page.profiles.is_empty() {
+    let (profiles, hotness) = (page.profiles, &page.history.hotness);
+    if profiles.is_empty() && !page.history.lowered.defined().any(|(_, function)| function.measured) {
         return Value::Null;
     }
-    let (profiles, hotness) = (page.profiles, &page.history.hotness);
-    let annotation = profile::annotate(&mut page.lowered.module.clone(), profiles);
-    let together = profile::merge(profiles);
+    json!({
+        "training": (!profiles.is_empty()).then(|| training(page)),
+        "hot": number(hotness.hot),
+        "cold": number(hotness.cold),
+        "hotPercentile": page.options.knobs.hot_cutoff.0,
+        "coldPercentile": page.options.knobs.cold_cutoff.0,
+        "workingSet": hotness.working_set,
+        "histogram": histogram(&page.history.lowered),
+    })
+}
+
+/// What only the profiles' files can tell.
+fn training(page: &Page) -> Value {
+    let annotation = profile::annotate(&mut page.lowered.module.clone(), page.profiles);
+    let together = profile::merge(page.profiles);
     json!({
         "runs": together.runs,
         "samples": together.samples(),
         "shortcoming": together.shortcoming(),
         "check": check_facts(&annotation),
-        "hot": number(hotness.hot),
-        "cold": number(hotness.cold),
-        "hotPercentile": page.knobs.hot_cutoff.0,
-        "coldPercentile": page.knobs.cold_cutoff.0,
-        "workingSet": hotness.working_set,
-        "histogram": histogram(&page.history.lowered),
     })
 }
 

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::MAX_ROWS;
-use crate::profile::{Call, FunctionCounts, Layout, ProbeKind, Probed, Profile, Seen, Trips};
+use crate::ir::{Call, ProbeKind, Seen};
+use crate::profile::{FunctionCounts, Layout, Probed, Profile, Trips};
 use crate::report::Column::{Left, Right};
 use crate::report::{grouped, table, work_share};
 use crate::source::printable;

@@ -1,11 +1,11 @@
-// What the profile changed: the verdicts that differ from those of the build without it, and each function's size in both.
+// What the profile changed: the verdicts that differ from those of the build without it, and each function in both.
 
 import { functionNamed, report, sum } from "./data.js";
 import { siteCell, verdictCell } from "./decisions.js";
 import { counted, grouped, html } from "./dom.js";
-import { card, countOf, functionLink, table } from "./widgets.js";
+import { card, countOf, functionLink, marked, table } from "./widgets.js";
 
-/** @import { Flip, Sizes } from "./data.js" */
+/** @import { Compared, Compiled, Flip } from "./data.js" */
 /** @import { View } from "./route.js" */
 
 /** @param {Flip[]} flips */
@@ -27,33 +27,39 @@ function flipsCard(flips) {
   return card("What the profile changed", about, flips.length > 0 && html("div", "verdicts", rows));
 }
 
-/** @param {Sizes[]} sizes */
-function sizesCard(sizes) {
-  /** @param {Sizes} it */
-  const growth = (it) => it.with - it.without;
-  const changed = sizes.filter(growth).sort((a, b) => Math.abs(growth(b)) - Math.abs(growth(a)));
-  /** @param {number} size */
-  const amount = (size) => (size > 0 ? grouped(size) : "none left");
-  /** @param {Sizes} it */
-  const share = ({ name }) => (functionNamed.get(name)?.isWritten ? functionNamed.get(name)?.share : "");
+/** @param {Compared[]} functions */
+function functionsCard(functions) {
+  /** @param {Compiled} it */
+  const size = (it) => it?.size ?? 0;
+  /** @param {Compared} it */
+  const growth = (it) => size(it.with) - size(it.without);
+  /** @param {Compiled} it */
+  const amount = (it) => (it ? grouped(it.size) : "none left");
+  /** @param {Compiled} it */
+  const work = (it) => it?.share && marked(it.share, it.isEstimate);
   const rows = table(
     [
       ["Function", "", ({ name }) => (functionNamed.has(name) ? functionLink(name) : html("span", "name", name))],
-      ["Work", "number", share],
-      ["Without", "number", (it) => amount(it.without)],
-      ["With", "number", (it) => amount(it.with)],
-      ["Change", "number", (it) => `${growth(it) < 0 ? "−" : "+"}${grouped(Math.abs(growth(it)))}`],
+      ["Work without", "number", (it) => work(it.without)],
+      ["Work with", "number", (it) => work(it.with)],
+      ["Size without", "number", (it) => amount(it.without)],
+      ["Size with", "number", (it) => amount(it.with)],
+      ["Change", "number", (it) => growth(it) !== 0 && `${growth(it) < 0 ? "−" : "+"}${grouped(Math.abs(growth(it)))}`],
     ],
-    changed,
+    functions.toSorted((a, b) => Math.abs(growth(b)) - Math.abs(growth(a))),
     20,
   );
-  const [before, after] = [sum(sizes, (it) => it.without), sum(sizes, (it) => it.with)].map(grouped);
-  const about = `The program's size went from ${before} to ${after}. Work is a function's share before any pass.`;
-  return card("Sizes", about, changed.length > 0 && rows);
+  const [before, after] = [sum(functions, (it) => size(it.without)), sum(functions, (it) => size(it.with))].map(
+    grouped,
+  );
+  const about =
+    `The program's size went from ${before} to ${after}. Work is a function's share after the last pass, as each ` +
+    "build has it: the one without the profile could only guess.";
+  return card("Work and size", about, rows);
 }
 
 /** @returns {View} */
 export function changesView() {
-  const { verdicts = [], sizes = [] } = report.changes ?? {};
-  return { element: html("div", "page", flipsCard(verdicts), sizesCard(sizes)) };
+  const { verdicts = [], functions = [] } = report.changes ?? {};
+  return { element: html("div", "page", flipsCard(verdicts), functionsCard(functions)) };
 }

@@ -9,7 +9,7 @@
  * @property {Func[]} functions
  * @property {Call[]} calls
  * @property {Verdict[]} verdicts Hottest first.
- * @property {{verdicts: Flip[], sizes: Sizes[]} | null} changes From the build without the profile, if there is one.
+ * @property {{verdicts: Flip[], functions: Compared[]} | null} changes From the build without the profile, if there is one.
  * @property {Pass[]} passes
  * @property {[file: number, line: number, column: number, inlinedAt: number][]} places Place 0 is nowhere.
  * @property {{title: string, unit: string, about: string, boxes: FlameBox[]} | null} flame The first box is the whole.
@@ -26,11 +26,16 @@
  */
 
 /**
- * @typedef {object} Profile
+ * @typedef {object} Training
  * @property {number} runs
  * @property {number | null} samples Null if it was made with counters.
  * @property {string | null} shortcoming Why it says too little.
  * @property {{matched: string, functions: Fit[]}} check What `kelvin profile check` prints.
+ */
+
+/**
+ * @typedef {object} Profile
+ * @property {Training | null} training Null if the counts came with the IR.
  * @property {number} hot The lowest hot count.
  * @property {number} cold The highest cold count.
  * @property {number} hotPercentile
@@ -114,7 +119,8 @@
  */
 
 /** @typedef {{with: Verdict, without: Verdict}} Flip */
-/** @typedef {{name: string, with: number, without: number}} Sizes Of a function. It is 0 where none of it is left. */
+/** @typedef {{size: number, share: string | null, isEstimate: boolean} | null} Compiled Null if none of it is left. */
+/** @typedef {{name: string, with: Compiled, without: Compiled}} Compared A function after the last pass. */
 /** @typedef {{offset: number, bytes: number, holds: Held[], suspends: Line[], children: number[]}} Slot */
 /** @typedef {{name: string, span: string}} Held The span follows the name, and tells the suspends that it crosses. */
 /** @typedef {"hot" | "warm" | "cold" | "never"} Heat */

@@ -4,9 +4,10 @@ import { byWork, functionNamed, isMeasured, report, sum } from "./data.js";
 import { grouped, html, prose } from "./dom.js";
 import { card, functionLink, table } from "./widgets.js";
 
-/** @import { Fit, Profile } from "./data.js" */
+/** @import { Fit, Training } from "./data.js" */
 
 const NO_PROFILE = "There is no profile, so all counts are estimates. `kelvin pgo --report` makes one and shows it.";
+const FROM_IR = "The counts came with the IR, which does not say how they were measured.";
 const SAMPLED = "The counts are inferred from samples. They are rough, and code with a count of 0 may have run.";
 
 export function healthCard() {
@@ -15,14 +16,15 @@ export function healthCard() {
   const figures = html(
     "div",
     "figures",
-    profile && profileFigures(profile),
+    profile?.training && profileFigures(profile.training),
     figure(`${grouped(applied)} of ${grouped(verdicts.length)}`, "decisions applied"),
     figure(grouped(sum(byWork, (func) => func.bytes)), "bytes of machine code"),
   );
-  return card("Profile health", null, figures, profile ? findings(profile) : finding("refused", NO_PROFILE));
+  const untrained = profile ? finding("plain", FROM_IR) : finding("refused", NO_PROFILE);
+  return card("Profile health", null, figures, profile?.training ? findings(profile.training) : untrained);
 }
 
-/** @param {Profile} profile */
+/** @param {Training} training */
 function profileFigures({ check, runs, samples }) {
   const written = byWork.filter((func) => func.isWritten);
   const ran = written.filter((func) => func.isMeasured && func.peak > 0).length;
@@ -34,7 +36,7 @@ function profileFigures({ check, runs, samples }) {
   ];
 }
 
-/** @param {Profile} profile */
+/** @param {Training} training */
 function findings({ check, samples, shortcoming }) {
   const changed = check.functions.filter((fit) => fit.change !== "unchanged");
   return [

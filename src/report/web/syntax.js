@@ -4,7 +4,7 @@ import { html } from "./dom.js";
 
 /** @typedef {[kind: string, text: string]} Piece */
 
-const KEYWORDS =
+export const KEYWORDS =
   "await become break by const continue coro else enum export extern false fn for if impl import in let match nil " +
   "pub return self struct true type var while yield yields";
 

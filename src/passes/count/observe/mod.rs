@@ -1,4 +1,4 @@
-//! Writes the code of the [probes](crate::profile::Probes): trip counts, mispredictions, the growth of arrays
+//! Writes the code of the [probes](crate::ir::Probes): trip counts, mispredictions, the growth of arrays
 //! and the number of live objects.
 //!
 //! ```text
@@ -19,24 +19,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::analysis::{Definitions, Loop, Site, counted_exits};
 use crate::decide::Knobs;
 use crate::ir::{
-    Block, Builder, Cfg, Declarations, Edge, Field, Flow, Function, Module, Op, Place, Pos, Storage, Value, restore_ssa,
+    Block, Builder, Cfg, Declarations, Edge, Field, Flow, Function, Module, Op, Place, Pos, ProbeKind, Probes, Storage,
+    Value, restore_ssa,
 };
 use crate::passes::Context;
 use crate::passes::memory::fields::is_wide;
 use crate::passes::memory::room::test_for_room;
 use crate::passes::scalar::select::could_convert;
 use crate::passes::utils::in_loop_form;
-use crate::profile::{ProbeKind, Probes};
 
 pub fn run(module: &mut Module, context: &mut Context) {
-    if !context.probes.has_any_to_record() {
+    if !module.training.probes.has_any_to_record() {
         return;
     }
     for (func, function) in module.functions.iter_mut().filter(|it| it.1.is_defined() && it.1.coroutine.is_none()) {
         if !context.gate.allows(|| format!("observe on `{}`", function.name)) {
             continue;
         }
-        let mut observer = Observer { decls: &mut module.decls, probes: &context.probes, knobs: &context.knobs };
+        let mut observer =
+            Observer { decls: &mut module.decls, probes: &module.training.probes, knobs: &context.knobs };
         let of_trips = in_loop_form(function, |function, loops| observer.trips(function, loops));
         let of_loops = in_loop_form(function, |function, loops| observer.branches_in_loops(function, loops));
         if of_trips | of_loops | observer.other_branches(function) | observer.allocations(function) {

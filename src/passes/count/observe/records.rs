@@ -2,9 +2,9 @@
 
 use super::new_global;
 use crate::analysis::TripCount;
-use crate::ir::{Binary, Builder, Const, Declarations, Edge, Record, Routine, Unary, Value};
+use crate::ir::{Binary, Builder, Const, Declarations, Edge, LARGEST_POWER, Record, Routine, Unary, Value};
 use crate::passes::utils::write_iterations;
-use crate::profile::{LARGEST_POWER, Trips, WATCH_BITS};
+use crate::profile::{Trips, WATCH_BITS};
 
 /// A loop that ends by some other test may have any bound, and their sum must not wrap.
 const LONGEST_RUN: i64 = 1 << 20;

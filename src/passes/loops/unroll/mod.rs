@@ -28,10 +28,10 @@ use cranelift_entity::SecondaryMap;
 
 use crate::analysis::{Aliases, Definitions, Induction, Loop, Speculation};
 use crate::decide::{Decision, Reason, by_counts, figures};
-use crate::ir::{Block, Cfg, Edge, Effect, Function, Incoming, Op, Place, Value, restore_ssa};
+use crate::ir::{Block, Cfg, Edge, Effect, Function, Incoming, Op, Place, Probes, Value, restore_ssa};
 use crate::passes::Local;
 use crate::passes::utils::share;
-use crate::profile::{Probes, Trips};
+use crate::profile::Trips;
 use crate::source::count;
 use build::Body;
 use idiom::Idiom;

@@ -9,11 +9,11 @@ pub use rows::{Role, Row};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rayon::prelude::*;
 
-use crate::analysis::{block_size, function_size};
+use crate::analysis::function_size;
 use crate::decide::Hotness;
-use crate::ir::{Func, Function, Module};
+use crate::ir::{Func, Module};
 use crate::passes::Context;
-use crate::profile::{CallTargets, block_work};
+use crate::profile::{CallTargets, function_work};
 use rows::Names;
 
 pub struct History {
@@ -46,7 +46,7 @@ pub struct Stage {
 impl History {
     /// Before any pass has run.
     pub fn new(module: &Module, context: &Context) -> History {
-        let (hotness, call_targets) = (context.hotness.clone(), context.probes.call_targets(module));
+        let (hotness, call_targets) = (context.hotness.clone(), module.training.probes.call_targets(module));
         let mut history = History { lowered: module.clone(), hotness, call_targets, functions: PrimaryMap::new() };
         history.record(module, None, &module.functions.keys().collect::<Vec<_>>());
         history
@@ -73,17 +73,8 @@ impl Life {
         let rows = self.names.rows(module, function);
         if rows != self.rows {
             let edits = diff::edits(&self.rows, &rows, |row| (&row.text, row.pos, row.pos.origin));
-            self.stages.push(Stage { pass, size: function_size(function), work: work(function), edits });
+            self.stages.push(Stage { pass, size: function_size(function), work: function_work(function), edits });
             self.rows = rows;
         }
     }
-}
-
-/// Each block's count times its size: roughly the instructions that the function executed.
-fn work(function: &Function) -> f64 {
-    if !function.is_defined() {
-        return 0.0;
-    }
-    let counts = function.block_counts();
-    function.blocks.iter().map(|(block, data)| block_work(counts[block], block_size(data))).sum()
 }

@@ -11,7 +11,7 @@ pub fn available_memory() -> u64 {
     group_limit(Path::new("/")).map_or(physical, |limit| limit.min(physical))
 }
 
-pub(super) fn group_limit(root: &Path) -> Option<u64> {
+pub fn group_limit(root: &Path) -> Option<u64> {
     let groups = fs::read_to_string(root.join("proc/self/cgroup")).ok()?;
     let limit_of = |line: &str| {
         let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;

@@ -33,6 +33,7 @@ impl Random {
         choices[self.below(choices.len())].clone()
     }
 
+    #[cfg(test)]
     pub fn pick_any<T: Clone>(&mut self, choices: &[T]) -> Option<T> {
         (!choices.is_empty()).then(|| self.pick(choices))
     }

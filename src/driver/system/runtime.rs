@@ -13,7 +13,7 @@ use super::toolchain::{with_exact_floats, words_of};
 use super::{Error, Toolchain, cache, files, run_tool};
 
 macro_rules! embed {
-    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../runtime/", $name)))),*] };
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../../runtime/", $name)))),*] };
 }
 
 const SOURCES: &[(&str, &str)] = embed! {

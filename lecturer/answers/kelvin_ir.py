@@ -1,0 +1,1 @@
+../../samples/course/assignments/kelvin_ir.py

@@ -1,0 +1,67 @@
+//! Passes that are other programs. Each is handed the module as JSON, once, and its answer is verified.
+
+use std::sync::Arc;
+
+use crate::ir::json::Loan;
+use crate::ir::{Func, Module};
+use crate::profile::drop_stale_contexts;
+
+/// What a plugin's changes go under, where those of a pass go under its name.
+pub const PLUGIN: &str = "plugin";
+/// The two stages that are no pass.
+pub const START: &str = "start";
+pub const END: &str = "end";
+
+/// From the module's text to the answer, or to what went wrong, which follows the plugin's name.
+pub type Filter = dyn Fn(String) -> Result<String, String> + Send + Sync;
+
+#[derive(Clone)]
+pub struct Plugin {
+    /// It runs when the pipeline has first come past this pass, whether or not that is enabled.
+    pub stage: String,
+    pub name: String,
+    pub filter: Arc<Filter>,
+}
+
+impl Plugin {
+    /// Gives the functions that it changed.
+    pub(super) fn run(&self, module: &mut Module) -> Result<Vec<Func>, String> {
+        drop_stale_contexts(module);
+        let (loan, before) = (Loan::new(module), Outline::of(module));
+        let answer = (self.filter)(loan.text())?;
+        let changed = loan.take_back(module, &answer).and_then(|changed| before.allows(module).map(|()| changed));
+        changed.map_err(|problem| format!("gave back IR that is not valid: {problem}"))
+    }
+}
+
+/// What the rest of the build relies on, and the verifier cannot know.
+struct Outline {
+    has_main: bool,
+    counters: u32,
+    has_coroutines: bool,
+    is_split: bool,
+}
+
+impl Outline {
+    fn of(module: &Module) -> Outline {
+        Outline {
+            has_main: module.main.is_some(),
+            counters: module.counters,
+            has_coroutines: module.defined().any(|(_, function)| function.coroutine.is_some()),
+            is_split: !module.suspends.is_empty(),
+        }
+    }
+
+    fn allows(&self, module: &Module) -> Result<(), String> {
+        let after = Outline::of(module);
+        Err(if self.has_main && !after.has_main {
+            "it has no `main`".into()
+        } else if after.counters != self.counters {
+            format!("`counters` must stay {}, since no profile would say what the others count", self.counters)
+        } else if self.is_split && after.has_coroutines && !self.has_coroutines {
+            "it has a coroutine, but `split` has run already".into()
+        } else {
+            return Ok(());
+        })
+    }
+}
