@@ -34,7 +34,7 @@ impl Escapes {
         Escapes::new(module, false)
     }
 
-    /// And of buffers.
+    /// Of objects and buffers.
     pub fn of_objects(module: &Module) -> Escapes {
         Escapes::new(module, true)
     }

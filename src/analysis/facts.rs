@@ -179,7 +179,7 @@ impl<'a> Facts<'a> {
         match op {
             Binary::Lt => order(-1),
             Binary::Le => order(0),
-            // Where `a` is natural and below `b`, so is `b`; and the other way round.
+            // If the lesser of the two is natural then both are, and the unsigned order is the signed one.
             Binary::ULt | Binary::ULe => order(-i128::from(op == Binary::ULt))
                 .filter(|&holds| self.range(if holds { a } else { b }).is_natural()),
             Binary::Eq | Binary::Ne => (self.at_most(a, b, -1) || self.at_most(b, a, -1)).then_some(op == Binary::Ne),

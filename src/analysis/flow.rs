@@ -16,7 +16,7 @@ const ENDLESS_ITERATIONS: f64 = 4096.0;
 
 /// No run takes a loop round this often, so a way out that is rarer is one that training never took.
 const MOST_ITERATIONS: f64 = 1e15;
-/// So far below that, that nothing to speak of leaves by such a way.
+/// The most for an endless loop: so far below `MOST_ITERATIONS` that next to nothing leaves by such a way.
 const MOST_ENDLESS_ITERATIONS: f64 = 1e11;
 
 pub fn scale_counts(function: &mut Function, factor: f64) {

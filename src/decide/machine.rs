@@ -52,7 +52,7 @@ impl IndexMut<Class> for Registers {
 
 /// The registers of each class that a loop needs for values that last less than an iteration.
 const TEMPORARIES: usize = 4;
-/// A loop of more blocks than this is likely to have one that needs more integer registers: this many.
+/// A loop of more blocks than this is large, and likely to have a block that needs more integer temporaries.
 const LARGE_LOOP: usize = 16;
 const TEMPORARIES_OF_LARGE_LOOP: usize = 6;
 

@@ -9,9 +9,10 @@
 //!                                         count 9, 2 * m
 //! ```
 //!
-//! This is scalar promotion (Lu and Cooper, 1997). Sound because no program reads its counters, and they are brought up to date on
-//! every way out, a failed check included. They also are every few thousand iterations, or for an inner loop over an array, which
-//! cannot last long, as it next starts. The loop does nothing that shows, so a run that is killed in it has the counts of a moment before.
+//! This is scalar promotion (Lu and Cooper, 1997). Sound because no program reads its counters, and they are brought up
+//! to date on every way out, a failed check included. That is also done every few thousand iterations; an inner loop
+//! over an array cannot last long, so there it waits until the loop next starts. The loop does nothing that shows, so a
+//! run that is killed in it has the counts of a moment before.
 
 use std::collections::BTreeMap;
 

@@ -6,8 +6,9 @@
 //! count 7, 1                          count 7, 2
 //! ```
 //!
-//! Each addition waits for the one before it to reach memory, which can take longer than a short loop's own work. Sound because
-//! nothing between the two can end the run or wait, and no program reads its counters.
+//! Each addition waits for the one before it to reach memory, which can take longer than a short loop's own work. Sound
+//! because nothing between the two can end the run or wait, and no program reads its counters. `batch.rs` goes on to
+//! keep them in registers (Lu and Cooper, 1997).
 
 use rustc_hash::FxHashMap;
 

@@ -159,7 +159,7 @@ fn copy(module: &mut Module, context: &mut Context, all: &Contexts, chosen: Cont
     callers.into_iter().for_each(|caller| context.touch(caller));
 }
 
-/// The function has the counts of all its callers.
+/// Gives the function the counts of one context, in the place of those of all its callers.
 fn give_counts(function: &mut Function, own: &Recorded, entry: f64, is_sampled: bool) {
     let here = with_counts(function, own);
     for (block, data) in here.blocks.iter().filter(|it| has_own_odds(&here, it.0, is_sampled)) {

@@ -1,5 +1,11 @@
 //! Removes the functions that `main`, the exports and the initializers of globals do not reach (Srivastava, 1992).
 //!
+//! ```text
+//! fn main(): call f()      =>      fn main(): call f()
+//! fn f(): …                        fn f(): …
+//! fn g(): call f()
+//! ```
+//!
 //! Sound because the program is whole: a function that no reachable code calls, starts or takes the address of cannot
 //! run. Removing closures also narrows the targets of indirect calls.
 

@@ -1,5 +1,9 @@
 //! Chooses the functions to optimize for size (Debray and Evans, 2002).
 //!
+//! ```text
+//! fn usage() measured count 0      =>      fn usage() small measured count 0
+//! ```
+//!
 //! The back end then neither aligns them nor allocates inline in them. The passes that trade size for speed ask the
 //! same question for each block as they go. Sound because it only chooses between equal ways to do a thing.
 

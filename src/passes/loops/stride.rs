@@ -3,8 +3,8 @@
 //! ```text
 //! b1(x):                                  b1(x, at):
 //!     p = add row, x                          a = get data, at
-//!     i = mul p, 3                =>          j = add at, 4
-//!     q = add p, 1                            b = get data, j
+//!     i = mul p, 3                =>          j = add at, 6
+//!     q = add p, 2                            b = get data, j
 //!     j = mul q, 3  …                         next = add at, 3
 //! ```
 //!

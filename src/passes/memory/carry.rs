@@ -121,7 +121,8 @@ impl Promoter<'_> {
         }
     }
 
-    /// Counts the accesses that promotion would save and add. If it pays, says whether it does to put the stores off too.
+    /// Counts the accesses that promotion would save and add. If it pays, says whether it pays to put the stores off
+    /// too.
     fn weigh(&self, function: &Function, of: &Loop, blocks: &[Block], location: Location) -> Option<bool> {
         let (mut loads, mut stores, mut reloads, mut updates, mut saves) = (0.0, 0.0, 0.0, 0.0, 0.0);
         let (field, mut is_written) = (&self.local.decls.fields[location.field], false);
@@ -133,7 +134,7 @@ impl Promoter<'_> {
                 is_written |= matches!(touch, Touch::Stores(_) | Touch::MayWrite);
                 match touch {
                     Touch::Loads => loads += count,
-                    // A narrow store cuts its value for nothing, and a register does not.
+                    // A narrow store cuts its value at no cost, and a register needs a mask.
                     Touch::Stores(value) if is_narrow && !function.is_const(value) => {
                         (stores, loads) = (stores + count, loads - count)
                     }

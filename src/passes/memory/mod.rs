@@ -1,4 +1,4 @@
-//! Passes that remove loads, stores and objects.
+//! Passes that remove loads, stores and objects, or choose how objects lie in memory.
 
 pub mod capacity;
 pub mod carry;

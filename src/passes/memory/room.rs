@@ -1,4 +1,4 @@
-//! Brings the test inside a `reserve` into the open, in a hot loop that pushes to one array.
+//! Brings the test inside a `reserve` into the open, in a hot loop that pushes to one or two arrays.
 //!
 //! ```text
 //!                                         cap = load "[int]".cap, a

@@ -2,11 +2,11 @@
 //!
 //! ```text
 //! data = new_buffer "[int]".element 8          data = new_buffer "[int]".element local 8
-//! a = new "[int]" data, 8, 8            =>     a = new "[int]" local data, 8, 8
+//! a = new "[int]"(data, 8, 8)           =>     a = new "[int]"(data, 8, 8) local
 //! call shuffle(a)                              call shuffle(a)
 //! ```
 //!
-//! `sroa` needs to see every use, and an index that it knows. This is for the rest. Sound because the object does not
+//! `sroa` needs to see every use, and leaves buffers alone. This is for the rest. Sound because the object does not
 //! [escape](crate::analysis::Escapes), so it is dead before its site runs again and before its function ends.
 
 use crate::analysis::{CallGraph, Escapes, Site};

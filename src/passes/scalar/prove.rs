@@ -2,12 +2,14 @@
 //! Gupta and Sarkar, 2000).
 //!
 //! ```text
+//!     jump b1(0)                          jump b1(0)
 //! b1(i):                              b1(i):
 //!     c = lt i, n                         c = lt i, n
 //!     branch c, b2, b3                    branch c, b2, b3
-//! b2: ok = ult i, n           =>      b2: r = urem i, n
-//!     check index ok                      …
-//!     r = rem i, n
+//! b2: ok = ult i, n           =>      b2: q = udiv i, n
+//!     check index ok                      jump b1(i + 1)
+//!     q = div i, n
+//!     jump b1(i + 1)
 //! ```
 //!
 //! Sound because each fact is about the true integers, and is only drawn from arithmetic that is known not to wrap.

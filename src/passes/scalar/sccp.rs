@@ -11,9 +11,9 @@
 //!     jump b1(m, next)
 //! ```
 //!
-//! `fold` knows nothing of a block's parameters. This pass hopes for the best: an edge brings nothing until it is seen to
-//! be taken, and what is known of a value only shrinks as more arrives. Sound because once nothing changes, every edge
-//! that can be taken agrees with what is known. `fold`'s rules then use it.
+//! `fold` only finds the block parameters that always equal another value. This pass hopes for the best: an edge brings
+//! nothing until it is seen to be taken, and what is known of a value only shrinks as more arrives. Sound because once
+//! nothing changes, every edge that can be taken agrees with what is known. `fold`'s rules then use it.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};

@@ -2,10 +2,10 @@
 //! and Rau, 1995).
 //!
 //! ```text
-//! fn f(x):                     fn f(x):                          fn f.piece1(frame):
+//! fn f(x):                     fn f(x):                          fn f.piece1(frame, door):
 //!     y = mul x, x                 frame = new "stack of f" local    x = load frame.0
 //!     … very long …     =>         store frame.0, x                  store frame.0, mul x, x
-//!     return y                     return call f.piece1(frame)       … tail_call f.piece2(frame)
+//!     return y                     return call f.piece1(frame, 0)    … tail_call f.piece2(frame, 0)
 //! ```
 //!
 //! It is coroutine splitting with other suspends: a value that crosses from piece to piece is stored where it is

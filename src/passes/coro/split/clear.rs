@@ -89,7 +89,8 @@ pub fn plan(
     }
     accesses.extend(uses_of_children(function, &slot_of_child));
 
-    // A child may overlay another, whose pointers must go first. The call graph is older than the calls that resume.
+    // A child may overlay another, whose pointers must go first. And `effects` is older than the indirect calls that
+    // resume, so any indirect call may collect.
     let is_barrier = |op| matches!(op, Op::Start(..) | Op::Call(Callee::Indirect(_))) || effects.may_collect(op);
     let mut clears = Clears::new();
     for (block, stale) in find_clears(function, &points.cfg, accesses, is_barrier).iter() {

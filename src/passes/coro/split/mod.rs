@@ -14,9 +14,9 @@
 //! A value that crosses a suspend is stored where it is defined and loaded where it is used. Sound because its slot is
 //! shared only with values that are never alive at the same time.
 //!
-//! `points.rs` finds where a coroutine resumes, `frame.rs` lays out its frame, `clear.rs` keeps dead pointers out of
-//! it, `rewrite.rs` makes the resume function, and `protocol.rs` has the frame's header and what `resume` and `await` do
-//! with it. `describe.rs` tells what a frame holds.
+//! `points.rs` finds where a coroutine resumes, `recompute.rs` spares cheap values a slot, `frame.rs` lays out the
+//! frame, `clear.rs` keeps dead pointers out of it, `rewrite.rs` makes the resume function, and `protocol.rs` has the
+//! frame's header and what `resume` and `await` do with it. `describe.rs` tells what a frame holds.
 
 mod clear;
 mod describe;

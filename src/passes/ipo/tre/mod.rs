@@ -107,7 +107,7 @@ pub fn calls_to_jumps(module: &mut Module, context: &mut Context) {
             let Op::Call(callee) = inst.op else { continue };
             let named = if let Callee::Direct(callee) = callee { Some(callee) } else { None };
             // Calls of itself have had their verdict. Counters that move before a call are wrong if the run ends in
-            // it, so they only do where the stack depends on it.
+            // it, so they only move where the stack depends on it.
             if named == Some(func) || !(counters.is_empty() || calls.closes_cycle(func, callee)) {
                 continue;
             }

@@ -1,4 +1,4 @@
-//! Orders blocks by merging chains to raise the ext-TSP score (Newell and Pupyrev).
+//! Orders blocks by merging chains to raise the ext-TSP score (Newell and Pupyrev, 2020).
 //!
 //! An edge scores its count if it falls through, and up to a tenth of that if its jump is short. A chain is only ever
 //! put inside or after one whose first block is earlier in reverse postorder, and after its own first block's
@@ -17,7 +17,7 @@ const BACKWARD_REACH: f64 = 640.0;
 const BYTES_PER_INSTRUCTION: u32 = 4;
 /// Longer chains are only joined end to start, which needs no scoring.
 const MAX_SCORED_BLOCKS: usize = 96;
-/// Nor is a chain that holds a switch with more arms than this.
+/// So is a chain that holds a switch with more arms than this.
 const MAX_SCORED_ARMS: usize = 32;
 
 struct Chains<'a> {

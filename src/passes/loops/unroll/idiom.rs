@@ -1,7 +1,7 @@
 //! Loop idiom recognition: a loop that only fills, copies or compares elements becomes a call of the C library.
 //!
 //! ```text
-//! b1(i):                                      branch a != b, fast, b1(0)
+//! b1(i):                                      branch to != from, fast, b1(0)
 //!     x = get from, i             =>      fast:
 //!     set to, i, x                            move to, 0, from, 0, n - 1
 //!     branch i + 1 < n, b1(i + 1), b2         jump b1(n - 1)

@@ -157,7 +157,7 @@ impl<'a> Planner<'a> {
         false
     }
 
-    /// An element that the loop may set still does, if the guard finds that it is in another buffer.
+    /// An element that the loop may set still keeps its value, if the guard finds that it is in another buffer.
     fn keeps_its_value(&mut self, location: Location) -> bool {
         let Some(stores) = self.writes.stores_to(self.function, location, &self.facts.aliases) else { return false };
         if let (Some(reads), Some(_)) = (&mut self.early_reads, location.index) {

@@ -152,7 +152,7 @@ impl Checker<'_> {
         }
     }
 
-    /// A parameter's has been looked for at each call.
+    /// A parameter's owner has been looked for at each call.
     fn has_live_owner(&self, at: &Point, view: Value) -> bool {
         let source = |value| at.definitions.inst(value).and_then(Location::loaded_by);
         let Some(mut place) = source(view) else { return at.function.params().contains(&view) };

@@ -6,9 +6,9 @@
 //! b1: return x                                return x
 //! ```
 //!
-//! So work leaves the paths that do not need it, and loops whose last iteration alone does. So does an allocation. A cheap instruction is
-//! copied, if its uses are on several rare paths. Sound because it has no effect, every check that came before it still
-//! does, and nothing on the way writes what it loads.
+//! So work, an allocation included, leaves the paths that do not need it, and a loop if only its last result is used. A
+//! cheap instruction is copied, if its uses are on several rare paths. Sound because it has no effect, every check that
+//! came before it still does, and nothing on the way writes what it loads.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;

@@ -55,7 +55,7 @@ impl Merged {
     /// The instructions that only some runs needed. `None` if there is nothing to choose, or it is not worth a guess.
     pub fn cost(&self, function: &Function, machine: &Machine, block: Block, knows_misses: bool) -> Option<u32> {
         let extra = |piece: &Piece| match piece {
-            // One of floats that this pass has left as such is a single instruction.
+            // A select of floats that this pass has left as such is a single instruction.
             Piece::One(_, Inst { op: Op::Select, .. }) => 1,
             Piece::One(_, inst) => inst.args.first().map_or(0, |&arg| machine.cost(inst.op, function.ty(arg))),
             Piece::Both(_) => 0,
@@ -65,7 +65,8 @@ impl Merged {
                 .then(|| machine.cost(Op::Select, Type::Float)),
             false => Some(1),
         };
-        // A branch that only chooses a counter is most often the first step of a coroutine, and so well predicted.
+        // A branch whose arms differ only in profile counters is most often a coroutine's first step, and so well
+        // predicted.
         let selects = self.choices().map(select).sum::<Option<u32>>().filter(|&selects| selects > 0)?;
         Some(self.pieces.iter().map(extra).sum::<u32>() + selects)
     }

@@ -11,8 +11,9 @@
 //! ```
 //!
 //! A mispredicted branch costs as much as dozens of instructions, and a well predicted one next to nothing, so the
-//! mispredictions that training counted decide, or else the branch's bias. Sound because what only one arm does is pure, and both make the same checks, loads and stores
-//! in the same order. A counter in one arm adds 0 when it would not have run.
+//! choice goes by the mispredictions that training counted, or else by the branch's bias. Sound because what only one
+//! arm does is pure, and both make the same checks, loads and stores in the same order. A counter in one arm adds 0
+//! when it would not have run.
 
 mod arms;
 

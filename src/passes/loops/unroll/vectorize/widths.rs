@@ -241,7 +241,7 @@ fn is_ordering(op: Binary) -> bool {
     matches!(op, Eq | Ne | Lt | Le | ULt | ULe | Min | Max | UMin)
 }
 
-/// But for the arithmetic of floats.
+/// Leaves out the arithmetic of floats, which is for `Vector::for_floats`.
 fn has_vector_form(function: &Function, inst: &Inst) -> bool {
     use Binary::*;
     let is_number = |&arg: &Value| matches!(function.ty(arg), Type::Int | Type::Float | Type::Bool);
