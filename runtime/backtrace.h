@@ -18,7 +18,7 @@ static inline const struct kelvin_frame *frames_of(const struct kelvin_traces *t
 
 /* ---- backtrace.c ---- */
 
-/* One that panics before it has been started, or null. */
+/* The one that is panicking, which may not have been started, or null. */
 extern const struct kelvin_program *kelvin_unstarted_program;
 
 /* Those of the object whose code holds the address, or null. */

@@ -108,7 +108,7 @@ void kelvin_abandon_turn(void);
 /* Runs `body` on a stack of the size that the language promises. */
 void kelvin_run_on_own_stack(void (*body)(void));
 
-/* Just above the guard region, and the other end; 0 in a library. */
+/* Just above the guard region and the C library's margin, and the other end; 0 in a library. */
 extern uintptr_t kelvin_stack_limit, kelvin_stack_top;
 
 /* ---- panic.c ---- */

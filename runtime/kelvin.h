@@ -220,7 +220,7 @@ void *kelvin_new_buffer(int64_t count, uint64_t layout);
  * such an array usually comes to hold, or 0. */
 void kelvin_grow(struct kelvin_array *array, int64_t needed, uint64_t layout);
 
-/* As memcpy and memset to 0, but the pointers may be null when `size` is 0. */
+/* As memcpy, memmove, memset and memset to 0, but the pointers may be null when `size` is 0. */
 void kelvin_copy(void *to, const void *from, uint64_t size);
 void kelvin_move(void *to, const void *from, uint64_t size);
 void kelvin_fill(void *to, uint64_t byte, uint64_t size);

@@ -17,7 +17,7 @@ void (*kelvin_on_tick)(uint32_t samples);
 #include <ucontext.h>
 #include <unistd.h>
 
-/* `SAMPLE_NANOSECONDS` in src/profile/sampling.rs. */
+/* `SAMPLE_NANOSECONDS` in src/profile/sampling/mod.rs. */
 enum { SAMPLE_NANOSECONDS = 1000000 };
 
 /* A tick stands for more only if it was blocked, and then it says nothing of where the time went. */

@@ -49,7 +49,7 @@ pub struct Roots {
     numbers: SecondaryMap<Value, Option<u32>>,
     slot_count: u32,
     slots: Option<StackSlot>,
-    /// The function's local objects.
+    /// The function's local objects that may hold pointers.
     objects: Vec<StackSlot>,
     /// Of the instruction that is being lowered.
     current: Option<Safepoint>,

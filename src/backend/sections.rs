@@ -1,4 +1,4 @@
-//! Adds sections that describe the code to a finished object: the unwind tables always, and DWARF on request.
+//! Adds sections that describe the code to a finished object: the unwind tables for ELF, and DWARF on request.
 
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::isa::unwind::UnwindInfo;

@@ -81,7 +81,7 @@ struct Annotator<'a> {
     is_edited: SecondaryMap<Func, bool>,
     /// Some profile has a version of it.
     is_known: SecondaryMap<Func, bool>,
-    /// Whoever made it.
+    /// Some function has changed, whether or not the user changed it.
     has_changed: bool,
     contexts: BTreeMap<CallingContext, Recorded>,
     annotation: Annotation,

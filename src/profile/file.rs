@@ -1,7 +1,8 @@
 //! The bytes of a `.kprof` file: a header that the compiler writes, then slots that running programs add to.
 //!
-//! `docs/profile-format.md` gives the format. `runtime/profile.c` only compares and copies the header. The header's body
-//! is in postcard's encoding, so the order and types of the fields of whatever derives `Serialize` are part of the format.
+//! `docs/profile-format.md` gives the format. `runtime/profile.c` only compares and copies the header, and seeks a
+//! file's name in it. The header's body is in postcard's encoding, so the order and types of the fields of whatever
+//! derives `Serialize` are part of the format.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

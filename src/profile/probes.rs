@@ -16,7 +16,7 @@ use crate::ir::{
     Binary, Block, BlockData, Callee, Flow, Func, Function, Inst, Module, Op, Pos, ProbeKind, Probes, Seen,
 };
 
-/// One object in 2 to this is watched.
+/// One object in 2 to this power is watched.
 pub const WATCH_BITS: i64 = 4;
 /// An object with fewer words is not likely to outgrow a line of the cache, even once others lie in it.
 const WATCHED_WORDS: usize = 4;

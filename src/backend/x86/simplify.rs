@@ -1,4 +1,4 @@
-//! Peephole rules that give one instruction a cheaper form. Most of them undo the disguises of `Emitter::untie`.
+//! Peephole rules that give one instruction a cheaper form. One undoes the disguise of `Emitter::untie`.
 //!
 //! ```text
 //! imul rax, rbx, 1      =>      mov rax, rbx

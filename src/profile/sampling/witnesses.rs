@@ -25,7 +25,7 @@ pub struct Unoptimized {
     indices: SecondaryMap<Func, u32>,
     calls: CallGraph,
     direct_calls: FxHashMap<Origin, Call<u32>>,
-    /// Which of its function's each is.
+    /// Which of its function's indirect calls each is.
     indirect_calls: FxHashMap<Origin, u32>,
 }
 

@@ -85,7 +85,7 @@ fn graph(problem: &Problem, code: &Code) -> SecondaryMap<Variable, Node> {
     }
     let mut is_done = vec![false; code.blocks.len()];
     for &index in &problem.order {
-        // Code that never runs should still be right without moves.
+        // Never 0, so that code that never runs still avoids moves where it can.
         let (body, count) = (&problem.bodies[index], code.blocks[index].count.max(f64::MIN_POSITIVE));
         let is_header = problem.incoming[index].iter().any(|edge| !is_done[edge.0]);
         for (at, &variable) in body.on_entry.iter().enumerate() {
