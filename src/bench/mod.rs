@@ -1,5 +1,5 @@
 //! The benchmark runner: builds each benchmark in several ways, checks what each build prints, and times them all in
-//! shuffled rounds. `docs/performance.md` describes the folder format and the method.
+//! shuffled rounds. `docs/benchmarking.md` describes the folder format and the method.
 
 mod baseline;
 mod build;

@@ -42,7 +42,7 @@ pub struct WaitingClosure<'a> {
 /// What the body of a closure says of its result.
 #[derive(Clone, Copy, Default)]
 pub struct Returns {
-    /// That of the first `return` whose value has a type of its own.
+    /// The type of the first `return` whose value has a type of its own.
     pub ty: Option<Ty>,
     pub has_nil: bool,
     pub passes_error: bool,

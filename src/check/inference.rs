@@ -19,7 +19,7 @@ pub struct Memory {
     requests_for_type: usize,
     /// By the place of the operator.
     pub plans: FxHashMap<Span, OperandRule>,
-    /// Of the closures that leave theirs out, by their place and the types of their parameters.
+    /// The results of the closures that write none, by their place and the types of their parameters.
     pub results: FxHashMap<(Span, Vec<Ty>), Ty>,
     /// The arguments of `extend` that turned out not to be a `str`.
     pub not_text: FxHashSet<ExprId>,

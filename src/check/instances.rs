@@ -177,7 +177,7 @@ impl Checker<'_> {
         error
     }
 
-    /// "`pair` with `A` = `int`, `B` = `str`". Empty unless it is `needed`.
+    /// "`pair` with `A = int`, `B = str`". Empty unless it is `needed`.
     fn instance_name(&self, id: FunctionId, needed: bool) -> String {
         if !needed {
             return String::new();

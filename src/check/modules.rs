@@ -86,7 +86,7 @@ impl Namespace {
         self.imports.contains(&(file, imported))
     }
 
-    /// Every item of every file. For messages only.
+    /// Every item of every file. For messages and the editor only.
     pub fn all(&self) -> impl Iterator<Item = (Name, Entry)> {
         self.own.iter().map(|(&(_, name), &entry)| (name, entry))
     }

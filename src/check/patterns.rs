@@ -17,7 +17,7 @@ use crate::syntax::tree::{self, Ident, PatternId, PatternKind};
 pub enum Position {
     /// It cannot fail, as after `let`.
     Binder,
-    /// In one that is tested, but outside any payload. Only there may a name mean a constant.
+    /// In a pattern that is tested, but outside any payload. Only there may a name mean a constant.
     Outer,
     Payload,
 }

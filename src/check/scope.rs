@@ -82,7 +82,7 @@ pub struct Binding {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum BindingKind {
-    /// With the start of the statement, as has the next.
+    /// This and `Let` hold the start of the statement.
     Var(Span),
     Let(Span),
     Parameter,

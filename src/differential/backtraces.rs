@@ -1,4 +1,5 @@
-//! Compares a build's backtrace with the reference's. Only the frames of a call that `tre` has made a jump may be missing.
+//! Compares a build's backtrace with the reference's. Only the frames of a call that `tre` has made a jump may be
+//! missing, and those of awaits once `chunk` has cut a function.
 
 use rustc_hash::FxHashSet;
 

@@ -18,6 +18,6 @@ mod shrink;
 mod subject;
 mod tests;
 
-/// As the command has, since a campaign spends most of its time in the compiler.
+/// The command's own allocator, since a campaign spends most of its time in the compiler.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -14,7 +14,7 @@ use super::subject::{STEP_LIMIT, Subject};
 
 #[test]
 fn quick_campaign() {
-    // Few runs of 90 seeds make every pass fire. After a change to the generator, find one with `long_campaign`.
+    // Few ranges of 90 seeds make every pass fire. After a change to the generator, find one with `long_campaign`.
     let results = Campaign { seeds: 270..360, threads: 1, most_failures: 1 }.run();
     results.assert_clean();
     assert!(results.tally.runs["this machine"] >= 90 * 10);

@@ -18,7 +18,7 @@ type Doc<'a> = DocBuilder<'a, Arena<'a>>;
 enum Break {
     Nothing,
     Space,
-    /// A line end if the group does not fit, and otherwise one of those.
+    /// A line end if the group does not fit, and otherwise nothing or a space.
     OrNothing,
     OrSpace,
     /// The same, and it may keep a blank line.

@@ -68,7 +68,7 @@ impl Tree {
     }
 }
 
-/// `ends` are the offsets at which a statement, an item or a method ends.
+/// `ends` are the offsets at which a statement, an item, a method or the block of an arm ends.
 pub fn nest(tokens: &[Token], ends: &FxHashSet<u32>) -> Vec<Element> {
     Nester { rest: tokens, ends }.elements()
 }

@@ -64,7 +64,7 @@ impl<'p> Body<'_, 'p> {
         }
     }
 
-    /// Each arm of a pattern returns by itself, as it would in a statement. A plain `if` does not, since profiles know it.
+    /// Each arm of a `match` or an `if let` returns by itself. A plain `if` joins first, as saved profiles expect.
     fn return_value(&mut self, value: &'p Expr, span: Span) {
         let arm = |this: &mut Self, value| {
             this.count_line(value);

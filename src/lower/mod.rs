@@ -50,7 +50,7 @@ pub const TEST_VARIABLE: &str = "KELVIN_TEST";
 /// The status with which it exits if that test reaches its end, so that an `exit(0)` does not pass for that.
 pub const TEST_PASSED: u8 = 113;
 
-/// `shows_variables` adds what a debugger needs for that.
+/// `shows_variables` adds what a debugger needs to show variables.
 pub fn lower(program: &Program, sources: &Sources, shows_variables: bool) -> ir::Module {
     lower_from(program, sources, shows_variables, None)
 }

@@ -1,4 +1,4 @@
-//! The IR records of structs, arrays, boxed payloads and globals.
+//! The IR records of structs, arrays, boxed payloads and captures.
 //!
 //! Each source type gets a record of its own, even if another has the same layout. That is the alias analysis: a store
 //! to a field of one record cannot change a field of another.

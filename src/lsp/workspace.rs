@@ -37,7 +37,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Only three of the parameters of `initialize` matter, so an editor's word on the others cannot be at fault.
+    /// Reads only the three parameters of `initialize` that matter, so a fault in any other does no harm.
     pub fn new(params: &Value) -> Workspace {
         let uris = params["workspaceFolders"]
             .as_array()
@@ -92,7 +92,7 @@ impl Workspace {
         Program::check(root, open.chain(changed.clone()))
     }
 
-    /// Every source file in the workspace's folders, or if it has none, beside and below the open ones.
+    /// Every source file in the workspace's folders, and those beside and below any open file outside them.
     pub fn source_files(&self) -> Vec<PathBuf> {
         let own = self.documents.keys().filter(|path| path.is_absolute() && !self.is_in_library(path));
         let loose = own.filter(|path| !self.settings.folders.iter().any(|folder| path.starts_with(folder)));

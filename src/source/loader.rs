@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 /// The largest source file, in bytes.
 pub const MAX_FILE_BYTES: usize = 256 << 20;
 
-/// The path that stands for it.
+/// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
 
 pub trait Loader: Send + Sync {

@@ -187,7 +187,7 @@ impl Index<FileId> for Sources {
     }
 }
 
-/// Drops a byte-order mark. Lines that end in a bare CR get an LF, or they would all be part of the first comment.
+/// Drops a byte-order mark. In a file with no LF each CR becomes one, or the first `//` would run to the file's end.
 fn tidy_source(mut text: String) -> String {
     if text.starts_with('\u{feff}') {
         text.remove(0);

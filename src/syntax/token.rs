@@ -18,7 +18,7 @@ pub enum Kind {
     #[regex(r"[0-9][0-9_]*|0x_*[0-9a-fA-F][0-9a-fA-F_]*|0b_*[01][01_]*")] Int,
     #[regex(r"[0-9][0-9_]*(\.[0-9][0-9_]*([eE][+-]?[0-9]+)?|[eE][+-]?[0-9]+)")] Float,
     #[token("'", byte)] Byte,
-    /// The lexer takes the rest of it, and of the next three.
+    /// This matches only the opening quote. `strings.rs` takes the rest, and makes the next three kinds.
     #[regex(r#"f?("|""")"#)] Str,
     /// The text of an `f"…"` up to its first `{`, from a `}` to the next `{`, and from its last `}` on.
     FormatStart, FormatMiddle, FormatEnd,

@@ -21,8 +21,8 @@ const COUNTS_FOLDER: &str = "KELVIN_COUNTS_FOLDER";
 
 /// The most that four times the size may cost. Linear is 4, and quadratic 16.
 const MOST_GROWTH: f64 = 4.6;
-/// A cheap quadratic loop is lost in the total at these sizes. So no function of ours may grow by more than this to
-/// more than that many instructions of its own.
+/// A cheap quadratic loop is lost in the total at these sizes. So no function of ours may grow by more than this,
+/// unless its own instructions stay [`NEGLIGIBLE`].
 const MOST_GROWTH_OF_FUNCTION: f64 = 10.0;
 const NEGLIGIBLE: f64 = 2e6;
 
