@@ -8,7 +8,7 @@
 //! ```
 //!
 //! Sound because no program can see an array's capacity. The loop has no other way out and shortens no array, so only one that
-//! is about to stop gets room that it does not use.
+//! is about to stop gets room that it does not use. An array that may be a constant table is left alone: its check is still to come.
 
 use std::collections::BTreeMap;
 
@@ -78,7 +78,8 @@ fn plan<'a>(
     pushes.retain(|&(base, record), _| {
         let field = aliases.decls.array_parts(record).expect("only an array is reserved").len;
         let length = Location { field, base, index: None };
-        speculation.can_load_early(function, length, Guards::Any, of.preheader)
+        !aliases.decls.table_records.contains(record)
+            && speculation.can_load_early(function, length, Guards::Any, of.preheader)
             && writes.stores_to(function, length, aliases).is_some()
             && insts().all(|(_, inst)| inst.op != Op::Store(field) || adds(inst.args[1]))
     });
