@@ -45,9 +45,10 @@ impl Checker<'_> {
     ) -> (Pattern, bool) {
         let (locals, bound) = Default::default();
         let (mut whole, first) = (Whole { value, kind, locals, bound, is_sound: true }, self.body.bindings.len());
-        let pattern = self.part(id, ty, position, &mut whole);
+        // Before the pattern can shadow a name in the value.
         let constant = self.constant_behind(value).filter(|_| !kind.is_var() && position == Position::Binder);
         let unawaited = self.unawaited(value).filter(|_| ty == value.ty || ty == Ty::UNIT);
+        let pattern = self.part(id, ty, position, &mut whole);
         for binding in &mut self.body.bindings[first..] {
             (binding.constant, binding.unawaited) = (constant, unawaited);
         }
