@@ -21,9 +21,13 @@ pub fn source(bytes: &[u8]) {
     }
 }
 
-/// An error has a place in the text, and valid IR prints as text that reads back the same.
+/// An error has a place in the text, and valid IR of either form prints as what reads back the same.
 pub fn ir_text(bytes: &[u8]) {
     let Ok(text) = str::from_utf8(bytes) else { return };
+    if let Ok(module) = ir::json::parse(text) {
+        let printed = ir::json::print(&module);
+        assert_eq!(ir::json::parse(&printed).map(|again| ir::json::print(&again)), Ok(printed));
+    }
     match ir::parse(text) {
         Err(error) => assert!(text.get(error.range).is_some()),
         Ok(module) if ir::verify(&module).is_ok() => {

@@ -12,7 +12,7 @@ use crate::source::{Diagnostic, MAX_ERRORS, Severity, Sources};
 /// Report a program's errors and warnings, and build nothing
 #[derive(Args)]
 pub struct Check {
-    /// The root source file
+    /// The root source file, or IR as text or JSON
     file: PathBuf,
     /// One JSON object a line, on standard output
     #[arg(long)]

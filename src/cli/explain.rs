@@ -10,7 +10,7 @@ use super::pass_flags::find_pass;
 use crate::driver::Error;
 use crate::report::{self, Focus, Verdict};
 
-/// Give the final verdict on each call, coroutine and function, hottest first
+/// Give the final verdict on each call, coroutine, loop and the like, hottest first
 #[derive(Args)]
 pub struct Explain {
     /// The root source file, or IR as text or JSON; `-` is standard input

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
@@ -63,7 +64,7 @@ pub struct Flags {
     /// Not a flag: `pgo` builds several times, and shows the C compiler's warnings once.
     #[arg(skip)]
     pub is_quiet: bool,
-    /// Not a flag: `report` sets it.
+    /// Not a flag: a command that makes a report sets it.
     #[arg(skip)]
     pub keep_history: bool,
     /// Compile on this many threads; the output is the same [default: one for each core]
@@ -106,4 +107,9 @@ pub fn default_output(file: &Path) -> PathBuf {
         .filter(|&stem| stem != STANDARD_INPUT)
         .map_or_else(|| OsString::from("program"), OsString::from)
         .into()
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or("a time is a number of seconds above 0")
 }

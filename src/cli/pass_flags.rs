@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::flags::Level;
+use super::flags::{Level, seconds};
 use super::output;
 use crate::decide::Knobs;
 use crate::driver::{Error, Filter, Optimized, Options, Timings};
@@ -44,13 +44,6 @@ pub struct PassFlags {
     /// Stop a plugin that takes longer
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     plugin_timeout: Duration,
-}
-
-pub fn seconds(text: &str) -> Result<Duration, String> {
-    let number = text.parse().ok().filter(|&number| number > 0.0 && number <= 1e6);
-    number
-        .map(Duration::from_secs_f64)
-        .ok_or_else(|| "it must be a number of seconds, above 0 and up to 1000000".into())
 }
 
 pub fn find_pass(name: &str) -> Result<&'static Pass, Error> {

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use clap::Args;
@@ -38,8 +38,19 @@ impl Run {
         for path in self.flags.profile_generate.iter_mut().chain(&mut self.flags.profile_sample) {
             path.get_or_insert_with(|| files::with_suffix(&default_output(&self.file), ".kprof"));
         }
-        let optimized = self.flags.optimize(self.flags.lower(&self.file, true)?)?;
-        if self.interpret { self.run_interpreted(&optimized) } else { self.run_native(optimized) }
+        let lowered = self.flags.lower(&self.file, true)?;
+        let (is_ir, optimized) = (lowered.texts.is_empty(), self.flags.optimize(lowered)?);
+        if !self.interpret {
+            return self.run_native(optimized);
+        }
+        // What a person or a plugin wrote may do what compiled Kelvin never does.
+        self.run_interpreted(&optimized).map_err(|error| match error {
+            Error::Internal { message, .. } if optimized.was_changed_by_plugin() => Error::Input(format!(
+                "{message}\nhelp: a plugin changed this program; `--print-after plugin` shows how"
+            )),
+            Error::Internal { message, .. } if is_ir => Error::Input(message),
+            error => error,
+        })
     }
 
     fn run_native(&self, mut optimized: Optimized) -> Result<u8, Error> {
@@ -69,14 +80,22 @@ impl Run {
         if self.count {
             output::message(&format!("instructions: {}", outcome.instructions));
         }
-        if let (Some(header), Some(path)) = (&optimized.profile_header, &profile)
-            && let Some(old) = driver::append_run(path, header, &encode_slot(1, &outcome.counters))?
-        {
-            let (path, old) = (path.display(), old.display());
-            output::warning(&format!("{path} is cut short or from another build; moved it to {old}"));
+        if let (Some(header), Some(path)) = (&optimized.profile_header, &profile) {
+            add_run(path, header, &encode_slot(1, &outcome.counters))?;
         }
         Ok(outcome.status)
     }
+}
+
+pub fn add_run(path: &Path, header: &[u8], slot: &[u8]) -> Result<(), Error> {
+    if let Some(old) = driver::append_run(path, header, slot)? {
+        output::warning(&format!(
+            "{} is cut short or from another build; moved it to {}",
+            path.display(),
+            old.display()
+        ));
+    }
+    Ok(())
 }
 
 /// `KELVIN_PROFILE`, with this process's id for each `%p`.

@@ -63,8 +63,8 @@ impl Case {
 
     /// What an answer costs, or what is wrong with it.
     pub fn bill(&self, written: &form::Module) -> Result<Bill, String> {
-        let module = json::from_form(written).map_err(|problem| format!("the IR is not valid: {problem}"))?;
         self.assignment.check_changes(&self.given, written)?;
+        let module = json::from_form(written).map_err(|problem| format!("the IR is not valid: {problem}"))?;
         let run = |module: &Module| self.run(module);
         let measured = run(&module).map_err(|problem| problem + &self.blame(written).unwrap_or_default())?;
         (self.assignment.bill)(&Answer { given: &self.given, written, measured: &measured, run: &run })

@@ -75,7 +75,7 @@ pub struct Optimized {
     /// What the back end needs of the options.
     knobs: Knobs,
     pub(crate) level: u8,
-    is_laid_out: bool,
+    has_layout_plugin: bool,
     pub timings: Timings,
 }
 
@@ -153,7 +153,6 @@ pub fn run_passes(
     profile::drop_stale_contexts(&mut module);
     let Runner { context: Context { log, gate, originals, .. }, statistics, history, .. } = runner;
     let timings = passes::names().filter_map(|name| Some((name, statistics.get(name)?.time))).collect();
-    let is_laid_out = statistics.contains_key("layout") || options.passes.plugins.iter().any(|it| it.stage == "layout");
     let decisions = log.into_decisions(|func| originals[func].unwrap_or(func));
     Ok(Optimized {
         module,
@@ -170,7 +169,7 @@ pub fn run_passes(
         history,
         knobs: options.knobs.clone(),
         level: options.passes.level,
-        is_laid_out,
+        has_layout_plugin: options.passes.plugins.iter().any(|plugin| plugin.stage == "layout"),
         timings,
     })
 }
@@ -192,6 +191,10 @@ impl Optimized {
         self.module.defined().any(|(_, function)| function.coroutine.is_some())
     }
 
+    pub fn was_changed_by_plugin(&self) -> bool {
+        self.statistics.get(passes::PLUGIN).is_some_and(|it| it.changes > 0)
+    }
+
     /// Completes what the caller has chosen with what the passes have.
     fn program(&self, chosen: backend::Program) -> backend::Program {
         backend::Program {
@@ -200,7 +203,8 @@ impl Optimized {
             sample_header: self.sample_header.clone().filter(|_| chosen.debug_folder.is_some()),
             knobs: self.knobs.clone(),
             is_optimized: self.level > 0,
-            is_laid_out: self.is_laid_out,
+            is_laid_out: self.statistics.contains_key("layout")
+                || (self.has_layout_plugin && self.was_changed_by_plugin()),
             ..chosen
         }
     }

@@ -99,19 +99,20 @@ fn a_failure_shows_its_smallest_case_and_how_to_repeat_it() {
     let ran = folder.kelvin("grade tre --with 'sed s/xor/or/' --seed 3");
     assert!(ran.status == 1 && ran.stdout.contains("halved for a wrong result"), "{ran:?}");
     let smallest = ran.stdout.split("The smallest case that fails is ").nth(1).unwrap();
-    assert!(smallest.contains(" | fn main() {"), "{smallest}");
-    let steps = Vec::from_iter(smallest.lines().skip_while(|line| !line.starts_with("To read")).skip(1).take(3));
+    assert!(ran.stdout.contains(" | fn main() {"), "{ran:?}");
+    let steps = Vec::from_iter(ran.stdout.lines().skip_while(|line| !line.starts_with("To read")).skip(1).take(3));
     let wrong = folder.shell(&steps.join(" &&")).ok().stdout;
     assert!(smallest.contains(&format!("now prints `{}`", wrong.lines().last().unwrap())), "{wrong}");
     let shrunk = folder.kelvin("grade layout --with ./answer").stdout;
-    assert!(shrunk.contains("is 5.3: you may only reorder the blocks after the first, but b"), "{shrunk}");
+    assert!(shrunk.contains("is 5.3: you may only reorder the blocks after the first, but in b"), "{shrunk}");
+    assert!(shrunk.contains(r#".op` was "mul", and is now "add""#), "{shrunk}");
 }
 
 #[test]
 fn written_counts_are_not_believed_and_the_program_may_only_print() {
     assert_eq!(graded("tre", r#"sed -E 's/"count": ?[0-9.]+/"count":0/g'"#, "").0, 0.0);
-    assert!(graded("layout", r#"sed -E 's/"count":[0-9.]+/"count":0/g'"#, "").1.contains("has changed in another way"));
-    assert!(graded("tre", "sed s/getchar/abort/", "").1.contains("something outside `functions`"));
+    assert!(graded("layout", r#"sed -E 's/"count":[0-9.]+/"count":0/g'"#, "").1.contains(".count` was "));
+    assert!(graded("tre", "sed s/getchar/abort/", "").1.contains(r#"`externs[0].symbol` was "getchar""#));
     let clock = r#"sed -E 's/"insts": \[$/&{"op":"runtime","which":"take_text","results":[{"name":"a","type":"ref"},{"name":"b","type":"int"}]},/;T;:a;n;ba'"#;
     assert!(graded("tre", clock, "").1.contains("may only print, but it now calls the routine `take_text`"));
 }

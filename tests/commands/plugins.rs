@@ -73,7 +73,10 @@ fn a_failure_names_the_plugin_and_its_cause_and_writes_nothing() {
         ("exit 3", "ended with status 3"),
         ("kill -SEGV $$", "139"),
         ("true", "wrote nothing to standard output"),
-        ("echo debugging; cat", "it is not JSON: expected value at line 1 column 1"),
+        ("echo debugging; cat", "it starts with `debugging`. A program's own messages belong on standard error"),
+        ("echo 27; cat", "it starts with `27`"),
+        ("cat; echo done", "the object is followed by `done`"),
+        ("head -3", "it is not JSON: EOF"),
         ("printf '\\377'", "wrote text that is not UTF-8"),
         ("yes", "wrote more than 64 MiB"),
         (r#"sed 's/"main": "main"/"main": null/'"#, "it has no `main`"),
@@ -104,4 +107,27 @@ fn nothing_that_it_started_outlives_a_hang_an_answer_or_kelvin_itself() {
         "kelvin run main.kel --plugin 'end=./pass wait' & until [ -e started ]; do sleep 0.1; done; kill -KILL $!";
     folder.shell(killed).ok();
     assert_unlocked();
+}
+
+#[test]
+fn a_program_that_it_has_spoiled_is_not_called_a_bug_in_kelvin() {
+    let folder = Folder::with("var all = [args().len()];\nfn main() { println(all[0]); }");
+    folder.kelvin("run main.kel --plugin \"start=grep -v '\\\"init\\\":'\"").fails(1, "it has no `init` any more");
+    folder.script("pass", r#"sed -E '/"op":"store".*globals/s/"v[0-9]+"\]/{"named":"null"}]/'"#);
+    let spoiling = "-O0 --plugin start=./pass";
+    folder
+        .kelvin(&format!("run main.kel --interpret {spoiling}"))
+        .fails(1, "null\nhelp: a plugin changed this program");
+    folder.kelvin(&format!("build main.kel --emit json -o a.json {spoiling}")).ok();
+    folder.kelvin("run a.json --interpret -O0").fails(1, "error: trap in `main`: a use of null");
+}
+
+#[test]
+fn its_order_of_blocks_is_kept_as_far_as_the_dominators_allow() {
+    let folder = Folder::new();
+    let block = |name: &str, end: &str| format!("{name}:\nruntime write_text(0, \"{name}\", 1)\n{end}\n");
+    let blocks = [block("d", "return"), block("c", "jump d"), block("b", "return")].concat();
+    folder.write("a.kir", format!("kelvin-ir 1\nfn main() {{\nbranch true, b, c\n{blocks}}}"));
+    let text = folder.kelvin("opt a.kir --plugin 'end=sed s/b3/last/g'").ok().stdout;
+    assert_eq!(String::from_iter(text.split('"').skip(1).step_by(2)), "cbd");
 }

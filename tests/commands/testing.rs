@@ -125,3 +125,22 @@ fn tests_train_the_program() {
     folder.write("main.kel", "fn main() {}\ntest \"fails\" { assert(false); }");
     folder.kelvin("pgo main.kel --train-tests -o none").fails(1, "0 passed, 1 failed, so nothing was written");
 }
+
+#[test]
+fn a_test_that_is_stopped_covers_nothing_even_with_its_streams_closed() {
+    let folder = Folder::with(
+        "extern fn close(descriptor: c_int) -> c_int;
+        fn spin(x: int) -> int {
+            while x > 0 {}
+            return x;
+        }
+        fn one() -> int { return 1; }
+        test \"ends\" { assert_eq(one(), 1); }
+        test \"hangs\" { assert_eq(spin(one()), 1); }
+        test \"hangs unheard\" { assert_eq(close(1) + close(2) + spin(one()), 1); }",
+    );
+    let ran = folder.kelvin("test main.kel --timeout 2 --coverage --profile-generate").fails(1, "");
+    assert_eq!(ran.stdout.matches("and was stopped (--timeout)").count(), 2, "{ran:?}");
+    let lcov = folder.kelvin("profile show main.kprof --lcov").ok().stdout;
+    assert!(lcov.contains("DA:4,0\n") && lcov.contains("DA:6,1\n"), "{lcov}");
+}

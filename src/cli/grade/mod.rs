@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::flags::seconds;
 use super::output;
-use super::pass_flags::seconds;
 use crate::course::{self, ASSIGNMENTS, Assignment, CASES, Case};
 use crate::driver::{Error, Filter};
 use crate::source::{listed, printable};

@@ -61,17 +61,17 @@ impl Report<'_> {
     fn failure_text(&self, case: &Case, problem: &str) -> String {
         let seed = if self.seed == 1 { String::new() } else { format!(" --seed {}", self.seed) };
         let show = format!("kelvin grade {}{seed} --case {}", self.assignment.name, case.name());
-        let mut text = format!("The smallest case that fails is {}: {problem}\n\n", case.name());
-        if case.source.lines().count() <= SOURCE_LINES {
-            text.extend(case.source.lines().zip(1..).map(|(line, number)| format!("{number:>4} | {line}\n")));
-            text += "\n";
-        } else {
-            text += &format!("To see its source:\n    {show} --source\n");
-        }
         let (command, input) = (self.command, &case.input);
-        text + &format!(
-            "To read your result, and to run it:\n    {show} | {command} > result.json\n    kelvin opt result.json\n    \
-             echo {input} | kelvin opt result.json --run\n\n"
+        let source = if case.source.lines().count() <= SOURCE_LINES {
+            let lines = case.source.lines().zip(1..).map(|(line, number)| format!("{number:>4} | {line}\n"));
+            format!("The source of case {}:\n{}\n", case.name(), String::from_iter(lines))
+        } else {
+            format!("To see the source of case {}:\n    {show} --source\n", case.name())
+        };
+        format!(
+            "{source}To read your result, and to run it:\n    {show} | {command} > result.json\n    kelvin opt result.json\n    \
+             echo {input} | kelvin opt result.json --run\n\nThe smallest case that fails is {}: {problem}\n\n",
+            case.name()
         )
     }
 

@@ -25,7 +25,7 @@ use trials::{Input, Ran, Trials};
 /// Instrument a program, train it, rebuild it with the profile, and measure the gain
 #[derive(Args)]
 pub struct Pgo {
-    /// The root source file
+    /// The root source file, or IR as text or JSON
     file: PathBuf,
     /// The optimized executable, named after the file by default. The profile is kept as OUT.kprof
     #[arg(short, value_name = "OUT")]

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use crate::ir::{CSignature, Module, Op, Routine};
 
 pub struct Reach {
-    /// How it can write files, if it can. This completes "it can write files, since …".
+    /// How it can write files, if it can. This follows "a program that can write files: ".
     pub writes_files: Option<String>,
     pub reads_files: bool,
     /// It asks for standard input by name. As a file or through C, a program may read it without that.

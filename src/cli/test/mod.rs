@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::flags::{Flags, default_output};
+use super::flags::{Flags, default_output, seconds};
 use super::output;
 use crate::driver::{self, Error, files};
 use crate::report;
@@ -27,18 +27,13 @@ pub struct Test {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     filter: Option<String>,
     /// Stop a test that runs longer than this
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     timeout: Duration,
     /// Say which lines the tests ran
     #[arg(long, conflicts_with_all = ["profile_use", "profile_sample"])]
     coverage: bool,
     #[command(flatten)]
     flags: Flags,
-}
-
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.filter(|time| !time.is_zero()).ok_or("a time is a number of seconds above 0")
 }
 
 impl Test {
@@ -59,7 +54,7 @@ impl Test {
             output::warning(&printable(&format!("`{}` has no tests{chosen}", self.file.display())));
         }
         output::result(&format!("\n{tally}\n"))?;
-        // A test that is stopped leaves no counts.
+        // There is no profile if every test was stopped.
         if let Some(path) = self.flags.profile_path().filter(|path| self.coverage && path.exists()) {
             output::result(&format!("\n{}", report::coverage_text(&driver::read_profile(path)?)))?;
         }

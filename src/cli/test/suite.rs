@@ -6,24 +6,28 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::cli::flags::Flags;
 use crate::cli::output::{FAILED, PASSED};
-use crate::cli::run::status_code;
+use crate::cli::run::{add_run, status_code};
 use crate::driver::{self, Error, Test, Toolchain, files};
 use crate::lower::{TEST_PASSED, TEST_VARIABLE};
+use crate::profile::encode_slot;
 use crate::source::printable;
 
 /// How much is kept of each end of a test's output.
 const MOST_OUTPUT: usize = 8 << 10;
 /// How long to wait for the output of a test that was stopped. A process that it started may keep the pipe open.
 const GRACE: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(1);
 
 pub struct Suite {
     pub tests: Vec<Test>,
     toolchain: Toolchain,
     executable: PathBuf,
+    /// If it counts: how a profile of it starts, and the file that the counts of finished tests are added to.
+    counting: Option<(Vec<u8>, PathBuf)>,
 }
 
 #[derive(Default)]
@@ -50,9 +54,12 @@ impl Suite {
             (lowered, tests) = driver::front_end_for_tests(sources, file, of_all_files, shows_variables)?;
             Ok(lowered)
         })?;
-        let linked = flags.link_executable(&mut flags.optimize(lowered)?)?;
+        let mut optimized = flags.optimize(lowered)?;
+        let linked = flags.link_executable(&mut optimized)?;
+        let counting = optimized.profile_header.zip(flags.profile_path().map(Into::into));
+        counting.iter().try_for_each(|(_, path): &(_, PathBuf)| driver::check_profile_path(path))?;
         files::write_atomically(&executable, &linked.executable, files::EXECUTABLE)?;
-        Ok(Suite { tests, toolchain: flags.toolchain()?, executable })
+        Ok(Suite { tests, toolchain: flags.toolchain()?, executable, counting })
     }
 
     /// One after another, since they may use the same files. `say` gets the verdict on each.
@@ -102,17 +109,34 @@ impl Suite {
         let ((reader, writer), (sender, ended)) = (io::pipe().map_err(failed)?, mpsc::channel());
         let mut command = self.toolchain.command(&self.executable);
         command.env(TEST_VARIABLE, number.to_string()).env_remove("KELVIN_PROFILE");
+        let own_profile = self.executable.with_extension(format!("{number}.kprof"));
+        command.envs(self.counting.as_ref().map(|_| ("KELVIN_PROFILE", &own_profile)));
         command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(failed)?).stderr(writer);
         let mut child = command.spawn().map_err(|error| self.toolchain.cannot_start(&command, &error))?;
         // The pipe ends only when our own copies of it are closed too.
         drop(command);
         std::thread::spawn(move || sender.send(ends_of(reader)));
-        let output = ended.recv_timeout(timeout.unwrap_or(Duration::MAX)).ok();
-        if output.is_none() {
-            child.kill().map_err(failed)?;
+        let (start, limit) = (Instant::now(), timeout.unwrap_or(Duration::MAX));
+        let output = ended.recv_timeout(limit).ok();
+        // It may have closed its streams and gone on.
+        while child.try_wait().map_err(failed)?.is_none() && start.elapsed() < limit {
+            std::thread::sleep(POLL);
         }
-        let status = status_code(child.wait().map_err(failed)?);
-        Ok((output.is_some().then_some(status), output.or_else(|| ended.recv_timeout(GRACE).ok()).unwrap_or_default()))
+        let status = child.try_wait().map_err(failed)?.filter(|_| output.is_some()).map(status_code);
+        if status.is_some() {
+            self.add_counts(&own_profile)?;
+        } else {
+            child.kill().and_then(|()| child.wait()).map_err(failed)?;
+        }
+        Ok((status, output.or_else(|| ended.recv_timeout(GRACE).ok()).unwrap_or_default()))
+    }
+
+    /// A stopped test's counts are left out: by them it would seem to have got past the place where it hung.
+    fn add_counts(&self, of_test: &Path) -> Result<(), Error> {
+        let Some((header, path)) = self.counting.as_ref().filter(|_| of_test.exists()) else { return Ok(()) };
+        let profile = driver::read_profile(of_test)?;
+        _ = std::fs::remove_file(of_test);
+        add_run(path, header, &encode_slot(profile.runs, &profile.counters))
     }
 }
 

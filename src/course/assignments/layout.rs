@@ -14,7 +14,9 @@ pub const ASSIGNMENT: Assignment = Assignment {
     part: programs::branches,
     prepare,
     solve,
-    only: Some(("reorder the blocks after the first", |it| it.blocks[1..].sort_by(|a, b| a.name.cmp(&b.name)))),
+    only: Some(("reorder the blocks after the first", |it| {
+        it.blocks.get_mut(1..).unwrap_or_default().sort_by(|a, b| a.name.cmp(&b.name))
+    })),
     bill,
 };
 

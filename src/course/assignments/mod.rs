@@ -10,6 +10,9 @@ mod tre;
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
+use serde_json::Value;
+
 use crate::driver::{self, Error, Optimized, Options};
 use crate::ir::Module;
 use crate::ir::json::{self, form};
@@ -41,11 +44,14 @@ pub struct Assignment {
     pub(super) prepare: fn(&mut form::Module, &mut Random),
     /// Kelvin's own answer.
     pub(super) solve: fn(&form::Module) -> Result<form::Module, Error>,
-    /// What an answer may change, and a function that undoes it. `None` if it may rewrite the code.
-    only: Option<(&'static str, fn(&mut form::Function))>,
+    /// `None` if an answer may rewrite the code.
+    only: Option<AllowedChange>,
     /// An error is a rule that the answer breaks.
     pub(super) bill: fn(&Answer) -> Result<Bill, String>,
 }
+
+/// What completes "you may only …", and a function that undoes any such change.
+type AllowedChange = (&'static str, fn(&mut form::Function));
 
 /// What each part of a program costs, by words that name it.
 pub type Bill = BTreeMap<String, u64>;
@@ -63,8 +69,8 @@ pub struct Answer<'a> {
 impl Assignment {
     pub(super) fn check_changes(&self, given: &form::Module, written: &form::Module) -> Result<(), String> {
         let declarations = |module| form::Module { functions: Vec::new(), ..form::Module::clone(module) };
-        if declarations(given) != declarations(written) {
-            return Err("something outside `functions` has changed, and must not".into());
+        if let Some(difference) = first_difference(&declarations(given), &declarations(written)) {
+            return Err(format!("only `functions` may change, but {difference}"));
         }
         let Some((allowed, undo)) = self.only else { return check_isolation(written) };
         let [before, after] = [given, written].map(|module| {
@@ -72,14 +78,46 @@ impl Assignment {
             functions.iter_mut().for_each(undo);
             BTreeMap::from_iter(functions.into_iter().map(|function| (function.name.clone(), function)))
         });
-        let Some(name) = before.keys().chain(after.keys()).find(|&name| before.get(name) != after.get(name)) else {
-            return Ok(());
-        };
-        let mut blocks =
-            before.get(name).zip(after.get(name)).into_iter().flat_map(|(a, b)| a.blocks.iter().zip(&b.blocks));
-        let place = blocks.find(|(a, b)| a != b).map_or(String::new(), |(block, _)| format!("{} of ", block.name));
-        Err(format!("you may only {allowed}, but {place}`{name}` has changed in another way"))
+        for name in before.keys().chain(after.keys()) {
+            let (Some(old), Some(new)) = (before.get(name), after.get(name)) else {
+                return Err(format!("you may only {allowed}, but `{name}` has been added or removed"));
+            };
+            let in_block = old
+                .blocks
+                .iter()
+                .zip(&new.blocks)
+                .find_map(|(old, new)| Some((&old.name, first_difference(old, new)?)));
+            let found = in_block.map(|(block, difference)| format!("{block} of `{name}`, {difference}"));
+            if let Some(found) = found.or_else(|| Some(format!("`{name}`, {}", first_difference(old, new)?))) {
+                return Err(format!("you may only {allowed}, but in {found}"));
+            }
+        }
+        Ok(())
     }
+}
+
+/// Such as "`insts[2].op` was "mul", and is now "add"".
+fn first_difference<T: PartialEq + Serialize>(before: &T, after: &T) -> Option<String> {
+    let values = (before != after)
+        .then(|| [before, after].map(|it| serde_json::to_value(it).expect("every key is a string")))?;
+    let (mut path, [mut before, mut after]) = (String::new(), values.each_ref());
+    loop {
+        (before, after) = match (before, after) {
+            (Value::Object(old), Value::Object(new)) => {
+                let key = old.keys().chain(new.keys()).find(|&key| before[key] != after[key])?;
+                path += &format!(".{key}");
+                (&before[key], &after[key])
+            }
+            (Value::Array(old), Value::Array(new)) => {
+                let index = (0..old.len().max(new.len())).find(|&index| before[index] != after[index])?;
+                path += &format!("[{index}]");
+                (&before[index], &after[index])
+            }
+            _ => break,
+        };
+    }
+    let shown = |value: &Value| if value.is_null() { "missing".into() } else { format!("{:.80}", value.to_string()) };
+    Some(format!("`{}` was {}, and is now {}", &path[1..], shown(before), shown(after)))
 }
 
 /// The grader runs the program itself, outside the limits of the command.

@@ -57,7 +57,7 @@ impl Filter {
     /// An error completes "the command …".
     pub fn run(&self, input: String) -> Result<String, String> {
         let cannot_start = |error| format!("could not be started: {error}");
-        let (warden, deadline) = (Warden::start().map_err(cannot_start)?, Instant::now() + self.time_limit);
+        let (warden, start) = (Warden::start().map_err(cannot_start)?, Instant::now());
         let mut child = self.command(&warden).spawn().map_err(cannot_start)?;
         let most = GROWTH * input.len() + SPARE_BYTES;
         let (mut stdin, stdout) = (child.stdin.take().expect("it is piped"), child.stdout.take().expect("it is piped"));
@@ -75,7 +75,7 @@ impl Filter {
 
         let (mut warden, mut output, mut status) = (Some(warden), None, None);
         let outcome = loop {
-            match events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            match events.recv_timeout(self.time_limit.saturating_sub(start.elapsed())) {
                 Ok(Event::Output(bytes)) if bytes.len() > most => {
                     break Err(format!("wrote more than {} MiB", most >> 20));
                 }

@@ -17,7 +17,7 @@ pub enum Kind {
     Profile,
     Page,
     ManPage,
-    /// A listing, a rule or a chart. It has no default name, so it need never be recognized.
+    /// Anything else, such as a listing or a chart. It has no default name, so it need never be recognized.
     Text,
 }
 

@@ -12,7 +12,7 @@ use super::files::{self, Staged};
 use super::{Error, Kind};
 use crate::profile::{MAGIC, is_only_training};
 
-/// Adds an interpreted run. Says where it moved a profile of another build, if there was one.
+/// Adds a run that did not write there itself. Says where it moved a profile of another build, if there was one.
 pub fn append_run(path: &Path, header: &[u8], slot: &[u8]) -> Result<Option<PathBuf>, Error> {
     let failed = |error: io::Error| Error::io("write the profile", path, &error);
     let (file, existing) = open_profile(path)?;

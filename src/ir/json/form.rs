@@ -1,6 +1,6 @@
 //! The shape of the JSON. These comments are also the descriptions in its schema.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// An unknown key is refused, since a misspelt one would otherwise be a silent default.
 macro_rules! objects {
@@ -16,11 +16,16 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// Go writes an empty list as null, and JavaScript does so with 0 / 0.
+fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(input: D) -> Result<T, D::Error> {
+    Option::deserialize(input).map(Option::unwrap_or_default)
+}
+
 objects! {
     /// A whole Kelvin program in SSA form. docs/ir.md says what each part means.
     pub struct Module {
         pub version: u32,
-        #[serde(default)]
+        #[serde(default, deserialize_with = "or_default")]
         pub files: Vec<File>,
         /// The entry point. A library has none.
         pub main: Option<String>,
@@ -33,14 +38,14 @@ objects! {
         /// The measured counts were inferred from samples.
         #[serde(default, skip_serializing_if = "is_default")]
         pub sampled: bool,
-        #[serde(default)]
+        #[serde(default, deserialize_with = "or_default")]
         pub externs: Vec<CSignature>,
-        #[serde(default)]
+        #[serde(default, deserialize_with = "or_default")]
         pub records: Vec<Record>,
-        #[serde(default)]
+        #[serde(default, deserialize_with = "or_default")]
         pub tables: Vec<Table>,
         pub functions: Vec<Function>,
-        #[serde(default, skip_serializing_if = "is_default")]
+        #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_default")]
         pub contexts: Vec<Context>,
     }
 
@@ -53,6 +58,7 @@ objects! {
     /// A function as C sees it. The types are those of fields, and `c_int`.
     pub struct CSignature {
         pub symbol: String,
+        #[serde(default, deserialize_with = "or_default")]
         pub params: Vec<String>,
         pub result: Option<String>,
     }
@@ -63,6 +69,7 @@ objects! {
         pub kind: RecordKind,
         /// In bytes.
         pub size: u32,
+        #[serde(default, deserialize_with = "or_default")]
         pub fields: Vec<Field>,
     }
 
@@ -87,13 +94,16 @@ objects! {
         pub record: String,
         pub len: u32,
         /// Each field of the first element, then each of the second, and so on.
+        #[serde(default, deserialize_with = "or_default")]
         pub cells: Vec<Constant>,
     }
 
     pub struct Function {
         pub name: String,
+        #[serde(default, deserialize_with = "or_default")]
         pub params: Vec<Value>,
         /// The types that `return` takes.
+        #[serde(default, deserialize_with = "or_default")]
         pub results: Vec<String>,
         /// Only a coroutine has this: the types that `yield` takes.
         #[serde(default, skip_serializing_if = "is_default")]
@@ -116,11 +126,12 @@ objects! {
         #[serde(default, skip_serializing_if = "is_default")]
         pub measured: bool,
         /// How often it was entered.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "or_default")]
         pub count: f64,
         #[serde(default, skip_serializing_if = "is_default")]
         pub pos: Option<Pos>,
         /// In the order of the final code. The first is the entry, which has no parameters of its own.
+        #[serde(default, deserialize_with = "or_default")]
         pub blocks: Vec<Block>,
     }
 
@@ -142,12 +153,12 @@ objects! {
 
     pub struct Block {
         pub name: String,
-        #[serde(default)]
+        #[serde(default, deserialize_with = "or_default")]
         pub params: Vec<Value>,
         /// It is put out of line, and made small.
         #[serde(default, skip_serializing_if = "is_default")]
         pub cold: bool,
-        #[serde(default)]
+        #[serde(default, deserialize_with = "or_default")]
         pub insts: Vec<Inst>,
         pub terminator: Inst,
     }
@@ -163,7 +174,7 @@ objects! {
         /// For `call`, `tail_call`, `start` and `call_extern`.
         #[serde(default, skip_serializing_if = "is_default")]
         pub callee: Option<String>,
-        #[serde(default)]
+        #[serde(default, deserialize_with = "or_default")]
         pub args: Vec<Operand>,
         /// Every terminator has this. A `branch` has the edge for true first, and a `switch` its default last.
         #[serde(default, skip_serializing_if = "is_default")]
@@ -202,7 +213,7 @@ objects! {
         #[serde(default, skip_serializing_if = "is_default")]
         pub guessed: bool,
         /// For `yield` and `await`: how often a coroutine was dropped here.
-        #[serde(default, skip_serializing_if = "is_default")]
+        #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_default")]
         pub abandoned: f64,
         #[serde(default, skip_serializing_if = "is_default")]
         pub seen: Option<Seen>,
@@ -219,12 +230,16 @@ objects! {
     }
 
     pub struct Signature {
+        #[serde(default, deserialize_with = "or_default")]
         pub params: Vec<String>,
+        #[serde(default, deserialize_with = "or_default")]
         pub results: Vec<String>,
     }
 
     pub struct Coroutine {
+        #[serde(default, deserialize_with = "or_default")]
         pub yields: Vec<String>,
+        #[serde(default, deserialize_with = "or_default")]
         pub results: Vec<String>,
     }
 
@@ -232,10 +247,10 @@ objects! {
         /// The name of a block.
         pub to: String,
         /// For its parameters.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "or_default")]
         pub args: Vec<Operand>,
         /// How often control took it.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "or_default")]
         pub count: f64,
         /// For each edge of a `switch` but the last. The cases rise.
         #[serde(default, skip_serializing_if = "is_default")]
@@ -287,6 +302,7 @@ objects! {
     pub struct Target {
         /// Null for those that the program no longer has.
         pub function: Option<String>,
+        #[serde(default, deserialize_with = "or_default")]
         pub count: f64,
     }
 
@@ -294,9 +310,12 @@ objects! {
     pub struct Context {
         pub function: String,
         /// The innermost first. With none, these are the function's totals.
+        #[serde(default, deserialize_with = "or_default")]
         pub calls: Vec<Call>,
         pub checksum: u32,
+        #[serde(default, deserialize_with = "or_default")]
         pub arcs: Vec<f64>,
+        #[serde(default, deserialize_with = "or_default")]
         pub seen: Vec<SeenAt>,
     }
 

@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::{Func, Module, Pos};
+use crate::source::printable;
 
 /// It goes up when an old document would no longer mean the same.
 pub const VERSION: u32 = 1;
@@ -51,14 +52,50 @@ impl form::Module {
             Ok(Versioned { version }) if version != u64::from(VERSION) => {
                 return Err(format!("it is version {version} of the IR, but this compiler reads {VERSION}"));
             }
-            Err(error) if !error.is_data() => return Err(format!("it is not JSON: {error}")),
+            Err(error) if !error.is_data() || !text.trim_start().starts_with('{') => {
+                return Err(not_json(text, &error));
+            }
             _ => {}
         }
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| {
+        let read = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text));
+        read.map(form::Module::with_usual_lists).map_err(|error| {
             let function = function_at(text, error.path()).map_or(String::new(), |name| format!("in `{name}`, "));
-            format!("{function}at `{}`: {}", error.path(), error.inner())
+            let words = [
+                ("a sequence", "a list"),
+                ("struct ", "an object: a "),
+                ("f64", "a number"),
+                ("u32", "a whole number"),
+            ];
+            let reworded =
+                |text: String, (rust, json)| text.replace(&format!("expected {rust}"), &format!("expected {json}"));
+            format!("{function}at `{}`: {}", error.path(), words.into_iter().fold(error.inner().to_string(), reworded))
         })
     }
+
+    /// As Kelvin would write them, so that leaving out an empty one is no change.
+    fn with_usual_lists(mut self) -> form::Module {
+        for block in self.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+            for inst in &mut block.insts {
+                inst.results.get_or_insert_default();
+                inst.edges.take_if(|edges| edges.is_empty());
+            }
+            block.terminator.edges.get_or_insert_default();
+            block.terminator.results.take_if(|results| results.is_empty());
+        }
+        self
+    }
+}
+
+/// Text before or after the object is most often a message that went to the wrong stream.
+fn not_json(text: &str, error: &serde_json::Error) -> String {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
+    let (place, stray) = match values.next() {
+        _ if !text.trim_start().starts_with('{') => ("it starts with", text),
+        Some(Ok(_)) => ("the object is followed by", &text[values.byte_offset()..]),
+        _ => return format!("it is not JSON: {error}"),
+    };
+    let stray = printable(&String::from_iter(stray.trim_start().chars().take_while(|&it| it != '\n').take(40)));
+    format!("it is not one JSON object: {place} `{stray}`. A program's own messages belong on standard error")
 }
 
 /// The name of the function that a path such as `functions[3].blocks[0]` leads into.

@@ -73,7 +73,8 @@ fn storage(name: &str) -> Read<Storage> {
 pub fn value_type(name: &str) -> Read<Type> {
     let scalars = [Type::Int, Type::Float, Type::Bool, Type::Ref, Type::Code];
     let mut all = scalars.into_iter().chain(Lanes::ALL.iter().copied().map(Type::Vector));
-    all.find(|&ty| spelling::ty(ty) == name).ok_or_else(|| format!("a value cannot have the type `{name}`"))
+    all.find(|&ty| spelling::ty(ty) == name)
+        .ok_or_else(|| format!("a value is an `int`, `float`, `bool`, `ref`, `code` or vector, and not `{name}`"))
 }
 
 /// Those of a signature.

@@ -79,6 +79,16 @@ fn reachable(blocks: &[form::Block]) -> Read<Vec<&form::Block>> {
     Ok(blocks.iter().filter(|block| reached.contains(&block.name)).collect())
 }
 
+/// Taking a share off a count may leave a hair less than nothing.
+fn rounded_up(count: f64) -> f64 {
+    if (-1e-3..=0.0).contains(&count) { 0.0 } else { count }
+}
+
+fn never_defined(name: &str) -> String {
+    let hint = name.parse::<i64>().map_or(String::new(), |int| format!(": the constant is {{\"int\": {int}}}"));
+    format!("no block that can be reached defines a value `{name}`{hint}")
+}
+
 fn needed<'k, T>(inst: &form::Inst, key: &str, value: &'k Option<T>) -> Read<&'k T> {
     value.as_ref().ok_or_else(|| format!("`{}` needs `{key}`", inst.op))
 }
@@ -92,7 +102,7 @@ impl<'a> BodyReader<'_, 'a> {
         let (function, results) = (&mut self.function, types(&written.results)?);
         let &form::Function { cold, inline, noinline, synthetic, small, measured, count, .. } = written;
         function.attributes = Attributes { cold, inline, noinline, synthetic, small };
-        (function.measured, function.entry_count) = (measured, count);
+        (function.measured, function.entry_count) = (measured, rounded_up(count));
         function.pos = self.reader.pos(written.pos.as_ref())?;
         function.export = written.export.as_ref().map(c_signature).transpose()?;
         let yields = written.yields.as_deref().map(types).transpose()?;
@@ -138,7 +148,7 @@ impl<'a> BodyReader<'_, 'a> {
         let inst = &written.terminator;
         let edges = inst.edges.iter().flatten().map(|edge| {
             let target = look_up(&self.spellings.blocks, "block", &edge.to)?;
-            Ok(Edge { target, args: self.operands(&edge.args)?, count: edge.count })
+            Ok(Edge { target, args: self.operands(&edge.args)?, count: rounded_up(edge.count) })
         });
         let (edges, flow) = (edges.collect::<Read<_>>()?, self.flow(inst)?);
         let (args, pos) = (self.operands(&inst.args)?, self.pos(inst)?);
@@ -148,9 +158,7 @@ impl<'a> BodyReader<'_, 'a> {
 
     fn operands(&mut self, operands: &[Operand]) -> Read<Values> {
         let operand = |operand: &Operand| match operand {
-            Operand::Value(name) => {
-                self.spellings.values.get(&**name).copied().ok_or_else(|| format!("{name} is never defined"))
-            }
+            Operand::Value(name) => self.spellings.values.get(&**name).copied().ok_or_else(|| never_defined(name)),
             Operand::Constant(constant) => Ok(self.function.constant(self.reader.constant(constant)?)),
         };
         operands.iter().map(operand).collect()

@@ -96,7 +96,14 @@ fn an_error_names_the_function_the_place_and_the_rule() {
         (format!("{main}/1/insts/0/args"), json!([1, 2]), r#"or a constant such as {"int": 1}"#),
         (format!("{main}/1/insts/0/op"), json!("plus"), "in `main`, b1: there is no instruction `plus`"),
         (format!("{main}/1/insts/0/op"), json!("load"), "in `main`, b1: `load` needs `field`"),
-        (format!("{main}/1/insts/0/args"), json!(["v0", "zed"]), "in `main`, b1: zed is never defined"),
+        (
+            format!("{main}/1/insts/0/args"),
+            json!(["v0", "zed"]),
+            "b1: no block that can be reached defines a value `zed`",
+        ),
+        (format!("{main}/1/insts/0/args"), json!(["v0", "7"]), r#"the constant is {"int": 7}"#),
+        (format!("{main}/1/insts/0/args"), json!("v0"), "expected a list"),
+        (format!("{main}/1/terminator/edges/0/count"), json!(-1), "the count -1 is negative"),
         (format!("{main}/1/insts/0/results/0/name"), json!("v0"), "in `main`, b1: v0 is defined twice"),
         (format!("{main}/1/name"), json!("b2"), "in `main`: more than one block is named `b2`"),
         (format!("{main}/1/terminator/edges/0/to"), json!("b9"), "in `main`, b1: there is no block `b9`"),
@@ -131,7 +138,16 @@ fn no_slip_in_a_document_is_a_panic() {
             accepted += 1;
         }
     }
-    assert!(accepted > 0 && accepted < all.len() / 6, "{accepted} of {}", all.len());
+    assert!(accepted > 0 && accepted < all.len() / 5, "{accepted} of {}", all.len());
+}
+
+#[test]
+fn null_for_an_empty_list_or_a_count_is_no_change_and_nor_is_rounding() {
+    let written = super::print(&parsed(SMALL));
+    let sloppy = written.replace("[]", "null").replace("\"count\":0.0", "\"count\":null");
+    assert!(sloppy.matches("null").count() > 10);
+    assert_eq!(form::Module::parse(&sloppy), form::Module::parse(&written));
+    assert_eq!(super::print(&super::parse(&written.replace("0.0", "-1e-13")).unwrap()), written);
 }
 
 #[test]

@@ -37,6 +37,7 @@ impl Plugin {
 /// What the rest of the build relies on, and the verifier cannot know.
 struct Outline {
     has_main: bool,
+    has_init: bool,
     counters: u32,
     has_coroutines: bool,
     is_split: bool,
@@ -46,6 +47,7 @@ impl Outline {
     fn of(module: &Module) -> Outline {
         Outline {
             has_main: module.main.is_some(),
+            has_init: module.init.is_some(),
             counters: module.counters,
             has_coroutines: module.defined().any(|(_, function)| function.coroutine.is_some()),
             is_split: !module.suspends.is_empty(),
@@ -54,8 +56,11 @@ impl Outline {
 
     fn allows(&self, module: &Module) -> Result<(), String> {
         let after = Outline::of(module);
+        let lost = |key| format!("it has no `{key}` any more: pass on every key that you do not change");
         Err(if self.has_main && !after.has_main {
-            "it has no `main`".into()
+            lost("main")
+        } else if self.has_init && !after.has_init {
+            lost("init")
         } else if after.counters != self.counters {
             format!("`counters` must stay {}, since no profile would say what the others count", self.counters)
         } else if self.is_split && after.has_coroutines && !self.has_coroutines {

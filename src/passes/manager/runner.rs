@@ -14,6 +14,7 @@ use crate::analysis::{Effects, rebalance};
 use crate::clock::Instant;
 use crate::decide::Knobs;
 use crate::ir::{self, Func, Function, Module, in_parallel};
+use crate::passes::late::layout::follow_dominators;
 use crate::passes::{Pass, Run, Step};
 use crate::progress;
 
@@ -158,6 +159,9 @@ impl<'a> Runner<'a> {
                 self.done[func] = PassSet::default();
                 if module.functions[func].is_defined() {
                     tidy(&mut module.functions[func]);
+                    if ["layout", END].contains(&stage) {
+                        follow_dominators(&mut module.functions[func]);
+                    }
                 } else {
                     self.context.log.forget(func);
                 }

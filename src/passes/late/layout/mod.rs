@@ -13,7 +13,9 @@ mod functions;
 
 pub use functions::function_order;
 
-use cranelift_entity::EntitySet;
+use std::collections::VecDeque;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::analysis::peak_counts_below;
 use crate::decide::{Decision, Heat, by_counts};
@@ -36,6 +38,23 @@ pub fn run(function: &mut Function, local: &mut Local) -> bool {
     }
     function.reorder_blocks(&order);
     changed
+}
+
+/// Mends an order that a plugin chose: a block that is too early waits for its dominator, and then goes to the end.
+pub fn follow_dominators(function: &mut Function) {
+    let (cfg, mut queue) = (function.cfg(), VecDeque::from_iter(function.blocks.keys()));
+    let (mut order, mut placed, mut waiting) = (Vec::new(), EntitySet::new(), SecondaryMap::<Block, Vec<Block>>::new());
+    while let Some(block) = queue.pop_front() {
+        match cfg.dominators().parent(block).filter(|&parent| !placed.contains(parent)) {
+            Some(parent) => waiting[parent].push(block),
+            None => {
+                order.push(block);
+                placed.insert(block);
+                queue.extend(std::mem::take(&mut waiting[block]));
+            }
+        }
+    }
+    function.reorder_blocks(&order);
 }
 
 /// The regions that are rare beside the branch that leads to them, and not hot. So a function that is all cold is left
