@@ -73,7 +73,7 @@ fn they_agree_on_what_still_matches() {
     let folder = trained(PROGRAM, "");
     folder.write("main.kel", PROGRAM.replace("12345", "12346"));
     let (page, text) = (page(&folder), folder.kelvin("profile check main.kel p.kprof").ok().stdout);
-    let (check, row) = (&page["profile"]["check"], &table(&text, "  function")[0]);
+    let (check, row) = (&page["profile"]["training"]["check"], &table(&text, "  function")[0]);
     let matched = check["matched"].as_str().unwrap();
     assert!(matched != "100%" && text.starts_with(&format!("{matched} of the profile matches")), "{text}");
     folder.kelvin("explain main.kel --profile-use p.kprof").succeeds_saying(&format!(" {matched} of the profile"));
