@@ -14,7 +14,7 @@ const VIEWS = {
   Decisions: "promoted",
   Changes: "What the profile changed",
   Frames: "recalibrate",
-  Pipeline: "layout",
+  Pipeline: "As the front end made it",
   Overview: "Hottest functions",
 };
 

@@ -49,7 +49,7 @@ fn wrong_usage_has_status_2_and_says_what_is_right() {
         ("build", "<FILE>"),
         ("build --emit obj", "name the source file"),
         ("build main.kel -O3", "0, 1, 2, s"),
-        ("build main.kel --emit llvm", "exe, obj, ir, clif, asm, runtime"),
+        ("build main.kel --emit llvm", "exe, obj, ir, json, clif, asm, runtime"),
         ("build main.kel --disable inlin", "did you mean `inline`?"),
         ("build main.kel -O0 --disable split", "native code needs `split`"),
         ("build main.kel --print-after elid", "did you mean `elide`?"),

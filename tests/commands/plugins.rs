@@ -89,6 +89,8 @@ fn a_failure_names_the_plugin_and_its_cause_and_writes_nothing() {
         ran.fails(1, "error: the plugin `./pass; exit $?` after `start` ").fails(1, cause);
         assert_eq!(folder.names(""), ["main.kel", "pass"]);
     }
+    let folder = with_plugin("kelvin build main.kel -O0 --disable split --emit json");
+    folder.shell("kelvin run main.kel --plugin split=./pass").fails(1, "but `split` has run already");
     Folder::with(SQUARES).kelvin("run main.kel --plugin 'end=kill -KILL $$'").fails(1, "was ended by signal 9");
 }
 

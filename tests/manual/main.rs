@@ -52,11 +52,13 @@ fn workplace(page: &Path) -> Folder {
     let folder = Folder::new();
     let (original, copy) = match is_lab(page) {
         true if page.starts_with(in_repository("docs/course/assignments")) => ("samples/course/assignments", "."),
-        true if page == in_repository("lecturer/README.md") => ("lecturer", "lecturer"),
         true => ("samples/course", "."),
         false => ("samples", "samples"),
     };
     copy_sources(&in_repository(original), &folder.path(copy));
+    if page == in_repository("README.md") || page == in_repository("lecturer/README.md") {
+        copy_sources(&in_repository("lecturer"), &folder.path("lecturer"));
+    }
     folder
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::ir::json::Loan;
 use crate::ir::{Func, Module};
+use crate::passes::coro::split::needs_splitting;
 use crate::profile::drop_stale_contexts;
 
 /// What a plugin's changes go under, where those of a pass go under its name.
@@ -24,12 +25,13 @@ pub struct Plugin {
 }
 
 impl Plugin {
-    /// Gives the functions that it changed.
-    pub(super) fn run(&self, module: &mut Module) -> Result<Vec<Func>, String> {
+    /// Gives the functions that it changed. `is_split` says whether `split` has run.
+    pub(super) fn run(&self, module: &mut Module, is_split: bool) -> Result<Vec<Func>, String> {
         drop_stale_contexts(module);
         let (loan, before) = (Loan::new(module), Outline::of(module));
         let answer = (self.filter)(loan.text())?;
-        let changed = loan.take_back(module, &answer).and_then(|changed| before.allows(module).map(|()| changed));
+        let changed =
+            loan.take_back(module, &answer).and_then(|changed| before.allows(module, is_split).map(|()| changed));
         changed.map_err(|problem| format!("gave back IR that is not valid: {problem}"))
     }
 }
@@ -39,22 +41,14 @@ struct Outline {
     has_main: bool,
     has_init: bool,
     counters: u32,
-    has_coroutines: bool,
-    is_split: bool,
 }
 
 impl Outline {
     fn of(module: &Module) -> Outline {
-        Outline {
-            has_main: module.main.is_some(),
-            has_init: module.init.is_some(),
-            counters: module.counters,
-            has_coroutines: module.defined().any(|(_, function)| function.coroutine.is_some()),
-            is_split: !module.suspends.is_empty(),
-        }
+        Outline { has_main: module.main.is_some(), has_init: module.init.is_some(), counters: module.counters }
     }
 
-    fn allows(&self, module: &Module) -> Result<(), String> {
+    fn allows(&self, module: &Module, is_split: bool) -> Result<(), String> {
         let after = Outline::of(module);
         let lost = |key| format!("it has no `{key}` any more: pass on every key that you do not change");
         Err(if self.has_main && !after.has_main {
@@ -63,8 +57,8 @@ impl Outline {
             lost("init")
         } else if after.counters != self.counters {
             format!("`counters` must stay {}, since no profile would say what the others count", self.counters)
-        } else if self.is_split && after.has_coroutines && !self.has_coroutines {
-            "it has a coroutine, but `split` has run already".into()
+        } else if is_split && module.defined().any(|(_, function)| needs_splitting(function)) {
+            "it has a coroutine or steps one, but `split` has run already".into()
         } else {
             return Ok(());
         })

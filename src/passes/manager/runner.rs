@@ -148,8 +148,9 @@ impl<'a> Runner<'a> {
             }
             progress::erase();
             let start = Instant::now();
-            let changed =
-                plugin.run(module).map_err(|it| Failure::Plugin(format!("the {name} after `{stage}` {it}")))?;
+            let changed = plugin
+                .run(module, self.statistics.contains_key("split"))
+                .map_err(|it| Failure::Plugin(format!("the {name} after `{stage}` {it}")))?;
             self.count(PLUGIN, start, &changed);
             if !changed.is_empty() {
                 (self.effects, self.idle, has_changed) = (None, PassSet::default(), true);

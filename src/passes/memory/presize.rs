@@ -8,7 +8,8 @@
 //! ```
 //!
 //! Sound because no program can see an array's capacity. The loop has no other way out and shortens no array, so only one that
-//! is about to stop gets room that it does not use. An array that may be a constant table is left alone: its check is still to come.
+//! is about to stop gets room that it does not use. An array that may be a constant table is left alone: its check is
+//! still to come.
 
 use std::collections::BTreeMap;
 

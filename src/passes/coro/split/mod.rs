@@ -52,8 +52,12 @@ struct Ramp {
     pointers: Pointers,
 }
 
+pub fn needs_splitting(function: &Function) -> bool {
+    function.coroutine.is_some() || protocol::has_steps(function)
+}
+
 pub fn run(module: &mut Module, context: &mut Context) {
-    if !module.defined().any(|(_, function)| function.coroutine.is_some() || protocol::has_steps(function)) {
+    if !module.defined().any(|(_, function)| needs_splitting(function)) {
         return;
     }
     let order = children_first(module);

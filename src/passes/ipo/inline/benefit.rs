@@ -88,7 +88,7 @@ impl<'a> Judge<'a> {
         } else if callee.attributes.cold {
             Err("it is marked @cold".into())
         } else if growth == 0 {
-            Ok(format!("at {size} instructions it is no larger than the call").into())
+            Ok(format!("at {} it is no larger than the call", count(size as usize, "instruction")).into())
         } else if self.calls.is_recursive(call.callee) && heat != Heat::Hot && !self.is_copy_of_hot(call) {
             Err(by_counts(format!("it is recursive, and the call {}", heat.describe())))
         } else if is_only_call && size <= self.knobs.inline_only_call_size && (is_often || !heat.is_cold()) {
