@@ -8,8 +8,9 @@ use crate::driver::{Error, Filter};
 use crate::ir::json::form;
 use crate::report::grouped;
 
-/// A cost within this factor of Kelvin's gets full marks, since ties may be broken either way.
-const AS_GOOD: f64 = 1.03;
+/// Ties may be broken either way, so full marks allow this share of Kelvin's cost more, or this share of the given cost.
+const SLACK_OF_KELVIN: f64 = 0.03;
+const SLACK_OF_GIVEN: f64 = 0.01;
 
 pub struct Mark {
     pub name: String,
@@ -27,7 +28,8 @@ impl Mark {
     pub fn score(&self) -> f64 {
         let Ok(cost) = self.cost else { return 0.0 };
         let [nothing, own, kelvin] = [self.nothing, cost, self.kelvin].map(|cost| cost.max(1) as f64);
-        let goal = if AS_GOOD * kelvin < nothing { AS_GOOD * kelvin } else { kelvin };
+        let with_slack = kelvin + (SLACK_OF_KELVIN * kelvin).max(SLACK_OF_GIVEN * nothing);
+        let goal = if with_slack < nothing { with_slack } else { kelvin };
         if own <= goal { 1.0 } else { ((nothing / own).ln() / (nothing / goal).ln().max(f64::MIN_POSITIVE)).max(0.0) }
     }
 }
