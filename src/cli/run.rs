@@ -11,7 +11,7 @@ use clap::Args;
 use super::flags::{Flags, default_output};
 use super::{output, streams};
 use crate::driver::{self, Error, Optimized, files};
-use crate::ir::{self, Host, InterpretError, Module, Outcome};
+use crate::ir::{self, Host, Module, Outcome};
 use crate::profile::encode_slot;
 
 /// Build a program and run it
@@ -110,10 +110,7 @@ fn path_from_environment() -> Option<PathBuf> {
 /// Runs a module on this process's standard streams.
 pub fn interpret(module: &Module, args: &[OsString]) -> Result<Outcome, Error> {
     let (stdin, stdout, stderr) = (&mut streams::stdin(), &mut streams::stdout(), &mut streams::stderr());
-    ir::interpret(module, Host { args, stdin, stdout, stderr, step_limit: None }).map_err(|error| match error {
-        InterpretError::Unrunnable(reason) => Error::Input(reason),
-        error => Error::internal("the interpreter", error.to_string()),
-    })
+    ir::interpret(module, Host { args, stdin, stdout, stderr, step_limit: None }).map_err(Error::from)
 }
 
 /// As a shell reports it.

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use crate::ir::InterpretError;
 use crate::{backend, passes};
 
 #[derive(Debug)]
@@ -55,5 +56,14 @@ impl From<passes::Failure> for Error {
 impl From<backend::Error> for Error {
     fn from(backend::Error { function, message }: backend::Error) -> Error {
         Error::Internal { stage: "the back end".into(), function, message }
+    }
+}
+
+impl From<InterpretError> for Error {
+    fn from(error: InterpretError) -> Error {
+        match error {
+            InterpretError::Unrunnable(reason) => Error::Input(reason),
+            error => Error::internal("the interpreter", error.to_string()),
+        }
     }
 }

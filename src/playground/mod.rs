@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use crate::backend::{Listing, Program, Target};
 use crate::driver::{self, Error, Lowered, Optimized, Options};
-use crate::ir::{self, Host, InterpretError};
+use crate::ir::{self, Host};
 use crate::passes::Settings;
 use crate::profile::{Profile, encode_slot};
 use crate::report::Page;
@@ -126,10 +126,7 @@ impl Request {
         let words = shlex::split(args).ok_or_else(|| Error::Input("a quote in the arguments is not closed".into()))?;
         let (args, built) = (Vec::from_iter(words.into_iter().map(OsString::from)), self.build()?);
         let host = Host { args: &args, stdin: &mut input.as_bytes(), stdout, stderr, step_limit: None };
-        let outcome = ir::interpret(&built.module, host).map_err(|error| match error {
-            InterpretError::Unrunnable(reason) => Error::Input(reason),
-            error => Error::internal("the interpreter", error.to_string()),
-        })?;
+        let outcome = ir::interpret(&built.module, host)?;
         let code = built.disassemble(&self.target()?, Program::default())?;
         Ok(json!({
             "status": outcome.status,

@@ -37,12 +37,12 @@ fn prepare(module: &mut form::Module, _: &mut Random) {
         block
     };
     for function in &mut module.functions {
-        let mut blocks = vec![counted(jump("entry".into(), Vec::new(), edge_to(&function.blocks[0].name)))];
+        let mut blocks = vec![counted(jump("entry".into(), edge_to(&function.blocks[0].name)))];
         for mut block in std::mem::take(&mut function.blocks) {
             let mut arcs = split_edges(&mut block);
             if arcs.is_empty() {
                 let name = format!("{}_exit", block.name);
-                let mut exit = jump(name.clone(), Vec::new(), edge_to(&name));
+                let mut exit = jump(name.clone(), edge_to(&name));
                 std::mem::swap(&mut exit.terminator, &mut block.terminator);
                 arcs.push(exit);
             }

@@ -37,17 +37,17 @@ fn program_size(module: &Module) -> u64 {
     size
 }
 
-fn budget(given: &Module) -> u64 {
-    program_size(given) * (100 + GROWTH_PERCENT) / 100
+fn budget(given_size: u64) -> u64 {
+    given_size * (100 + GROWTH_PERCENT) / 100
 }
 
 /// The inliner takes its best sites first, so it is stopped before the first that does not fit.
 fn solve(given: &form::Module) -> Result<form::Module, Error> {
     let start = read(given);
-    let mut best = start.clone();
+    let (mut best, most) = (start.clone(), budget(program_size(&start)));
     for sites in 1.. {
         let inlined = run_passes(start.clone(), "inline prune", Some(sites))?;
-        if inlined.gate.asked < sites || program_size(&inlined.module) > budget(&start) {
+        if inlined.gate.asked < sites || program_size(&inlined.module) > most {
             break;
         }
         best = inlined.module;
@@ -56,8 +56,8 @@ fn solve(given: &form::Module) -> Result<form::Module, Error> {
 }
 
 fn bill(answer: &Answer) -> Result<Bill, String> {
-    let given = read(answer.given);
-    let (before, after, most) = (program_size(&given), program_size(answer.measured), budget(&given));
+    let (before, after) = (program_size(&read(answer.given)), program_size(answer.measured));
+    let most = budget(before);
     if after > most {
         return Err(format!(
             "the program has grown from {before} to {after} instructions, but may only grow by {GROWTH_PERCENT}%, to {most}"

@@ -164,9 +164,9 @@ fn calls(measured: &Module) -> Bill {
     measured.defined().map(|(_, it)| (format!("calling `{}`", it.name), it.entry_count as u64)).collect()
 }
 
-fn jump(name: String, insts: Vec<form::Inst>, edge: form::Edge) -> form::Block {
+fn jump(name: String, edge: form::Edge) -> form::Block {
     let terminator = form::Inst { op: "jump".into(), edges: Some(vec![edge]), ..form::Inst::default() };
-    form::Block { name, params: Vec::new(), cold: false, insts, terminator }
+    form::Block { name, params: Vec::new(), cold: false, insts: Vec::new(), terminator }
 }
 
 fn edge_to(name: &str) -> form::Edge {
@@ -178,7 +178,7 @@ fn split_edges(block: &mut form::Block) -> Vec<form::Block> {
     let split = |(index, edge): (usize, &mut form::Edge)| {
         let name = format!("{}_{index}", block.name);
         let first_half = form::Edge { case: edge.case.take(), ..edge_to(&name) };
-        jump(name, Vec::new(), std::mem::replace(edge, first_half))
+        jump(name, std::mem::replace(edge, first_half))
     };
     block.terminator.edges.iter_mut().flatten().enumerate().map(split).collect()
 }
